@@ -1,0 +1,1 @@
+"""Vectors to labels or values, in closed form."""

@@ -1,0 +1,24 @@
+"""Open a model file as the kind of model that it holds."""
+
+from typing import Any
+
+import driftkeep
+from driftkeep import store
+from driftkeep.errors import InputError
+
+_CLASSES = {"recognizer": "Recognizer", "classifier": "Classifier", "regressor": "Regressor"}
+
+
+def load(path: store.PathLike, **options: Any) -> Any:
+    """The `Recognizer`, `Classifier` or `Regressor` saved in `path`.
+
+    A file holds numbers and text, never code. So a model with a network or a strategy of your
+    own needs it again: `load(path, network=MyNetwork())`.
+    """
+    kind, state = store.read(path)
+    try:
+        return getattr(driftkeep, _CLASSES[kind]).from_state(state, **options)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: its contents are not those of a model ({error!r})") from error

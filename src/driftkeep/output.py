@@ -1,0 +1,35 @@
+"""Write tables so that users' text stays text in a spreadsheet."""
+
+import os
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from driftkeep.errors import InputError
+
+# A plain signed number is no formula, and labels such as -1 must come back as they went in.
+_FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[+-]?\d+(\.\d+)?$"
+
+
+def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
+    """Write CSV to `path`, or to standard output. Text that would be a formula gets a `'`."""
+    texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum)).columns
+    safe = frame.with_columns(_as_text(pl.nth(frame.get_column_index(name))) for name in texts)
+    safe.columns = pl.select(_as_text(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
+    if path is None:
+        for first in range(0, max(safe.height, 1), 50_000):
+            sys.stdout.write(safe.slice(first, 50_000).write_csv(include_header=first == 0))
+        return
+    try:
+        with Path(path).open("wb") as file:
+            safe.write_csv(file)
+    except OSError as error:
+        raise InputError(f"{path}: can't write it ({error.strerror or error})") from error
+
+
+def _as_text(column: pl.Expr) -> pl.Expr:
+    text = column.cast(pl.String)
+    is_formula = text.str.contains(_FORMULA_START) & ~text.str.contains(_NUMBER)
+    return pl.when(~is_formula).then(text).otherwise("'" + text)

@@ -1,0 +1,171 @@
+"""The model file: one safetensors file with a format version and a checksum.
+
+Arrays are its tensors. Everything else is JSON in its one metadata entry, where
+`{"$array": name}` stands for a tensor.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from driftkeep.contract import Array, State
+from driftkeep.errors import InputError
+from driftkeep.limits import MAX_MODEL_BYTES
+
+FORMAT_VERSION = 1
+PathLike = str | os.PathLike[str]
+
+_ENTRY = "driftkeep"
+_ARRAY = "$array"
+_ESCAPED = "$dict"
+
+
+def write(path: PathLike, kind: str, state: State) -> None:
+    """Replace `path` atomically and durably: a kill or a full disk leaves the old file."""
+    tensors: dict[str, Array] = {}
+    body = json.dumps({"kind": kind, "state": _split(state, tensors)})
+    entry = {"version": FORMAT_VERSION, "checksum": _checksum(body, tensors), "body": body}
+    content = safetensors.numpy.save(tensors, metadata={_ENTRY: json.dumps(entry)})
+    if len(content) > MAX_MODEL_BYTES:
+        raise InputError(f"{path}: not saved, since {_too_large(len(content))}")
+    with locked(path):
+        try:
+            _replace(Path(path).resolve(), content)
+        except OSError as error:
+            raise InputError(f"{path}: not saved ({error.strerror}); it is as it was") from error
+
+
+def read(path: PathLike) -> tuple[str, State]:
+    """The kind of model in `path`, and its state."""
+    entry, tensors = _open(Path(path))
+    try:
+        header = json.loads(entry)
+        version, checksum, body = header["version"], header["checksum"], header["body"]
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: saved in format {version} by a newer driftkeep, or altered; "
+                f"this one reads format {FORMAT_VERSION}"
+            )
+        if version != FORMAT_VERSION or checksum != _checksum(body, tensors):
+            raise InputError(f"{path}: its checksum is wrong, so it was altered or damaged")
+        content = json.loads(body)
+        return content["kind"], _join(content["state"], tensors)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path}: its header was altered or damaged") from error
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Keep other writers of `path` waiting. Hold it from load to save, so that no update is lost."""
+    from filelock import FileLock
+
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise InputError(f"{path}: the folder {target.parent} does not exist")
+    lock = FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
+    try:
+        lock.acquire()
+    except OSError as error:
+        raise InputError(f"{path}: can't write there ({error.strerror})") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def size_of(state: State) -> int:
+    """About the bytes that `state` takes in a file."""
+    tensors: dict[str, Array] = {}
+    return len(json.dumps(_split(state, tensors))) + sum(t.nbytes for t in tensors.values())
+
+
+def _open(path: Path) -> tuple[str, dict[str, Array]]:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path}: a folder, not a model file")
+        size = path.stat().st_size
+        if size == 0:
+            raise InputError(f"{path}: the model file is empty")
+        if size > MAX_MODEL_BYTES:
+            raise InputError(f"{path}: not opened, since {_too_large(size)}")
+        with safetensors.safe_open(path, framework="numpy") as file:
+            entry = (file.metadata() or {}).get(_ENTRY)
+            if entry is None:
+                raise InputError(f"{path}: a safetensors file, but altered or no driftkeep model")
+            names = file.keys()
+            return entry, {name: file.get_tensor(name) for name in names}
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: can't open the model ({error.strerror or error})") from error
+    except (safetensors.SafetensorError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{path}: truncated, damaged or not a model file ({error})") from error
+
+
+def _too_large(size: int) -> str:
+    return f"{size >> 20:,} MiB is over the limit of {MAX_MODEL_BYTES >> 20:,} MiB for a model"
+
+
+def _replace(path: Path, content: bytes) -> None:
+    # Writers hold the lock, so one name serves, and kills leave at most one stray file.
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _checksum(body: str, tensors: dict[str, Array]) -> str:
+    digest = hashlib.sha256(body.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype.str} {tensor.shape}".encode())
+        digest.update(tensor.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def _split(value: Any, tensors: dict[str, Array]) -> Any:
+    if isinstance(value, np.ndarray):
+        name = str(len(tensors))
+        tensors[name] = np.asarray(value, order="C")
+        return {_ARRAY: name}
+    if isinstance(value, dict):
+        items = {key: _split(item, tensors) for key, item in value.items()}
+        # Keys can be users' text, which must not pass for our markers.
+        return {_ESCAPED: list(items.items())} if {_ARRAY, _ESCAPED} & items.keys() else items
+    if isinstance(value, list | tuple):
+        return [_split(item, tensors) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _join(value: Any, tensors: dict[str, Array]) -> Any:
+    if isinstance(value, dict):
+        if _ARRAY in value:
+            return tensors[value[_ARRAY]]
+        return {key: _join(item, tensors) for key, item in value.get(_ESCAPED, value.items())}
+    if isinstance(value, list):
+        return [_join(item, tensors) for item in value]
+    return value
