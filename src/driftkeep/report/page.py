@@ -82,7 +82,9 @@ def render_page(
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(svg=_svg, shaded=_shaded, kind=lambda block: type(block).__name__)
+    environment.filters.update(
+        svg=_svg, shaded=_shaded, breakable=_breakable, kind=lambda block: type(block).__name__
+    )
     here = files("driftkeep.report")
     template = environment.from_string((here / "page.html").read_text(encoding="utf-8"))
     return template.render(
@@ -106,6 +108,11 @@ def _svg(figure: Figure) -> Markup:
         figure.savefig(drawing, format="svg", dpi=200, metadata=metadata)
     text = drawing.getvalue()
     return Markup(text[text.index("<svg") :])
+
+
+def _breakable(text: str) -> Markup:
+    """Escaped text that may wrap after an underscore, as it may after a space."""
+    return Markup.escape(text).replace("_", Markup("_<wbr>"))
 
 
 def _shaded(shares: Array) -> list[tuple[str, str]]:

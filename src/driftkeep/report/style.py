@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from unicodedata import east_asian_width
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from driftkeep.contract import Array
@@ -68,3 +70,20 @@ def share_colours(shares: Array) -> list[tuple[str, str]]:
         (f"#{bytes(fill[:3]).hex()}", "#fff" if share > 0.7 else "#000")
         for fill, share in zip(fills, shares, strict=True)
     ]
+
+
+def text_width(text: str, points: float = 9) -> float:
+    """Inches that `text` takes at most, near enough, without the cost of laying it out."""
+    ems = sum(
+        1.05 if east_asian_width(letter) in "WF" or letter in "MWmw@%…" else
+        0.76 if letter.isupper() else 0.36 if letter in " ijlt.,:" else 0.64
+        for letter in text
+    )  # fmt: skip
+    return ems * points / 72
+
+
+def place_axes(figure: Figure, left: float, top: float, right: float, height: float) -> Axes:
+    """Axes of a given height, at the given distances in inches from the figure's edges."""
+    across, down = figure.get_size_inches()
+    box = (left / across, 1 - (top + height) / down, 1 - (left + right) / across, height / down)
+    return figure.add_axes(box)
