@@ -1,0 +1,26 @@
+"""Files and frames to clean, clocked, labelled windows."""
+
+from driftkeep.recordings.groups import FileGroup, sources
+from driftkeep.recordings.labels import label_key
+from driftkeep.recordings.layout import Layout
+from driftkeep.recordings.reader import read
+from driftkeep.recordings.recording import Recording, Recordings
+from driftkeep.recordings.samples import Samples, Windows
+from driftkeep.recordings.tables import Table, read_table
+from driftkeep.recordings.windower import Windower, windows
+
+__all__ = [
+    "FileGroup",
+    "Layout",
+    "Recording",
+    "Recordings",
+    "Samples",
+    "Table",
+    "Windower",
+    "Windows",
+    "label_key",
+    "read",
+    "read_table",
+    "sources",
+    "windows",
+]

@@ -1,0 +1,143 @@
+"""Makes a stream's time rise strictly, and counts what that took.
+
+- A row that repeats a stamp, or steps back by up to a second, is dropped.
+- A lone stamp that leaps away while its neighbours agree is dropped.
+- After a longer step back the clock has restarted: time goes on after a gap.
+- Where stamps are coarser than the rate, rows that share one are spread evenly up to the next.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from driftkeep.compiled import kernel
+from driftkeep.contract import Array
+from driftkeep.recordings.samples import Samples
+
+_LONGEST_SLIP = 1.0
+_MOST_HELD = 1 << 16
+_UNSTAMPED, _REPEATED, _BACKWARD, _RESTARTS = range(4)
+
+
+def longest_step(rate: float) -> float:
+    """The longest step in seconds that is interpolated over. A longer one is a gap."""
+    return max(0.25, 3.5 / rate)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Rows per unit of time and, where many rows share each stamp, the time between stamps."""
+
+    rate: float
+    tick: float = 0.0
+
+    @classmethod
+    def of(cls, time: Array) -> "Pace | None":
+        """Judged from some consecutive times. None if they never advance."""
+        steps = np.diff(time[np.isfinite(time)])
+        advances = np.flatnonzero(steps > 0)
+        if not len(advances):
+            return None
+        rises = steps[advances]
+        median = float(np.partition(rises, len(rises) // 2)[len(rises) // 2])
+        if np.count_nonzero(steps == 0) > 0.3 * len(steps):
+            whole = rises[1:] < 3 * median
+            if whole.any():
+                return cls(float(np.diff(advances)[whole].sum() / rises[1:][whole].sum()), median)
+            return cls(max(advances[0] + 1, len(steps) - advances[-1]) / median, median)
+        # Stamps that are rounded, or that come in bursts, put the median far from the true step.
+        mean = float(np.minimum(rises, np.quantile(rises, 0.98)).mean())
+        near = float(rises[rises < 1.75 * median].mean())
+        if mean > 2 * median and np.mean(rises > 4 * median) > 0.04:
+            return cls(1 / mean)
+        return cls(1 / (near if abs(near / median - 1) > 0.06 else median))
+
+    def in_seconds(self, ticks_per_second: float) -> "Pace":
+        """The same pace, from a clock that counts in other units."""
+        return Pace(self.rate * ticks_per_second, self.tick / ticks_per_second)
+
+
+@dataclass
+class Tally:
+    """What was met in a recording. `gaps` holds the start and end of each, in seconds."""
+
+    rows: int = 0
+    duration: float = 0.0
+    gaps: list[tuple[float, float]] = field(default_factory=list)
+    unstamped: int = 0
+    repeated: int = 0
+    backward: int = 0
+    restarts: int = 0
+    missing: int = 0
+
+
+class Clock:
+    """Mends the times of consecutive chunks, with the same result for any chunking."""
+
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace
+        self._gap = longest_step(pace.rate)
+        self._held: Samples | None = None
+        self._state = np.array([np.nan, 0.0, -np.inf])
+        self._counts = np.zeros(4, np.int64)
+
+    def push(self, rows: Samples, last: bool = False) -> Samples:
+        """The rows whose time is now settled. With `last`, none is held back."""
+        if self._held is not None:
+            rows = Samples.join([self._held, rows])
+            last |= len(self._held) > _MOST_HELD
+        time = np.array(rows.time, np.float64)
+        settled, kept = _mend(
+            time, self._pace.rate, self._pace.tick, self._gap, last, self._state, self._counts
+        )
+        self._held = rows[np.arange(settled, len(rows))] if settled < len(rows) else None
+        mended = replace(rows, time=time)
+        return mended if kept == len(rows) else mended[np.flatnonzero(np.isfinite(time[:settled]))]
+
+    def counts(self) -> list[int]:
+        """Rows without a usable stamp, with a repeated one and with a backward one; restarts."""
+        return self._counts.tolist()
+
+
+@kernel
+def _mend(
+    time: Array, rate: float, tick: float, gap: float, last: bool, state: Array, counts: Array
+) -> tuple[int, int]:
+    """Mend `time` in place, with NaN for rows to drop. Gives how many are settled, and kept."""
+    stamp, shift, latest = state[0], state[1], state[2]
+    leap = max(_LONGEST_SLIP, gap, 3 * tick)
+    row = kept = 0
+    while row < len(time):
+        now, end = time[row], row + 1
+        while tick > 0 and end < len(time) and time[end] == now:
+            end += 1
+        leaps = abs(now - stamp) > leap
+        if end == len(time) and not last and (leaps or tick > 0):
+            break
+        following = time[end] if end < len(time) else np.nan
+        fault = -1
+        if not np.isfinite(now) or (leaps and abs(following - stamp) <= leap):
+            fault = _UNSTAMPED
+        elif leaps and now < stamp:
+            shift = latest + 2 * gap - now
+            counts[_RESTARTS] += 1
+        elif now + shift <= latest:
+            fault = _REPEATED if now == stamp else _BACKWARD
+        if fault >= 0:
+            counts[fault] += end - row
+            for dropped in range(row, end):
+                time[dropped] = np.nan
+        else:
+            begin, period = now + shift, 1 / rate
+            if tick > 0 and 0 < following - now < 1.5 * (end - row) * period:
+                period = (following - now) / (end - row)
+            elif tick > 0 and 0 < following - now < 1.5 * tick and not now - stamp <= leap:
+                # The first stamp of a stretch began before its first row.
+                begin += following - now - (end - row) * period
+            for shared in range(row, end):
+                latest = time[shared] = begin + (shared - row) * period
+            stamp = now
+            kept += end - row
+        row = end
+    state[0], state[1], state[2] = stamp, shift, latest
+    return row, kept

@@ -1,0 +1,202 @@
+"""Finds the table in the first lines of a text file, and how it is written."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from driftkeep.errors import InputError
+from driftkeep.limits import MAX_COLUMNS
+from driftkeep.recordings.files import NoSignalError
+from driftkeep.recordings.moments import looks_like_moment
+from driftkeep.recordings.names import unit_named
+from driftkeep.recordings.options import Options
+
+MISSING = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "nil", "?", "-", "--", "\\n")
+"""How a missing number is written, in lower case."""
+GROUPED = {
+    ".": r"^[+-]?[1-9]\d{0,2}(?:[, '’\u00a0\u202f]\d{3})+(?:\.\d*)?$",
+    ",": r"^[+-]?[1-9]\d{0,2}(?:[. '’\u00a0\u202f]\d{3})+(?:,\d*)?$",
+}
+"""A number with its thousands set apart, for each decimal mark."""
+
+_NUMBER = re.compile(r"[+\-−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+\-−]?\d+)?|inf|Inf|∞)", re.A)
+_ANY_GROUPED = re.compile("|".join(GROUPED.values()))
+_LOOKED_AT = 400
+_BLANK, _TEXT, _VALUE = range(3)
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a text table is written. A `separator` of " " stands for any run of spaces and tabs."""
+
+    separator: str
+    header: Row | None
+    units: Row | None
+    first_line: int
+    """The number of lines above the first row of data."""
+    preamble: str
+    decimals: tuple[str, ...]
+    """Each column's decimal mark."""
+    grouped: bool
+    terminated: bool
+    """Whether each row ends with a semicolon that is not the separator."""
+
+    def split(self, line: str) -> Row:
+        """The cells of a line."""
+        return _split(line.rstrip("; \r") if self.terminated else line, self.separator)
+
+
+def sniff(lines: Sequence[str], name: str, options: Options) -> Dialect:
+    """The dialect of the table that `lines` begin."""
+    skipped = options.skip_lines or 0
+    numbered = [(n, line) for n, line in enumerate(lines) if n >= skipped and line.strip(',;\t "')]
+    numbers = [number for number, _ in numbered[:_LOOKED_AT]]
+    texts = [line for _, line in numbered[:_LOOKED_AT]]
+    if not texts:
+        raise NoSignalError(f"{name} is empty")
+    tail = texts[len(texts) // 2 :][-12:]
+    separator = options.separator or _best_separator(tail)
+    terminated = separator != ";" and all(line.rstrip().endswith(";") for line in tail)
+    rows = [_split(text.rstrip("; ") if terminated else text, separator) for text in texts]
+    if max(map(len, rows)) > MAX_COLUMNS:
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns")
+    numeric = _value_columns(rows[len(rows) // 2 :][-40:])
+    first = _first_data_row(rows, numeric)
+    if first is None:
+        raise NoSignalError(
+            f"{name} holds no table with rows of numbers; if it should, give --separator "
+            "or --skip-lines"
+        )
+    above = [_split(re.sub(r"^\s*(#+|%|//)\s*", "", text), separator) for text in texts[:first]]
+    at, units = _find_header(above, numeric)
+    header = None if at is None else above[at]
+    body = rows[first:]
+    width = max(len(header or ()), sorted(map(len, body))[len(body) * 3 // 4])
+    decimals = _decimal_marks(body, width, separator, options.decimal)
+    grouped = any(
+        re.match(GROUPED[mark], cell)
+        for row in body
+        for cell, mark in zip(row, decimals, strict=False)
+    )
+    preamble = "\n".join(lines[: numbers[first if at is None else at]])
+    return Dialect(
+        separator, header, units, numbers[first], preamble, decimals, grouped, terminated
+    )
+
+
+def is_number(cell: str) -> bool:
+    """Whether `cell` is a number with either decimal mark."""
+    return bool(_NUMBER.fullmatch(cell) or _ANY_GROUPED.match(cell))
+
+
+def _split(line: str, separator: str) -> Row:
+    if separator == " ":
+        line = " ".join(line.split())
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    try:
+        cells = next(csv.reader([line.strip("\r")], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        cells = [line]
+    return [cell.strip() for cell in cells]
+
+
+@lru_cache(maxsize=4096)
+def _kind(cell: str) -> int:
+    if cell.lower() in MISSING:
+        return _BLANK
+    return _VALUE if is_number(cell) or looks_like_moment(cell) else _TEXT
+
+
+def _best_separator(lines: Sequence[str]) -> str:
+    """The separator that leaves the fewest characters outside numbers and dates."""
+
+    def unexplained(separator: str) -> float:
+        rows = [_split(line.rstrip("; "), separator)[:200] for line in lines]
+        cells = [cell[:100] for row in rows for cell in row]
+        share = sum(len(c) for c in cells if _kind(c) == _TEXT) / (sum(map(len, cells)) or 1)
+        # Spaces also stand inside labels, so they must explain clearly more.
+        return share + 0.3 * (1 - share) * (separator == " ")
+
+    return min(",;\t| ", key=unexplained)
+
+
+def _value_columns(rows: Sequence[Row]) -> list[int]:
+    """The columns that hold mostly numbers or times."""
+    columns = []
+    for column in range(max(map(len, rows))):
+        kinds = [_kind(row[column][:100]) for row in rows if column < len(row)]
+        if kinds.count(_VALUE) >= max(1, kinds.count(_TEXT)):
+            columns.append(column)
+    return columns
+
+
+def _count(row: Row, columns: Iterable[int], kind: int) -> int:
+    return sum(column < len(row) and _kind(row[column][:100]) == kind for column in columns)
+
+
+def _first_data_row(rows: Sequence[Row], numeric: Sequence[int]) -> int | None:
+    usual = sorted(_count(row, numeric, _VALUE) for row in rows[-5:])[len(rows[-5:]) // 2]
+
+    def is_data(row: Row) -> bool:
+        values = _count(row, numeric, _VALUE)
+        return values > _count(row, numeric, _TEXT) and 3 * values >= usual
+
+    def is_numbering(row: Row) -> bool:
+        cells = [cell for cell in row if cell.isdigit()]
+        return len(cells) > 3 and cells == [str(n) for n in range(len(cells))]
+
+    for index, row in enumerate(rows):
+        if not is_data(row) or (index == 0 and is_numbering(row)):
+            continue
+        under_header = index and _is_header(rows[index - 1], numeric)
+        whole = len(row) > numeric[len(numeric) * 3 // 4 - 1]
+        if whole and (under_header or all(map(is_data, rows[index + 1 : index + 4]))):
+            return index
+    return None
+
+
+def _is_header(row: Row, numeric: Sequence[int]) -> bool:
+    named = sum(c < len(row) and any(map(str.isalnum, row[c])) for c in numeric)
+    return 2 * named > len(numeric) and len(row) > numeric[len(numeric) * 3 // 4 - 1]
+
+
+def _find_header(above: Sequence[Row], numeric: Sequence[int]) -> tuple[int | None, Row | None]:
+    """Which of the rows above the data is the header, and the row of units under it."""
+    candidates = [n for n in range(len(above))[-6:] if _is_header(above[n], numeric)]
+    named = [n for n in candidates if _count(above[n], numeric, _TEXT) > 1] or candidates
+    if not named:
+        return None, None
+    last = above[named[-1]]
+    if len(named) > 1 and sum(unit_named(cell) is not None for cell in last) >= min(2, len(last)):
+        return named[-2], last
+    return named[-1], None
+
+
+def _decimal_marks(
+    rows: Sequence[Row], width: int, separator: str, given: str | None
+) -> tuple[str, ...]:
+    """Each column's own mark where its numbers show it, else that of the rest of the file."""
+    if given:
+        return (given,) * width
+    shown = [_mark_shown(row[n] for row in rows if n < len(row)) for n in range(width)]
+    has_commas = any("," in cell and is_number(cell) for row in rows for cell in row)
+    usual = "," if "," in shown or ("." not in shown and has_commas and separator != ",") else "."
+    return tuple(mark or usual for mark in shown)
+
+
+def _mark_shown(cells: Iterable[str]) -> str | None:
+    for cell in cells:
+        marks = re.findall(r"[.,]", cell)
+        if not marks or not is_number(cell):
+            continue
+        other = "," if marks[-1] == "." else "."
+        if not re.match(GROUPED[other], cell):
+            return marks[-1]
+        if len(marks) > 1:
+            return other
+    return None

@@ -1,0 +1,147 @@
+"""Paths, folders and zips to the files in them."""
+
+import gzip
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import IO, cast
+
+from driftkeep.errors import InputError
+from driftkeep.recordings.names import Name, parse_name
+
+_TABLE_SUFFIX = re.compile(r"(\.(csv|tsv|tab|txt|dat|log|parquet|pq|zip))(\.gz)?$|\.gz$", re.I)
+_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+class NoSignalError(InputError):
+    """The file holds no table of samples. Inside an export, such a file is skipped."""
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk, or the `member` of a zip. `chosen` if the user named it."""
+
+    path: Path
+    member: str | None = None
+    chosen: bool = True
+    subject: str | None = None
+
+    def __str__(self) -> str:
+        return str(self.place)
+
+    @property
+    def place(self) -> PurePath:
+        """Its path, with a zip taken for a folder."""
+        return self.path / self.member.lstrip("/") if self.member else self.path
+
+    @property
+    def stem(self) -> str:
+        """Its name without the endings of a table."""
+        return _TABLE_SUFFIX.sub("", self.place.name)
+
+    @property
+    def name(self) -> Name:
+        """The words of its name."""
+        return parse_name(self.stem)
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether its name says that it holds no signal."""
+        if self.name.is_side_file:
+            return True
+        is_table = _TABLE_SUFFIX.search(self.place.name)
+        return not self.chosen and (not is_table or self.place.parent.name.lower() == "meta")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Its bytes, unpacked."""
+        with reading(self), ExitStack() as stack:
+            stream: IO[bytes] = stack.enter_context(self.path.open("rb"))
+            if self.member:
+                with _unzipping(self):
+                    archive = stack.enter_context(zipfile.ZipFile(stream))
+                    stream = stack.enter_context(archive.open(self.member))
+            packed = stream.read(2) == b"\x1f\x8b"
+            stream.seek(0)
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+
+
+@contextmanager
+def reading(what: object) -> Iterator[None]:
+    """Turn a failure to read `what` into a message."""
+    try:
+        yield
+    except _READ_ERRORS as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"can't read {what}: {cause}") from None
+
+
+@contextmanager
+def _unzipping(what: object) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"can't unpack {what}: {error}") from None
+
+
+def find_files(paths: Sequence[Path], subject_from: str | None = None) -> list[File]:
+    """The files at and under `paths`, each once, with zips unopened."""
+    found: dict[Path, File] = {}
+    for root in paths:
+        with reading(root):
+            root.stat()
+            if not root.is_dir() and not root.is_file():
+                raise InputError(f"{root} is not a file or a folder; `watch` reads from a pipe")
+            for path in _walk(root) if root.is_dir() else [root]:
+                subject = _subject(path, root, subject_from, len(paths) > 1)
+                found.setdefault(path.resolve(), File(path, None, path == root, subject))
+    return list(found.values())
+
+
+def unzipped(file: File) -> list[File]:
+    """The members of a zip, or else the file itself."""
+    if not file.chosen and file.path.suffix.lower() != ".zip":
+        return [file]
+    with reading(file), file.path.open("rb") as stream:
+        if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
+            return [file]
+        with _unzipping(file):
+            members = zipfile.ZipFile(stream).namelist()
+    if "[Content_Types].xml" in members or "mimetype" in members:
+        raise InputError(f"{file} is a spreadsheet; save it as CSV")
+    return [
+        File(file.path, member, False, file.subject)
+        for member in sorted(members, key=_natural)
+        if not member.endswith("/") and not any(map(_hidden, PurePath(member).parts))
+    ]
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root):
+        folders[:] = sorted((name for name in folders if not _hidden(name)), key=_natural)
+        paths = (Path(folder, name) for name in sorted(names, key=_natural) if not _hidden(name))
+        yield from filter(Path.is_file, paths)
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def _natural(name: str) -> list[str]:
+    """Sorts day2 before day10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _subject(path: Path, root: Path, subject_from: str | None, several: bool) -> str | None:
+    if subject_from != "folder":
+        return subject_from and File(path).stem
+    if path == root:
+        return path.resolve().parent.name
+    first, *deeper = path.relative_to(root).parts
+    return first if deeper and not several else root.resolve().name

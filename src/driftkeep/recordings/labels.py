@@ -1,0 +1,54 @@
+"""When two labels are the same label."""
+
+import unicodedata
+
+from driftkeep.errors import InputError
+from driftkeep.limits import MAX_CLASSES
+
+UNLABELLED = -1
+
+_NO_LABEL = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+_NO_LABEL |= {"unlabelled", "unlabeled"}
+
+
+def label_key(text: str) -> str:
+    """What labels are compared by: case and stray spaces don't make a new class.
+
+    >>> label_key("  Walking  UPSTAIRS") == label_key("walking upstairs")
+    True
+    """
+    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+
+
+def as_text(value: object) -> str:
+    """A label or a name as tidy text. A whole number is the same in any numeric type."""
+    text = " ".join(str(value).split())
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+
+
+class Vocabulary:
+    """Numbers labels in order of appearance, and keeps the first spelling of each."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self._codes: dict[str, int] = {}
+
+    def code(self, label: object) -> int:
+        """The label's number, or -1 for None and the usual ways to write that there is none."""
+        text = "" if label is None else as_text(label)
+        key = label_key(text)
+        if key in _NO_LABEL:
+            return UNLABELLED
+        if key not in self._codes:
+            if "\ufffd" in text:
+                raise InputError(
+                    f"the label {text[:40]!r} is not in UTF-8; give --encoding, such as cp1252"
+                )
+            if len(self.names) == MAX_CLASSES:
+                raise InputError(
+                    f"there are more than {MAX_CLASSES:,} different labels; "
+                    "name the column that holds the activities with --label-column"
+                )
+            self._codes[key] = len(self.names)
+            self.names.append(text)
+        return self._codes[key]

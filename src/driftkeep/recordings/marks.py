@@ -1,0 +1,99 @@
+"""Fingerprints that recognise motion seen before, however it was cut and stamped.
+
+Every run of consecutive raw rows has a hash. A window's mark is the least hash among the runs in
+its middle hop. Middle hops tile a recording, so a window of another cut, two hops long or more,
+holds at least one marked run whole. This is winnowing (Schleimer, Wilkerson and Aiken, 2003).
+"""
+
+import numpy as np
+
+from driftkeep.compiled import kernel
+from driftkeep.contract import Array
+
+LONGEST_RUN = 32
+MEMORY = 3
+"""A row is news if it differs from this many rows before it."""
+
+_PRIME = np.uint64(0x9E3779B97F4A7C15)
+_FLAT = np.uint64(1 << 63)
+"""Set in the hash of a run with little news, so that any livelier run is preferred to it."""
+_ONE = np.uint64(1)
+_HALF = np.uint64(32)
+
+
+def run_length(length: int, step: int) -> int:
+    """Raw rows in a run, for windows of `length` samples that start `step` apart."""
+    return min(LONGEST_RUN, max(LONGEST_RUN // 2, step // 2), length // 2)
+
+
+def fingerprint(values: Array, run: int, bounds: Array, known: Array) -> tuple[Array, Array, Array]:
+    """Each window's mark, the known mark seen in it, and whether it is flat.
+
+    `values` is `(channels, rows)`. A row of `bounds` holds a window's first row, the first and
+    last rows of its middle hop, and its last row.
+    """
+    hashes = np.zeros(values.shape[1], np.uint64)
+    _hash_runs(values.view(np.uint32), run, np.zeros_like(hashes), hashes)
+    marks, seen = np.zeros((2, len(bounds)), np.uint64)
+    _choose(hashes, run, bounds, known, marks, seen)
+    return marks, seen, marks >= _FLAT
+
+
+@kernel
+def _hash_runs(bits: Array, run: int, rows: Array, hashes: Array) -> None:
+    for channel in range(len(bits)):
+        for row in range(len(rows)):
+            word = np.uint64(bits[channel, row])
+            # Minus zero is zero: not every file format keeps the sign.
+            mixed = (rows[row] + (word if word != 0x80000000 else np.uint64(0)) + _ONE) * _PRIME
+            rows[row] = mixed ^ (mixed >> _HALF)
+    oldest = _ONE
+    for _ in range(run):
+        oldest *= _PRIME
+    rolling = history = np.uint64(0)
+    news = 0
+    for row in range(len(rows)):
+        fresh = True
+        for back in range(1, MEMORY + 1):
+            fresh &= back > row or rows[row] != rows[max(row - back, 0)]
+        history = (history << _ONE) | np.uint64(fresh)
+        news += int(fresh) - np.int64((history >> np.uint64(run)) & _ONE)
+        rolling = rolling * _PRIME + rows[row]
+        if row >= run:
+            rolling -= rows[row - run] * oldest
+        mixed = (rolling >> _ONE) | _ONE
+        hashes[row] = mixed if 3 * news > run else mixed | _FLAT
+
+
+@kernel
+def _choose(
+    hashes: Array, run: int, bounds: Array, known: Array, marks: Array, seen: Array
+) -> None:
+    searched, latest = 0, -1
+    for window in range(len(bounds)):
+        first, last = bounds[window, 0], bounds[window, 3]
+        mark = hashes[bounds[window, 2]]
+        for row in range(bounds[window, 1] + run - 1, bounds[window, 2]):
+            mark = min(mark, hashes[row])
+        marks[window] = mark
+        if len(known) == 0:
+            continue
+        if _holds(known, mark):
+            seen[window] = mark
+            continue
+        for row in range(max(searched, first + run - 1), last + 1):
+            if hashes[row] < _FLAT and _holds(known, hashes[row]):
+                latest = row
+        searched = last + 1
+        if latest >= first + run - 1:
+            seen[window] = hashes[latest]
+
+
+@kernel
+def _holds(known: Array, mark: np.uint64) -> bool:
+    low, size = 0, len(known)
+    while size > 1:
+        half = size // 2
+        low += half if known[low + half] <= mark else 0
+        size -= half
+    return known[low] == mark

@@ -1,0 +1,155 @@
+"""Dates, times of day and durations as people and devices write them."""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from driftkeep.contract import Array
+
+MICRO = 1e6
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_OFFSET = r"(?:z|utc|gmt|(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)"
+_MOMENT = re.compile(
+    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
+    (?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4} | \d{8}(?=[t\ _]\d)
+        | \d\d?(?:st|nd|rd|th)?[-/.\ ]+[a-z]{3,9}[-/.,\ ]+\d{2,4}
+        | [a-z]{3,9}\.?\ \d\d?(?:st|nd|rd|th)?,?\ \d{4})?
+    (?:(?(date)(?:,?\ +(?:at\ )?|[t_]))
+        (?P<hour>\d{1,3}?)(?(date)[-:._]?|:)(?P<minute>\d\d)
+        (?:(?(date)[-:._]?|:)(?P<second>\d\d))?(?:(?P<mark>[.,:_])(?P<fraction>\d{1,9}))?
+        \ ?(?P<half>[ap]\.?m\.?)?\ ?(?P<zone>"""
+    + _OFFSET.replace(" ", r"\ ")
+    + ")?)?",
+    re.VERBOSE | re.ASCII,
+)
+_SECONDS = r"^(?<before>.*?\d:\d\d):(?<seconds>\d\d(?:[.,]\d+|:\d{3})?)(?<after>(?:[^\d:_].*)?)$"
+
+
+class Moment(NamedTuple):
+    """Microseconds since 1970 (since midnight if not `dated`), in UTC if there is a `zone`."""
+
+    micros: int
+    dated: bool
+    zone: tzinfo | None
+
+
+def looks_like_moment(text: str) -> bool:
+    """Whether `text` is a date or a time under either order of day and month."""
+    return parse_moment(text, "dmy") is not None or parse_moment(text, "mdy") is not None
+
+
+def parse_moment(text: str, order: str) -> Moment | None:
+    """Read a date-time, a date, `h:mm[:ss]` or `m:ss.f`. `order` is "dmy" or "mdy"."""
+    found = _MOMENT.fullmatch(" ".join(text[:80].lower().split()))
+    if not found or not (found["date"] or found["hour"]):
+        return None
+    days = _days(found["date"], order) if found["date"] else 0
+    hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
+    if found["fraction"] and not found["second"] and not found["date"]:
+        hour, minute, second = 0, hour, minute
+    elif minute > 59 or (found["date"] and hour > 24):
+        return None
+    if days is None or second > 60:
+        return None
+    if found["half"]:
+        hour = hour % 12 + (12 if found["half"].startswith("p") else 0)
+    fraction = found["fraction"] or ""
+    # After a colon the digits count milliseconds, which some loggers don't pad.
+    fraction = fraction.zfill(3) if found["mark"] == ":" else fraction
+    zone = zone_named(found["zone"]) if found["zone"] else None
+    offset = zone.utcoffset(None) if zone else None
+    seconds = days * 86400 + hour * 3600 + minute * 60 + second
+    seconds -= int(offset.total_seconds()) if offset else 0
+    return Moment(seconds * 10**6 + int(fraction[:6].ljust(6, "0")), bool(found["date"]), zone)
+
+
+@lru_cache(maxsize=4096)
+def _days(text: str, order: str) -> int | None:
+    numbers = re.findall(r"\d+", text)
+    if named := re.search(r"[a-z]{3}", text):
+        if named[0] not in _MONTHS:
+            return None
+        day, month, year = int(numbers[0]), _MONTHS.index(named[0]) + 1, int(numbers[1])
+    elif len(numbers) == 1:
+        year, month, day = int(text[:4]), int(text[4:6]), int(text[6:])
+    elif len(numbers[0]) == 4:
+        year, month, day = map(int, numbers)
+    elif len(numbers[2]) in (2, 4):
+        day, month, year = map(int, numbers)
+        if order == "mdy" and "." not in text:
+            day, month = month, day
+    else:
+        return None
+    try:
+        return (datetime(year + 2000 * (year < 100), month, day, tzinfo=UTC) - EPOCH).days
+    except ValueError:
+        return None
+
+
+def zone_named(text: str) -> tzinfo | None:
+    """The zone of an offset such as `+02:00` or `GMT-4`, or of a name such as `Europe/Berlin`."""
+    try:
+        if found := re.fullmatch(_OFFSET, text.lower()):
+            offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
+            return timezone(-offset if found["sign"] == "-" else offset)
+        return ZoneInfo(text)
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def date_order(texts: Iterable[str]) -> Literal["dmy", "mdy"] | None:
+    """The order of day and month that makes most of `texts` valid, and then closest together."""
+    texts = list(texts)
+    day_first, month_first = (
+        [moment.micros for text in texts if (moment := parse_moment(text, order))]
+        for order in ("dmy", "mdy")
+    )
+    if day_first == month_first:
+        return "dmy"
+    if len(day_first) != len(month_first):
+        return "dmy" if len(day_first) > len(month_first) else "mdy"
+    spans = [max(micros) - min(micros) for micros in (day_first, month_first)]
+    return "dmy" if 5 * spans[0] < spans[1] else "mdy" if 5 * spans[1] < spans[0] else None
+
+
+def parse_moments(texts: pl.Series, order: str) -> Array:
+    """`parse_moment(...).micros` of each text as float64, NaN where there is none."""
+    first = texts.drop_nulls().first()
+    iso = re.fullmatch(
+        r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?", str(first)
+    )
+    if iso:
+        layout = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{'%#z' if iso[3] else ''}"
+        parsed = texts.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+        # Polars reads a 60th second as the 59th.
+        if parsed.null_count() == texts.null_count() and not texts.str.contains(":60").any():
+            return parsed.to_physical().cast(pl.Float64).to_numpy()
+    # Thousands of rows share each minute, so only the seconds need reading row by row.
+    parts = texts.str.extract_groups(_SECONDS).struct.unnest()
+    minutes = (parts["before"] + ":00" + parts["after"]).fill_null(texts)
+    distinct = minutes.drop_nulls().unique()
+    micros = [moment and moment.micros for moment in (parse_moment(m, order) for m in distinct)]
+    whole = minutes.replace_strict(distinct, pl.Series(micros, dtype=pl.Int64), default=None)
+    seconds = parts["seconds"].str.replace("[,:]", ".").cast(pl.Float64, strict=False).fill_null(0)
+    return whole.cast(pl.Float64).to_numpy() + (seconds * MICRO + 1e-4).floor().to_numpy()
+
+
+def as_datetime(seconds: float, zone: tzinfo | None) -> datetime | None:
+    """The moment `seconds` after 1970 began, naive without a `zone`. None if out of range."""
+    try:
+        moment = EPOCH + timedelta(seconds=seconds)
+        return moment.astimezone(zone) if zone else moment.replace(tzinfo=None)
+    except (OverflowError, ValueError):
+        return None
+
+
+def as_seconds(moment: datetime) -> float:
+    """The inverse of `as_datetime`."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH).total_seconds()

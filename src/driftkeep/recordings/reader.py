@@ -1,0 +1,259 @@
+"""`read`: files and frames to recordings."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftkeep.errors import InputError
+from driftkeep.recordings.columns import OTHER, Roles, assign_roles
+from driftkeep.recordings.files import File, NoSignalError, find_files, unzipped
+from driftkeep.recordings.groups import FileGroup
+from driftkeep.recordings.ingest import ingest, sensor_rows
+from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
+from driftkeep.recordings.merge import lead_of, merged, recorded_together, session_of
+from driftkeep.recordings.options import Options
+from driftkeep.recordings.recording import WEARER, Recording, Recordings
+from driftkeep.recordings.sheets import Sheet, frame_sheet, listing
+from driftkeep.recordings.spans import Labeller, Spans
+from driftkeep.recordings.spool import Spool
+from driftkeep.recordings.text import open_sheet, single_sheet
+from driftkeep.recordings.track import Track
+from driftkeep.recordings.units import Reading, Recipe, make_recipe
+
+_MENDED = {
+    "repeated": "rows dropped for repeating a time",
+    "backward": "rows dropped for stepping back in time",
+    "unstamped": "rows dropped for lack of a usable time",
+    "restarts": "restarts of the clock",
+    "missing": "missing values",
+}
+
+
+def read(
+    source: Any,
+    *,
+    labels: Any = None,
+    label: str | None = None,
+    subject: str | None = None,
+    rate: float | None = None,
+    **overrides: Any,
+) -> Recordings:
+    """Read sensor recordings as devices and apps write them.
+
+    Parameters
+    ----------
+    source
+        A CSV, text or Parquet file, a folder, a zip, a pandas or Polars frame, a mapping of
+        columns, an array, or a list of these. Recordings are returned as they are.
+    labels
+        A file or frame of intervals: start, end and label.
+    label
+        One label for everything.
+    subject
+        Whose data it is, where no column says.
+    rate
+        Samples per second, where there is no clock.
+    **overrides
+        One keyword for each guess, such as `time_unit="ms"` or `acc_unit="g"`, and
+        `ignore_labels=True`. docs/data.md lists them.
+
+    Examples
+    --------
+    >>> data = read({"x": [0.0] * 100, "y": [9.81] * 100, "z": [0.0] * 100}, rate=50)
+    >>> data.channels, data[0].duration
+    (('acc_x', 'acc_y', 'acc_z'), 1.98)
+    """
+    options = Options(labels=labels, label=label, subject=subject, rate=rate, **overrides)
+    if isinstance(source, Recordings):
+        return source
+    items = list(source) if isinstance(source, list | tuple | set | Iterator) else [source]
+    if items and all(isinstance(item, Recording) for item in items):
+        return Recordings(items)
+    # Damaged numbers overflow on their way to being refused or counted as missing.
+    with np.errstate(all="ignore"):
+        return _Reader(options).read(items)
+
+
+class _Reader:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._spool = Spool()
+        self._vocabulary = Vocabulary()
+        self._notes: list[str] = []
+        self._skipped: list[str] = []
+        self._guesses: dict[str, dict[str, Any]] = {}
+        self._subjects: dict[str, str] = {}
+
+    def read(self, items: Sequence[Any]) -> Recordings:
+        tracks = list(self._tracks(items))
+        if not tracks:
+            raise InputError(
+                f"there is no signal in {listing([str(item)[:200] for item in items]) or 'nothing'}"
+                + "".join(f"\n  {reason}" for reason in self._skipped[:5])
+            )
+        built = [self._recording(group) for group in recorded_together(tracks)]
+        recordings = [recording for recording, _ in built]
+        _make_names_unique(recordings)
+        self._label(recordings, [start for _, start in built])
+        notes = [f"skipped: {reason}" for reason in self._skipped] + self._notes
+        return Recordings(
+            recordings, dict.fromkeys(notes + _mended(recordings)), self._guesses.values()
+        )
+
+    def _tracks(self, items: Sequence[Any]) -> Iterator[Track]:
+        paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
+        found = find_files(paths, self._options.subject_from)
+        found += [file for item in items if isinstance(item, FileGroup) for file in item.files]
+        files = [member for file in found for member in unzipped(file)]
+        for file in files:
+            yield from self._tracks_of_file(file, alone=len(files) == 1)
+        frames = [item for item in items if not isinstance(item, str | os.PathLike | FileGroup)]
+        for number, frame in enumerate(frames, 1):
+            name = "frame" if len(frames) == 1 else f"frame {number}"
+            yield from self._tracks_of(frame_sheet(frame, self._options, name))
+
+    def _tracks_of_file(self, file: File, alone: bool) -> list[Track]:
+        if file.is_aside and not (alone and file.chosen) and not self._options.channels:
+            self._skipped.append(f"{file} is not a sensor's signal")
+            return []
+        try:
+            return self._tracks_of(open_sheet(file, self._options))
+        except NoSignalError as error:
+            if file.chosen and (alone or not (file.is_aside or file.name.kind)):
+                raise
+            self._skipped.append(str(error))
+            return []
+
+    def _tracks_of(self, sheet: Sheet) -> list[Track]:
+        roles = assign_roles(sheet, self._options)
+        tracks, base = ingest(sheet, roles, self._options, self._spool, self._vocabulary)
+        self._guesses[sheet.name] = _guesses(sheet, roles, base.described)
+        self._notes += sheet.notes
+        return tracks
+
+    def _recording(self, tracks: list[Track]) -> tuple[Recording, float]:
+        """One recording, and what its own clock reads at time 0."""
+        recipe = self._recipe(tracks := self._without_extras(tracks))
+        used = [t for t in tracks if any(sensor not in recipe.unused for sensor in t.sensors)]
+        for sensor in recipe.unused:
+            columns = ", ".join(sensor.columns)
+            self._notes.append(f"skipped: {columns} of {sensor.source}, for a better source")
+        if len(used) < len(tracks):
+            recipe = self._recipe(used)
+        lead = lead_of(used)
+        sources = tuple(dict.fromkeys(track.sensors[0].source for track in used))
+        self._guesses[lead.sensors[0].source]["channels"] |= dict.fromkeys(recipe.reasons)
+        track = lead if len(used) == 1 else merged(used, self._spool)
+        rate = min(track.pace.rate for track in used)
+        name = lead.recording or _name(used)
+        return Recording(
+            self._subject(lead), name, sources, rate, lead.origin, track, recipe
+        ), lead.start
+
+    def _without_extras(self, tracks: list[Track]) -> list[Track]:
+        """Beside motion, an export's other sensors are left out unless they are asked for."""
+        moving = [t for t in tracks if any(s.kind not in (OTHER, "mag") for s in t.sensors)]
+        if not moving or self._options.channels:
+            return tracks
+        files = {track.file for track in moving}
+        self._skipped += [f"{t.file} is not body motion" for t in tracks if t.file not in files]
+        kept = [track for track in tracks if track.file in files]
+        return sorted(
+            kept, key=lambda track: "uncal" in str(track.file and track.file.stem).lower()
+        )
+
+    def _recipe(self, tracks: Sequence[Track]) -> Recipe:
+        sensors = [sensor for track in tracks for sensor in track.sensors]
+        motions = [motion for track in tracks for motion in track.motions]
+        readings = [
+            Reading(sensor, tuple(range(rows.start, rows.stop)), *motion)
+            for sensor, rows, motion in zip(sensors, sensor_rows(sensors), motions, strict=True)
+        ]
+        return make_recipe(readings, self._options)
+
+    def _subject(self, track: Track) -> str:
+        given = self._options.subject
+        name = as_text(given) if given is not None else track.file and track.file.subject
+        name = name or track.subject or WEARER
+        return self._subjects.setdefault(label_key(name), name)
+
+    def _label(self, recordings: Sequence[Recording], starts: Sequence[float]) -> None:
+        options = self._options
+        if options.ignore_labels:
+            return
+        if options.label is not None:
+            code = self._vocabulary.code(options.label)
+            if code == UNLABELLED:
+                raise InputError(f"--label {options.label!r} names no activity")
+            for recording in recordings:
+                recording.labeller = Labeller(np.empty(0), np.array([code]), self._vocabulary.names)
+        elif options.labels is not None:
+            general = Options(encoding=options.encoding)
+            spans = Spans(
+                single_sheet(options.labels, general, "the labels"), options, self._vocabulary
+            )
+            self._notes += spans.label(recordings, starts)
+
+
+def _guesses(sheet: Sheet, roles: Roles, clock: str) -> dict[str, Any]:
+    others = [sensor for sensor in roles.sensors if sensor.kind == OTHER]
+    return {
+        "file": sheet.name,
+        "format": sheet.format,
+        "clock": clock,
+        "subject": roles.subject,
+        "recording": roles.recording,
+        "label": roles.label,
+        "channels": dict.fromkeys(f"{s.place[0]} from {s.columns[0]}: as is" for s in others),
+        "skipped": roles.skipped,
+    }
+
+
+def _name(tracks: Sequence[Track]) -> str:
+    """The file's name, or its folder's where the file is named only for its sensor."""
+    file = tracks[0].file
+    if file is None:
+        return tracks[0].sensors[0].source
+    generic = not session_of(file)[1] and not (file.chosen and len(tracks) == 1)
+    return (generic and replace(file, path=Path(file.place.parent), member=None).stem) or file.stem
+
+
+def _make_names_unique(recordings: Sequence[Recording]) -> None:
+    """Tell recordings of one name apart by subject, else by folder, else by number."""
+    for qualifier in (_subject_if_it_differs, _folder_if_it_differs):
+        alike: dict[str, list[Recording]] = {}
+        for recording in recordings:
+            alike.setdefault(recording.name, []).append(recording)
+        for group in alike.values():
+            qualifiers = [qualifier(recording) for recording in group]
+            if len(set(qualifiers)) > 1:
+                for recording, text in zip(group, qualifiers, strict=True):
+                    recording.name = f"{text}/{recording.name}" if text else recording.name
+    taken = {recording.name for recording in recordings}
+    counts: Counter[str] = Counter()
+    for recording in recordings:
+        name = recording.name
+        counts[name] += 1
+        if counts[name] > 1:
+            while (numbered := f"{name} ({counts[name]})") in taken:
+                counts[name] += 1
+            recording.name = numbered
+
+
+def _subject_if_it_differs(recording: Recording) -> str:
+    return recording.subject
+
+
+def _folder_if_it_differs(recording: Recording) -> str:
+    return Path(recording.files[0]).parent.name
+
+
+def _mended(recordings: Sequence[Recording]) -> list[str]:
+    counts = {text: sum(getattr(r.tally, key) for r in recordings) for key, text in _MENDED.items()}
+    counts["gaps, which no window spans"] = sum(len(r.tally.gaps) for r in recordings)
+    return [f"{text}: {count:,}" for text, count in counts.items() if count]

@@ -1,0 +1,226 @@
+"""One face for every kind of table: its first rows to guess from, and then batches."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from driftkeep.errors import InputError
+from driftkeep.limits import MAX_COLUMNS
+from driftkeep.recordings.dialect import GROUPED, MISSING
+from driftkeep.recordings.files import File, NoSignalError
+from driftkeep.recordings.names import Name, parse_name, unit_named
+from driftkeep.recordings.options import Options
+
+HEAD_ROWS = 2000
+_BATCH_CELLS = 1 << 22
+
+Schema = Mapping[str, type[pl.DataType] | None]
+"""The columns wanted: a float type to have numbers, or None to have them as they are written."""
+
+
+@dataclass
+class Sheet:
+    """A table. `head` holds its first rows, with columns of numbers as numbers."""
+
+    name: str
+    head: pl.DataFrame = field(default_factory=pl.DataFrame)
+    has_header: bool = True
+    preamble: str = ""
+    units: dict[str, str] = field(default_factory=dict)
+    format: str = "table"
+    file: File | None = None
+    first_row: int = 1
+    decimals: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    _rows: pl.LazyFrame = field(default_factory=pl.LazyFrame)
+
+    @classmethod
+    def of(
+        cls, name: str, rows: pl.LazyFrame, options: Options, has_header: bool = True
+    ) -> "Sheet":
+        """A sheet of typed columns."""
+        with polars_errors(name):
+            original = rows.collect_schema().names()
+            columns = column_names(original if has_header else None, len(original), name, options)
+            rows = rows.select(pl.nth(n).alias(column) for n, column in enumerate(columns))
+            head = rows.head(HEAD_ROWS).collect()
+        if not head.height:
+            raise NoSignalError(f"{name} has no rows")
+        sheet = cls(name, has_header=has_header or bool(options.columns), _rows=rows)
+        for column in head.select(pl.col(pl.String)):
+            commas = column.str.contains(r"^\s*-?(0,\d+|\d+,(\d\d?|\d{4,}))\s*$").any()
+            sheet.decimals[column.name] = options.decimal or ("," if commas else ".")
+        sheet.head = sheet.typed(head)
+        return sheet
+
+    def name_of(self, column: str) -> Name:
+        """What a column's name says, with its unit from a row of units if there is one."""
+        name = parse_name(column)
+        unit = name.unit or unit_named(self.units.get(column, ""))
+        return Name(name.words, unit, name.clean)
+
+    def column(self, wanted: str, flag: str) -> str:
+        """The column that the user means, by its name in any case or its number from 1."""
+        columns, wanted = self.head.columns, str(wanted)
+        for fold in (str, lambda text: text.strip().casefold(), lambda t: parse_name(t).clean):
+            if matches := [column for column in columns if fold(column) == fold(wanted)]:
+                return matches[0]
+        if wanted.isdecimal() and 0 < int(wanted) <= len(columns):
+            return columns[int(wanted) - 1]
+        raise InputError(f"{flag}: {self.name} has no column {wanted!r}, only {listing(columns)}")
+
+    def typed(self, frame: pl.DataFrame, share: float = 0.9) -> pl.DataFrame:
+        """`frame` with numbers for text in each column where `share` of the cells are numbers."""
+        texts = frame.select(pl.col(pl.String))
+        numbers = texts.select(self._as_number(column) for column in texts.columns)
+        written = texts.select(_is_written(pl.all()).sum())
+        return frame.with_columns(
+            column for column in numbers if column.count() >= share * written[column.name][0]
+        )
+
+    def batches(self, schema: Schema) -> Iterator[pl.DataFrame]:
+        """All rows, in batches of bounded size."""
+        size = max(HEAD_ROWS, _BATCH_CELLS // max(8, len(schema)))
+        with polars_errors(self.name):
+            for first in range(0, self._rows.select(pl.len()).collect().item(), size):
+                batch = self._rows.select(list(schema)).slice(first, size).collect()
+                yield self._converted(batch, schema, first + 1)
+
+    def where(self, row: int) -> str:
+        """How to point the user to a row."""
+        return f"{self.name}, row {row}"
+
+    def _as_number(self, column: str) -> pl.Expr:
+        mark = self.decimals.get(column, ".")
+        text = pl.col(column).str.strip_chars().str.replace_all("−", "-", literal=True)
+        ungrouped = text.str.replace_all(rf"[^\d{mark}-]", "")
+        text = pl.when(text.str.contains(GROUPED[mark])).then(ungrouped).otherwise(text)
+        return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+    def _converted(self, batch: pl.DataFrame, schema: Schema, first_row: int) -> pl.DataFrame:
+        """Numbers where they are wanted. Stray text is missing, and much of it is refused."""
+        wanted = {column: kind for column, kind in schema.items() if kind}
+        texts = [column for column in wanted if batch[column].dtype == pl.String]
+        converted = batch.with_columns(self._as_number(column) for column in texts)
+        for column in texts:
+            written = batch.select(_is_written(pl.col(column))).to_series()
+            stray = (converted[column].is_null() & written).arg_true()
+            if not len(stray):
+                continue
+            found = (
+                f"{self.where(first_row + stray[0])}: {batch[column][stray[0]][:40]!r} in column "
+                f"{column!r} is not a number"
+            )
+            if len(stray) > 3 + 0.05 * len(batch):
+                raise InputError(
+                    f"{found}, nor are {len(stray) - 1:,} more; check --separator and --decimal, "
+                    "or choose other columns with --channels"
+                )
+            if not any("is not a number" in note for note in self.notes):
+                self.notes.append(f"{found}; such cells count as missing")
+        return converted.with_columns(
+            pl.col(c).cast(kind, strict=False) for c, kind in wanted.items()
+        )
+
+
+def _is_written(text: pl.Expr) -> pl.Expr:
+    return ~text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    """Some names for a message."""
+    shown = ", ".join(name[:60] for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def column_names(
+    header: Sequence[str] | None, width: int, name: str, options: Options
+) -> list[str]:
+    """A distinct name for each column: the user's, the header's or `column_N`."""
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns")
+    if options.columns and len(options.columns) > width:
+        raise InputError(f"--columns gives {len(options.columns)} names, but {name} has {width}")
+    given = [*(options.columns or header or ()), *[""] * width][:width]
+    names: dict[str, None] = {}
+    for number, text in enumerate(given, 1):
+        # Polars takes "*" and "^...$" for patterns.
+        text = " ".join(text.split()).lstrip("^")
+        text = text if text not in ("", "-", "*") else f"column_{number}"
+        while text in names:
+            text += "'"
+        names[text] = None
+    return list(names)
+
+
+@contextmanager
+def polars_errors(name: str) -> Iterator[None]:
+    """Turn Polars' failure to read a table into a message."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"can't read {name}: {cause}") from None
+
+
+def parquet_sheet(file: File, options: Options) -> Sheet:
+    """A Parquet file, read from disk where it is not packed."""
+    with file.open() as stream:
+        source = file.path.absolute() if isinstance(stream, io.BufferedReader) else stream.read()
+    with polars_errors(str(file)):
+        rows = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+    sheet = Sheet.of(str(file), rows, options)
+    sheet.file, sheet.format = file, "Parquet"
+    return sheet
+
+
+def frame_sheet(table: Any, options: Options, name: str = "the frame") -> Sheet:
+    """A Polars or pandas frame, a mapping of columns, or an array with a row per sample."""
+    has_header = not isinstance(table, np.ndarray) or table.dtype.names is not None
+    if hasattr(table, "iloc"):
+        has_header = not all(isinstance(column, int) for column in getattr(table, "columns", "-"))
+    try:
+        return Sheet.of(name, as_frame(table).lazy(), options, has_header)
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"can't read {type(table).__name__} as a table: {error}") from None
+
+
+def as_frame(table: Any) -> pl.DataFrame | pl.LazyFrame:
+    """Any table in memory as a Polars frame."""
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        return table
+    if isinstance(table, np.ndarray) and table.dtype.names is None:
+        table = dict(enumerate(np.atleast_2d(table.T)))
+    elif hasattr(table, "iloc"):
+        if any(table.index.names) or table.index.dtype.kind in "mM":
+            index = table.index.rename("time") if table.index.names == [None] else table.index
+            repeated = any(name in getattr(table, "columns", ()) for name in index.names)
+            table = table.set_axis(index).reset_index(drop=repeated)
+    elif not isinstance(table, Mapping):
+        return pl.DataFrame(table)
+    return pl.DataFrame([_series(str(name), column) for name, column in table.items()])
+
+
+def _series(name: str, column: Any) -> pl.Series:
+    """Column by column, because Polars needs pyarrow to convert a pandas frame whole."""
+    if zone := getattr(getattr(column, "dtype", None), "tz", None):
+        if not hasattr(zone, "key"):
+            return _series(name, column.astype(str))
+        utc = _series(name, column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+        return utc.dt.convert_time_zone(zone.key)
+    if hasattr(column, "iloc") and not (isinstance(column.dtype, np.dtype) and column.dtype != "O"):
+        codes, distinct = column.factorize()
+        return pl.Series(name, [*map(str, distinct), None], pl.String).gather(codes)
+    values = np.atleast_1d(column)
+    if values.dtype.kind in "mM":
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    if values.dtype.kind == "O":
+        return pl.Series(name, [None if v is None else str(v) for v in values], pl.String)
+    return pl.Series(name, values)

@@ -1,0 +1,200 @@
+"""Text tables, read in blocks of whole lines."""
+
+import codecs
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from driftkeep.errors import InputError
+from driftkeep.limits import MAX_LINE_BYTES
+from driftkeep.recordings.dialect import Dialect, sniff
+from driftkeep.recordings.files import File, NoSignalError, find_files, unzipped
+from driftkeep.recordings.options import Options
+from driftkeep.recordings.sheets import (
+    HEAD_ROWS,
+    Schema,
+    Sheet,
+    column_names,
+    frame_sheet,
+    parquet_sheet,
+    polars_errors,
+)
+
+_HEAD_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 24
+_SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
+
+
+def single_sheet(source: Any, options: Options, name: str) -> Sheet:
+    """The one table in a file, or in a frame that messages call `name`."""
+    if not isinstance(source, str | os.PathLike):
+        return frame_sheet(source, options, name)
+    files = [member for file in find_files([Path(source)]) for member in unzipped(file)]
+    if len(files) != 1:
+        raise InputError(f"{source} holds {len(files)} files, and one table is needed")
+    return open_sheet(files[0], options)
+
+
+def open_sheet(file: File, options: Options) -> Sheet:
+    """The table in a Parquet or text file."""
+    with file.open() as stream:
+        magic = stream.read(4)
+    if magic == b"PAR1":
+        return parquet_sheet(file, options)
+    if magic in (b"\xd0\xcf\x11\xe0", b"PK\x03\x04"):
+        raise NoSignalError(f"{file} is a spreadsheet or a zip in a zip; save its table as CSV")
+    encoding = options.encoding or json.detect_encoding(magic)
+    head = b""
+    for block in _blocks(file, encoding, _HEAD_BYTES):
+        head += block
+        if head.count(b"\n") > 150 or len(head) > 4 * MAX_LINE_BYTES:
+            break
+    return TextSheet(str(file), head, options, file, encoding)
+
+
+def _blocks(file: File, encoding: str, size: int) -> Iterator[bytes]:
+    """The file as UTF-8 without NUL padding, in blocks of whole lines that end in a line feed."""
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    with file.open() as stream:
+        rest = b""
+        while block := stream.read(size):
+            if encoding == "utf-8":
+                block += stream.readline(MAX_LINE_BYTES)
+            else:
+                block = decoder.decode(block).encode(errors="replace")
+            block = (rest + block).replace(b"\0", b"")
+            if block.count(b"\r", 0, 1 << 16) > block.count(b"\n", 0, 1 << 16) + 1:
+                block = re.sub(rb"\r+\n?", b"\n", block)
+            end = block.rfind(b"\n") + 1
+            rest = block[end:]
+            strides = range(0, len(block) - MAX_LINE_BYTES, MAX_LINE_BYTES // 2)
+            if any(block.find(b"\n", at, at + MAX_LINE_BYTES) < 0 for at in strides):
+                raise InputError(f"{file} has a line longer than {MAX_LINE_BYTES:,} bytes")
+            if end:
+                yield block[:end]
+        if rest:
+            yield rest.replace(b"\r", b"\n") + b"\n"
+
+
+class TextSheet(Sheet):
+    """A table in text that begins with the lines `head`. A live stream has no `file`."""
+
+    def __init__(
+        self, name: str, head: bytes, options: Options, file: File | None = None, encoding: str = ""
+    ) -> None:
+        lines = head.decode(errors="replace").split("\n")
+        self.dialect = dialect = sniff(lines, name, options)
+        self._columns = column_names(dialect.header, len(dialect.decimals), name, options)
+        self._encoding = encoding
+        super().__init__(
+            name,
+            has_header=bool(dialect.header or options.columns),
+            preamble=dialect.preamble,
+            units=dict(zip(self._columns, dialect.units or (), strict=False)),
+            format=_described(dialect),
+            file=file,
+            first_row=dialect.first_line + 1,
+            decimals=dict(zip(self._columns, dialect.decimals, strict=True)),
+        )
+        body = "\n".join(lines[dialect.first_line :][:HEAD_ROWS]).encode() + b"\n"
+        texts = self._parse(self._tidied(body), dict.fromkeys(self._columns), dialect.first_line)
+        self.head = self.typed(self._without_asides(texts), share=0.7 if len(texts) < 40 else 0.9)
+        if not self.head.height:
+            raise NoSignalError(f"{name} has no rows")
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, line {row}"
+
+    def batches(self, schema: Schema) -> Iterator[pl.DataFrame]:
+        assert self.file
+        line = 0
+        for block in _blocks(self.file, self._encoding, _BLOCK_BYTES):
+            if line < self.dialect.first_line:
+                *above, block = block.split(b"\n", self.dialect.first_line - line)
+                line += len(above)
+            if block:
+                batch = self._batch(self._tidied(block), schema, line)
+                line += len(batch)
+                yield batch
+
+    def _tidied(self, block: bytes) -> bytes:
+        if self.dialect.terminated:
+            block = re.sub(rb";[ \r]*\n", b"\n", block).replace(b";", b"\n")
+        if self.dialect.separator == " ":
+            block = block.replace(b"\t", b" ").replace(b"\r", b"")
+            while b"  " in block:
+                block = block.replace(b"  ", b" ")
+            block = block.replace(b"\n ", b"\n").lstrip(b" ")
+        elif b'"' in block:
+            separator = self.dialect.separator.encode()
+            block = block.replace(separator + b' "', separator + b'"')
+        return block
+
+    def _batch(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
+        """A row for each line. Lines that are not data give rows of nulls."""
+        marks = {self.decimals[column] for column, kind in schema.items() if kind}
+        if len(marks) == 1 and not self.dialect.grouped:
+            try:
+                return self._read(block, schema, decimal_comma=marks == {","})
+            except pl.exceptions.PolarsError:
+                pass  # Some cell is not a plain number, and needs the slower reading below.
+        texts = self._parse(block, dict.fromkeys(schema), line)
+        blanked = texts.select(pl.when(~self._is_aside(texts)).then(pl.all()))
+        return self._converted(blanked, schema, line + 1)
+
+    def _parse(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
+        with polars_errors(self.name):
+            try:
+                return self._read(block, schema)
+            except pl.exceptions.PolarsError:
+                for number, text in enumerate(block.split(b"\n"), line + 1):
+                    if text.count(b'"') % 2:
+                        raise InputError(f"{self.where(number)}: a quote is not closed") from None
+                raise
+
+    def _read(self, block: bytes, schema: Schema, **settings: Any) -> pl.DataFrame:
+        # Polars takes the number of columns from the first line, so that one must be whole.
+        top = self.dialect.separator.join(["0"] * len(self._columns)).encode() + b"\n"
+        return (
+            pl.scan_csv(
+                top + block,
+                has_header=False,
+                separator=self.dialect.separator,
+                schema={column: schema.get(column) or pl.String for column in self._columns},
+                encoding="utf8-lossy",
+                truncate_ragged_lines=True,
+                **settings,
+            )
+            .select(list(schema))
+            .collect()[1:]
+        )
+
+    def _is_aside(self, texts: pl.DataFrame) -> pl.Expr:
+        """Comment lines, and the header again where files were joined."""
+        first = pl.col(self._columns[0]) if self._columns[0] in texts else pl.lit("")
+        header = dict(zip(self._columns, self.dialect.header or (), strict=False))
+        repeats = [
+            pl.col(column).str.strip_chars("\ufeff ") == header[column]
+            for column in texts.columns
+            if any(map(str.isalpha, header.get(column, "")))
+        ]
+        again = pl.all_horizontal(repeats) if repeats else pl.lit(False)
+        return again.fill_null(False) | first.str.contains(r"^(#( |$)|//)").fill_null(False)
+
+    def _without_asides(self, texts: pl.DataFrame) -> pl.DataFrame:
+        return texts.filter(~self._is_aside(texts) & pl.any_horizontal(pl.all().is_not_null()))
+
+
+def _described(dialect: Dialect) -> str:
+    separator = _SEPARATOR_NAMES.get(dialect.separator, repr(dialect.separator))
+    decimal = "commas" if "," in dialect.decimals else "points"
+    header = "" if dialect.header else ", no header"
+    return (
+        f"text separated by {separator}, decimal {decimal}{header}, "
+        f"data from line {dialect.first_line + 1}"
+    )

@@ -1,0 +1,227 @@
+"""From a table's sensors to canonical channels in g and rad/s."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.errors import InputError
+from driftkeep.recordings.columns import OTHER, Sensor
+from driftkeep.recordings.names import UNITS
+from driftkeep.recordings.options import Options
+
+BLOCK_SECONDS = 2.0
+
+_FASTEST_TURN = 40.0
+"""No body-worn gyroscope reads more rad/s than this."""
+_TURN_PER_G = 14.0
+"""Limbs turn by about 2 rad/s, or 110 deg/s, for each g by which their acceleration varies."""
+_LARGEST_VALUE = 1e15
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """For blocks of two seconds: the length of a sensor's mean vector, its spread and its peak."""
+
+    blocks: Array
+
+    @classmethod
+    def of(cls, blocks: Array) -> "Motion":
+        """From `(axes, blocks, rows)` values."""
+        present = np.isfinite(blocks)
+        values = np.where(present, blocks, 0).astype(np.float64)
+        count = np.maximum(present.sum(axis=2), 1)
+        mean = values.sum(axis=2) / count
+        level = (mean**2).sum(axis=0)
+        spread = np.maximum(((values**2).sum(axis=2) / count).sum(axis=0) - level, 0)
+        measures = np.array([np.sqrt(level), np.sqrt(spread), np.abs(values).max(axis=(0, 2))])
+        return cls(measures[:, measures[2] > 0])
+
+    @classmethod
+    def pooled(cls, motions: Sequence["Motion"]) -> "Motion":
+        """All blocks of several recordings."""
+        return cls(np.concatenate([motion.blocks for motion in motions], axis=1))
+
+    @cached_property
+    def _sorted(self) -> Array:
+        return np.sort(self.blocks, axis=1) if self.blocks.size else np.zeros((3, 1))
+
+    def quantile(self, measure: int, share: float) -> float:
+        """Of the level (0), the spread (1) or the peak (2)."""
+        return float(self._sorted[measure, int(share * self._sorted.shape[1])])
+
+    @cached_property
+    def one_g(self) -> float | None:
+        """What gravity reads, if the signal holds it in a usual unit or as a converter's counts."""
+        level = self.quantile(0, 0.5)
+        if level <= 0.3 * self.quantile(1, 0.5):
+            return None
+        for size in (UNITS["acc"]["g"], UNITS["acc"]["m/s2"], UNITS["acc"]["mg"]):
+            if 0.55 < level / size < 1.6:
+                return size
+        counts = 2.0 ** round(math.log2(level))
+        return counts if 64 <= counts <= 16384 and abs(level / counts - 1) < 0.2 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A sensor of one recording: its rows among the values, how it moves there and in its file."""
+
+    sensor: Sensor
+    rows: tuple[int, ...]
+    own: Motion
+    pooled: Motion
+
+    @property
+    def one_g(self) -> float | None:
+        """The file decides whether there is gravity, since a short recording can mislead."""
+        return self.pooled.one_g and (self.own.one_g or self.pooled.one_g)
+
+
+@dataclass
+class Recipe:
+    """Each channel as a sum of scaled rows of the raw values, and the reasons in words."""
+
+    terms: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    gravity: bool | None = None
+    reasons: list[str] = field(default_factory=list)
+    unused: list[Sensor] = field(default_factory=list)
+
+    def apply(self, values: Array) -> Array:
+        """`(rows, channels)` from `(rows, raw columns)`."""
+        result = np.empty((len(self.terms), len(values)), np.float32)
+        for channel, ((row, size), *others) in zip(result, self.terms.values(), strict=True):
+            np.divide(values[:, row], np.float32(size), out=channel)
+            for row, size in others:
+                channel += values[:, row] / np.float32(size)
+        return result.T
+
+    def add(self, name: str, parts: Sequence[tuple[Reading, float]], why: str) -> None:
+        """Make a sensor's channels from one reading, or from the sum of two."""
+        for index, axis in enumerate(parts[0][0].sensor.axes):
+            self.terms[f"{name}_{axis}"] = [(reading.rows[index], size) for reading, size in parts]
+        columns = " plus ".join(", ".join(reading.sensor.columns) for reading, _ in parts)
+        self.reasons.append(f"{name} from {columns}: {why}")
+
+
+def blank_absurd(values: Array) -> int:
+    """Make infinite and absurdly large values missing, in place. Gives how many are missing."""
+    if not values.size or -_LARGEST_VALUE < values.min() <= values.max() < _LARGEST_VALUE:
+        return 0
+    missing = ~(np.abs(values) < _LARGEST_VALUE)
+    values[missing] = np.nan
+    return int(missing.sum())
+
+
+def make_recipe(readings: Sequence[Reading], options: Options) -> Recipe:
+    """Choose among the sensors of one recording, and find their units."""
+    recipe = Recipe()
+    inertial = [_identified(reading) for reading in readings if reading.sensor.kind != OTHER]
+    shared = set.intersection(*(set(r.sensor.place) for r in inertial)) if inertial else set()
+    places: dict[str, list[Reading]] = {}
+    for reading in inertial:
+        prefix = "".join(f"{word}_" for word in reading.sensor.place if word not in shared)
+        places.setdefault(prefix, []).append(reading)
+    shaken = None
+    for prefix, here in places.items():
+        shaken = _add_acceleration(recipe, prefix, here, options) or shaken
+        for kind in ("gyro", "mag"):
+            if reading := next((r for r in here if r.sensor.kind == kind), None):
+                size, why = _gyro_unit(reading, shaken, options) if kind == "gyro" else (1, "as is")
+                recipe.add(prefix + kind, [(reading, size)], why)
+    for reading in readings:
+        if reading.sensor.kind == OTHER:
+            recipe.terms.setdefault(reading.sensor.place[0], [(reading.rows[0], 1.0)])
+    used = {row for terms in recipe.terms.values() for row, _ in terms}
+    recipe.unused = [reading.sensor for reading in readings if reading.rows[0] not in used]
+    if not recipe.terms:
+        raise InputError(
+            f"{readings[0].sensor.source} holds only the direction of gravity; "
+            "add the accelerometer's file, or give --sensor"
+        )
+    return recipe
+
+
+def _identified(reading: Reading) -> Reading:
+    sensor = reading.sensor
+    if sensor.kind:
+        return reading
+    if not reading.one_g:
+        raise InputError(
+            f"{sensor.source}: nothing says which sensor {', '.join(sensor.columns)} come from, and "
+            "they hold no gravity; give --sensor with --acc-unit or --gyro-unit, or name the "
+            "columns with --columns"
+        )
+    return replace(reading, sensor=replace(sensor, kind="acc"))
+
+
+def _add_acceleration(
+    recipe: Recipe, prefix: str, readings: Sequence[Reading], options: Options
+) -> float | None:
+    """Add total acceleration if there is a way to. Gives by how many g it typically varies."""
+    candidates = [r for r in readings if r.sensor.kind in ("acc", "linear")]
+    if not candidates:
+        return None
+    chosen = next((r for r in candidates if r.sensor.kind == "acc" and r.one_g), candidates[0])
+    pull = next((r for r in readings if r.sensor.kind == "gravity" and r.one_g), None)
+    size, why = _acc_unit(chosen, pull, options)
+    level = chosen.own.quantile(0, 0.5) if chosen.one_g else chosen.pooled.quantile(0, 0.5)
+    gravity = None
+    if chosen.sensor.kind == "linear" or len(chosen.rows) == 3:
+        holds = chosen.sensor.kind == "acc" and (chosen.one_g or level / size > 0.55)
+        gravity = True if holds else False if chosen.pooled.blocks.size else None
+    parts = [(chosen, size)]
+    if gravity is False and pull and pull.one_g and pull.sensor.axes == chosen.sensor.axes:
+        parts.append((pull, pull.one_g))
+        gravity = True
+    gravity = gravity if options.gravity is None else options.gravity
+    recipe.gravity = gravity if recipe.gravity is None else recipe.gravity
+    state = {True: ", with gravity", False: ", gravity-free", None: ""}[gravity]
+    recipe.add(prefix + "acc", parts, why + state)
+    return chosen.pooled.quantile(1, 0.75) / size
+
+
+def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple[float, str]:
+    sensor, sizes = reading.sensor, UNITS["acc"]
+    one_g = reading.one_g if sensor.kind == "acc" else None
+    if options.acc_unit:
+        return sizes[options.acc_unit], f"{options.acc_unit}, as given"
+    if sensor.unit in sizes:
+        if one_g and one_g > 5 * sizes[sensor.unit]:
+            raise InputError(
+                f"{sensor.source}: the header of {sensor.columns[0]!r} says {sensor.unit}, but "
+                f"gravity reads about {one_g:.4g}; give --acc-unit"
+            )
+        return sizes[sensor.unit], f"{sensor.unit}, from the header"
+    if one_g := one_g or (pull.one_g if pull else None):
+        unit = next((unit for unit in sizes if sizes[unit] == one_g), f"1/{one_g:g} g")
+        return one_g, f"{unit}, from the size of gravity"
+    by_convention = sensor.canonical or "useracc" in "".join(sensor.columns).lower()
+    if (by_convention and reading.pooled.quantile(2, 0.9) < 16) or not reading.pooled.blocks.size:
+        return 1.0, "g, as is usual under this name"
+    raise InputError(
+        f"{sensor.source}: {', '.join(sensor.columns)} give no unit, and hold no gravity to tell "
+        "it by; give --acc-unit (g, m/s2 or mg)"
+    )
+
+
+def _gyro_unit(reading: Reading, shaken: float | None, options: Options) -> tuple[float, str]:
+    sensor, sizes = reading.sensor, UNITS["gyro"]
+    if options.gyro_unit:
+        return sizes[options.gyro_unit], f"{options.gyro_unit}, as given"
+    if sensor.unit in sizes:
+        return sizes[sensor.unit], f"{sensor.unit}, from the header"
+    peak = reading.pooled.quantile(2, 0.98)
+    if peak > 2 * _FASTEST_TURN * sizes["deg/s"]:
+        raise InputError(
+            f"{sensor.source}: {', '.join(sensor.columns)} reach {peak:.0f}, too much for rad/s "
+            "or deg/s; give --gyro-unit"
+        )
+    # The canonical names mean rad/s, so it takes more to overrule them.
+    bound = _TURN_PER_G * (3 if sensor.canonical else 1)
+    lively = shaken and reading.pooled.quantile(1, 0.75) > bound * shaken
+    unit = "deg/s" if peak > _FASTEST_TURN or lively else "rad/s"
+    return sizes[unit], f"{unit}, from the size of the signal"
