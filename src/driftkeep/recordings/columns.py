@@ -61,9 +61,19 @@ class Roles:
         return [column for sensor in self.sensors for column in sensor.columns]
 
     @property
+    def measured(self) -> list[str]:
+        """The columns of the signal and of its clock."""
+        return [*self.values, *(self.clocks[0].columns if self.clocks else ())]
+
+    @property
+    def owners(self) -> tuple[str | None, ...]:
+        """The columns that say whose a row is."""
+        return self.subject, self.recording, self.sensor
+
+    @property
     def schema(self) -> Schema:
         """How to read the columns that are used."""
-        texts = filter(None, (self.subject, self.recording, self.label, self.sensor))
+        texts = filter(None, (*self.owners, self.label))
         clock = self.clocks[0].schema if self.clocks else {}
         return {**dict.fromkeys(texts), **clock, **dict.fromkeys(self.values, pl.Float32)}
 
@@ -83,6 +93,8 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     """Guess each column's use, where `options` don't give it."""
     roles = Roles()
     picked = _picked(sheet, options)
+    if not picked and len(sheet.head.columns) < 8 and _holds_intervals(sheet):
+        raise NoSignalError(f"{sheet.name} holds intervals, not samples; give it as --labels")
     free = [column for column in sheet.head.columns if column not in picked]
     for role in ("subject", "recording", "label"):
         given = getattr(options, f"{role}_column")
@@ -111,6 +123,12 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     unused = (c for c in sheet.head.columns if c not in taken and sheet.head[c].count())
     roles.skipped = {column: roles.skipped.get(column, "not asked for") for column in unused}
     return roles
+
+
+def _holds_intervals(sheet: Sheet) -> bool:
+    columns = sheet.head.columns
+    has_axes = any(sheet.name_of(column).axis for column in columns)
+    return not has_axes and all(find_role(sheet, role, columns) for role in ("start", "end"))
 
 
 def _check(sheet: Sheet, roles: Roles) -> None:

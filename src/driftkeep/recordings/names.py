@@ -159,9 +159,9 @@ def parse_name(text: str) -> Name:
     letters = "".join(letter for letter in letters if not unicodedata.combining(letter))
     letters = re.sub(r"(?i)\bg[-_ ]?f(orce)?(?=[-_ ]?[xyz]\b)", "gf ", letters)
     words = [word for token in _TOKEN.findall(letters) for word in _unglued(token.lower())]
-    if len(words) >= 2 and words[-1] in _AXES and words[-2] in _ONE_LETTER:
-        if not _SENSOR_WORDS.intersection(words):
-            words[-2] = _ONE_LETTER[words[-2]]
+    lettered = len(words) >= 2 and words[-1] in _AXES and words[-2] in _ONE_LETTER
+    if lettered and not _SENSOR_WORDS.intersection(words):
+        words[-2] = _ONE_LETTER[words[-2]]
     clean = "_".join(re.findall(r"[^\W_]+", base.lower()))
     return Name(tuple(words), unit or ("g" if {"gf", "gforce"} & set(words) else None), clean)
 

@@ -13,7 +13,7 @@ from driftkeep.errors import InputError
 from driftkeep.recordings.columns import OTHER, Roles, assign_roles
 from driftkeep.recordings.files import File, NoSignalError, find_files, unzipped
 from driftkeep.recordings.groups import FileGroup
-from driftkeep.recordings.ingest import ingest, sensor_rows
+from driftkeep.recordings.ingest import ingest
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.recordings.merge import lead_of, merged, recorded_together, session_of
 from driftkeep.recordings.options import Options
@@ -23,7 +23,7 @@ from driftkeep.recordings.spans import Labeller, Spans
 from driftkeep.recordings.spool import Spool
 from driftkeep.recordings.text import open_sheet, single_sheet
 from driftkeep.recordings.track import Track
-from driftkeep.recordings.units import Reading, Recipe, make_recipe
+from driftkeep.recordings.units import Recipe, make_recipe
 
 _MENDED = {
     "repeated": "rows dropped for repeating a time",
@@ -100,6 +100,8 @@ class _Reader:
         recordings = [recording for recording, _ in built]
         _make_names_unique(recordings)
         self._label(recordings, [start for _, start in built])
+        for guess in self._guesses.values():
+            guess["channels"] = list(guess["channels"])
         notes = [f"skipped: {reason}" for reason in self._skipped] + self._notes
         return Recordings(
             recordings, dict.fromkeys(notes + _mended(recordings)), self._guesses.values()
@@ -109,6 +111,8 @@ class _Reader:
         paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
         found = find_files(paths, self._options.subject_from)
         found += [file for item in items if isinstance(item, FileGroup) for file in item.files]
+        if isinstance(labels := self._options.labels, str | os.PathLike) and len(found) > 1:
+            found = [file for file in found if file.path.resolve() != Path(labels).resolve()]
         files = [member for file in found for member in unzipped(file)]
         for file in files:
             yield from self._tracks_of_file(file, alone=len(files) == 1)
@@ -170,11 +174,7 @@ class _Reader:
     def _recipe(self, tracks: Sequence[Track]) -> Recipe:
         sensors = [sensor for track in tracks for sensor in track.sensors]
         motions = [motion for track in tracks for motion in track.motions]
-        readings = [
-            Reading(sensor, tuple(range(rows.start, rows.stop)), *motion)
-            for sensor, rows, motion in zip(sensors, sensor_rows(sensors), motions, strict=True)
-        ]
-        return make_recipe(readings, self._options)
+        return make_recipe(sensors, motions, self._options)
 
     def _subject(self, track: Track) -> str:
         given = self._options.subject

@@ -1,6 +1,7 @@
 """What `read` returns."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -69,6 +70,14 @@ class Recording:
                 running.update(values + np.float32(0))  # Adding zero drops the sign of zero.
         combined = b"".join(hashes[channel].digest() for channel in sorted(hashes))
         return hashlib.sha256(combined).hexdigest()[:32]
+
+    def labelled_seconds(self) -> dict[str, float]:
+        """How long each label holds."""
+        rows: Counter[str] = Counter()
+        for chunk in self.track.chunks(self.labeller):
+            counts = np.bincount(chunk.codes + 1, minlength=len(chunk.names) + 1)[1:]
+            rows.update({chunk.names[code]: int(counts[code]) for code in np.flatnonzero(counts)})
+        return {label: count / self.track.pace.rate for label, count in rows.items()}
 
     def chunks(self) -> Iterator[Samples]:
         """Its rows in order, with strictly rising time, in batches of bounded size."""

@@ -45,9 +45,6 @@ class Sheet:
     ) -> "Sheet":
         """A sheet of typed columns."""
         with polars_errors(name):
-            original = rows.collect_schema().names()
-            columns = column_names(original if has_header else None, len(original), name, options)
-            rows = rows.select(pl.nth(n).alias(column) for n, column in enumerate(columns))
             head = rows.head(HEAD_ROWS).collect()
         if not head.height:
             raise NoSignalError(f"{name} has no rows")
@@ -174,26 +171,35 @@ def parquet_sheet(file: File, options: Options) -> Sheet:
         source = file.path.absolute() if isinstance(stream, io.BufferedReader) else stream.read()
     with polars_errors(str(file)):
         rows = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-    sheet = Sheet.of(str(file), rows, options)
+        rows.collect_schema()
+    sheet = frame_sheet(rows, options, str(file))
     sheet.file, sheet.format = file, "Parquet"
     return sheet
 
 
-def frame_sheet(table: Any, options: Options, name: str = "the frame") -> Sheet:
+def frame_sheet(table: Any, options: Options, name: str) -> Sheet:
     """A Polars or pandas frame, a mapping of columns, or an array with a row per sample."""
+    frame, has_header = renamed(table, options, name)
+    return Sheet.of(name, frame.lazy(), options, has_header)
+
+
+def renamed(table: Any, options: Options, name: str) -> tuple[pl.DataFrame | pl.LazyFrame, bool]:
+    """A table in memory under the names of `column_names`, and whether it had names of its own."""
     has_header = not isinstance(table, np.ndarray) or table.dtype.names is not None
     if hasattr(table, "iloc"):
         has_header = not all(isinstance(column, int) for column in getattr(table, "columns", "-"))
     try:
-        return Sheet.of(name, as_frame(table).lazy(), options, has_header)
+        frame = _as_frame(table)
+        original = frame.collect_schema().names()
     except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"can't read {type(table).__name__} as a table: {error}") from None
+    columns = column_names(original if has_header else None, len(original), name, options)
+    if columns != original:
+        frame = frame.select(pl.nth(n).alias(column) for n, column in enumerate(columns))
+    return frame, has_header
 
 
-def as_frame(table: Any) -> pl.DataFrame | pl.LazyFrame:
-    """Any table in memory as a Polars frame."""
+def _as_frame(table: Any) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         return table
     if isinstance(table, np.ndarray) and table.dtype.names is None:

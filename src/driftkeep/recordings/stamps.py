@@ -265,3 +265,11 @@ def stated_in_rows(sheet: Sheet) -> tuple[float, float] | None:
     if others or more or not isinstance(start, float) or not isinstance(rate, float):
         return None
     return (start, rate) if EPOCH_RANGE[0] < start < EPOCH_RANGE[1] and 0 < rate < 1e4 else None
+
+
+def first_stamp(stamps: Array, pace: Pace) -> float:
+    """The stamp of time 0: the first, unless it is a placeholder far from all that follow."""
+    stamps = stamps[np.isfinite(stamps)]
+    if len(stamps) > 1 and stamps[0] == 0 and stamps.max() * pace.rate > 1e9:
+        stamps = stamps[stamps != 0]
+    return float(stamps[0]) if len(stamps) else 0.0

@@ -8,10 +8,10 @@ import polars as pl
 from driftkeep.errors import InputError
 from driftkeep.recordings.columns import find_role
 from driftkeep.recordings.dialect import MISSING
-from driftkeep.recordings.ingest import encode
 from driftkeep.recordings.labels import Vocabulary
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import Sheet
+from driftkeep.recordings.split import encode
 from driftkeep.recordings.text import TextSheet, single_sheet
 
 

@@ -51,10 +51,21 @@ class Track:
         """Time 0 in seconds on the file's own clock."""
         return self.zero / self.per_second
 
-    def add(self, spool: Spool, stamps: Array, values: Array, codes: Array) -> None:
-        """Append rows."""
+    def add(self, spool: Spool, stamps: Array | None, values: Array, codes: Array) -> None:
+        """Append rows. Without stamps, they are numbered."""
+        if stamps is None:
+            stamps = np.arange(self.tally.rows, self.tally.rows + len(codes), dtype=float)
         self.pieces.append(Piece(*map(spool.keep, (stamps, values, codes))))
-        self.tally.rows += len(stamps)
+        self.tally.rows += len(codes)
+        if np.isnan(values.min()):
+            self.tally.missing += int(np.isnan(values).sum())
+
+    def number_rows(self, spool: Spool) -> None:
+        """Replace the stamps by the rows' numbers."""
+        first = 0
+        for index, piece in enumerate(self.pieces):
+            numbers = np.arange(first, first := first + piece.stamps.shape[0], dtype=float)
+            self.pieces[index] = piece._replace(stamps=spool.keep(numbers))
 
     def some_stamps(self) -> Array:
         """The first few thousand."""

@@ -1,7 +1,7 @@
 """From a table's sensors to canonical channels in g and rad/s."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -71,7 +71,7 @@ class Reading:
     """A sensor of one recording: its rows among the values, how it moves there and in its file."""
 
     sensor: Sensor
-    rows: tuple[int, ...]
+    rows: range
     own: Motion
     pooled: Motion
 
@@ -107,17 +107,20 @@ class Recipe:
         self.reasons.append(f"{name} from {columns}: {why}")
 
 
-def blank_absurd(values: Array) -> int:
-    """Make infinite and absurdly large values missing, in place. Gives how many are missing."""
-    if not values.size or -_LARGEST_VALUE < values.min() <= values.max() < _LARGEST_VALUE:
-        return 0
-    missing = ~(np.abs(values) < _LARGEST_VALUE)
-    values[missing] = np.nan
-    return int(missing.sum())
+def blank_absurd(values: Array) -> None:
+    """Make infinite and absurdly large values missing, in place."""
+    if not -_LARGEST_VALUE < values.min() <= values.max() < _LARGEST_VALUE:
+        values[~(np.abs(values) < _LARGEST_VALUE)] = np.nan
 
 
-def make_recipe(readings: Sequence[Reading], options: Options) -> Recipe:
-    """Choose among the sensors of one recording, and find their units."""
+def make_recipe(
+    sensors: Sequence[Sensor], motions: Sequence[tuple[Motion, Motion]], options: Options
+) -> Recipe:
+    """Choose among the sensors of one recording, and find their units from how each moves."""
+    readings = [
+        Reading(sensor, range(rows.start, rows.stop), *motion)
+        for sensor, rows, motion in zip(sensors, sensor_rows(sensors), motions, strict=True)
+    ]
     recipe = Recipe()
     inertial = [_identified(reading) for reading in readings if reading.sensor.kind != OTHER]
     shared = set.intersection(*(set(r.sensor.place) for r in inertial)) if inertial else set()
@@ -151,9 +154,9 @@ def _identified(reading: Reading) -> Reading:
         return reading
     if not reading.one_g:
         raise InputError(
-            f"{sensor.source}: nothing says which sensor {', '.join(sensor.columns)} come from, and "
-            "they hold no gravity; give --sensor with --acc-unit or --gyro-unit, or name the "
-            "columns with --columns"
+            f"{sensor.source}: nothing says which sensor {', '.join(sensor.columns)} come from, "
+            "and they hold no gravity; give --sensor with --acc-unit or --gyro-unit, or name "
+            "the columns with --columns"
         )
     return replace(reading, sensor=replace(sensor, kind="acc"))
 
@@ -225,3 +228,10 @@ def _gyro_unit(reading: Reading, shaken: float | None, options: Options) -> tupl
     lively = shaken and reading.pooled.quantile(1, 0.75) > bound * shaken
     unit = "deg/s" if peak > _FASTEST_TURN or lively else "rad/s"
     return sizes[unit], f"{unit}, from the size of the signal"
+
+
+def sensor_rows(sensors: Sequence[Sensor]) -> Iterator[slice]:
+    """Where each sensor stands among the values."""
+    first = 0
+    for sensor in sensors:
+        yield slice(first, first := first + len(sensor.columns))
