@@ -1,0 +1,215 @@
+"""What `learn`, `predict` and `info` do for feature tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import driftkeep as dk
+from driftkeep.cli import console
+from driftkeep.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from driftkeep.contract import Array
+    from driftkeep.estimators import Classifier, Regressor
+
+_TASKS = ("classification", "regression")
+_FEW_VALUES, _MANY_VALUES = 10, 100
+
+
+def learn_table(
+    files: Sequence[Path],
+    target: str,
+    model_path: Path,
+    *,
+    task: str | None = None,
+    method: str | None = None,
+    seed: int = 0,
+    as_json: bool = False,
+    **reading: Any,
+) -> None:
+    """Test, then train, on each file in order, and save. `reading` goes to `read_table`."""
+    from driftkeep import store
+    from driftkeep.recordings import read_table
+
+    if task not in (None, *_TASKS):
+        raise InputError(f"--task must be {' or '.join(_TASKS)}: {task!r}")
+    with store.locked(model_path):
+        model = _existing(model_path, task, method)
+        earlier = len(model.events_) if model else 0
+        losses = []
+        for file in files:
+            table = read_table(file, target, **reading)
+            if table.target is None or not table.target.count():
+                raise InputError(f"{file}: the column {target!r} has no values to learn")
+            model = model or _new_model(table.target, task, method, seed)
+            try:
+                losses.append(_learn(model, table.frame, table.target))
+            except InputError as error:
+                raise InputError(f"{file}: {error}") from error
+        if model is None:
+            raise InputError("Name a table to learn")
+        model.save(model_path)
+    _report(model, losses, earlier, as_json)
+
+
+def predict_table(
+    files: Sequence[Path], model: Classifier | Regressor, out: Path | None, **reading: Any
+) -> None:
+    """Write a CSV row for each row of `files`, from the long memory. Labels are never read."""
+    import polars as pl
+
+    from driftkeep.output import write_csv
+    from driftkeep.recordings import read_table
+
+    frames = []
+    for file in files:
+        table = read_table(file, **reading)
+        frame = table.frame
+        # What passes for a target by its name may be one of this model's columns.
+        if table.target is not None and table.target.name in _column_names(model):
+            frame = frame.with_columns(table.target)
+        try:
+            answers = pl.DataFrame(_answers(model, frame)).with_row_index("row")
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from error
+        frames.append(answers.select(pl.lit(str(file)).alias("file"), pl.all()))
+    write_csv(pl.concat(frames), out)
+
+
+def describe_table_model(model: Classifier | Regressor, *, as_json: bool = False) -> None:
+    """Print what the model reads, what it has learned, and what changed on the way."""
+    from driftkeep import store
+
+    if not hasattr(model, "n_rows_"):
+        raise InputError("This model has learned nothing yet")
+    facts = {
+        "task": _task_of(model),
+        "method": _method_of(model),
+        "columns": _column_names(model) or list(range(model.n_features_in_)),
+        "rows": model.n_rows_,
+        "labelled": model.n_labels_,
+        "bytes": store.size_of(model.state()),
+    }
+    if isinstance(model, dk.Classifier):
+        facts["classes"] = model.classes_.tolist()
+    if as_json:
+        console.print_json(facts | {"events": [asdict(event) for event in model.events_]})
+        return
+    for name, fact in facts.items():
+        console.say(f"{name}: {', '.join(map(str, fact)) if isinstance(fact, list) else fact}")
+    for event in model.events_:
+        console.say(f"{event.kind}: {event}")
+
+
+def _existing(path: Path, task: str | None, method: str | None) -> Classifier | Regressor | None:
+    if not Path(path).exists():
+        return None
+    model = dk.load(path)
+    if not isinstance(model, dk.Classifier | dk.Regressor):
+        raise InputError(f"{path} is a model of recordings, so it can't learn with --target")
+    for asked, held in ((task, _task_of(model)), (method, _method_of(model))):
+        if asked not in (None, held):
+            raise InputError(f"{path} is a {held} model; name a new file for {asked}")
+    return model if hasattr(model, "n_rows_") else None
+
+
+def _new_model(
+    target: pl.Series, task: str | None, method: str | None, seed: int
+) -> Classifier | Regressor:
+    if task is None and method != "committee":
+        task = _guess_task(target)
+        console.note(f"Taking {target.name!r} as a target for {task}; --task says otherwise.")
+    if task != "classification":
+        return dk.Regressor(method or "mixture", seed=seed)
+    if method not in (None, "mixture"):
+        raise InputError(f"The one method for classes in a table is 'mixture', not {method!r}")
+    return dk.Classifier(seed=seed)
+
+
+def _guess_task(target: pl.Series) -> str:
+    """Whole numbers are classes if they are few, or the column's name says so."""
+    if not target.dtype.is_numeric():
+        return "classification"
+    if not _is_whole(target):
+        return "regression"
+    values = target.drop_nulls().n_unique()
+    few = values <= _FEW_VALUES or values <= min(_MANY_VALUES, target.count() / 50)
+    named = any(word in target.name.lower() for word in ("label", "class"))
+    return "classification" if few or named else "regression"
+
+
+def _is_whole(numbers: pl.Series) -> bool:
+    return bool((numbers.drop_nans().cast(float) % 1 == 0).all())
+
+
+def _learn(model: Classifier | Regressor, x: pl.DataFrame, target: pl.Series) -> Array:
+    """The loss of each labelled row: 1 for a wrong class, or the squared error."""
+    import numpy as np
+
+    if target.dtype.is_float():
+        target = target.fill_nan(None)
+    labelled = target.is_not_null().to_numpy()
+    if isinstance(model, dk.Regressor):
+        predicted = model.predict_then_learn(x, target)
+        return (predicted - target.to_numpy().astype(np.float64))[labelled] ** 2
+    labels = np.array(_spelt_as_known(target, model), object)
+    return (model.predict_then_learn(x, labels) != labels)[labelled]
+
+
+def _spelt_as_known(target: pl.Series, model: Classifier) -> list[Any]:
+    """One file's 3 is another's "3" or 3.0, and one's "Up" is another's "UP"."""
+    if target.dtype.is_float() and _is_whole(target):
+        target = target.cast(int, strict=False)
+    known = {
+        str(int(label) if isinstance(label, float) else label).casefold(): label
+        for label in (model.classes_.tolist() if hasattr(model, "n_rows_") else ())
+    }
+    texts = target.cast(str)
+    spelling = {text: known.get(text.casefold(), text) for text in texts.drop_nulls().unique()}
+    return [spelling.get(text) for text in texts.to_list()]
+
+
+def _report(
+    model: Classifier | Regressor, losses: list[Array], earlier: int, as_json: bool
+) -> None:
+    labelled = sum(map(len, losses))
+    loss = float(sum(each.sum() for each in losses)) / max(labelled, 1)
+    events = model.events_[earlier:]
+    if isinstance(model, dk.Classifier):
+        score, told = {"prequential_accuracy": 1 - loss}, f"{1 - loss:.1%} right"
+    else:
+        score, told = {"prequential_rmse": loss**0.5}, f"RMSE {loss**0.5:.4g}"
+    if as_json:
+        facts = {"task": _task_of(model), "labelled": labelled, **score}
+        console.print_json(facts | {"events": [asdict(event) for event in events]})
+        return
+    for event in events:
+        console.say(f"{event.kind}: {event}")
+    console.say(f"Learned {labelled:,} labelled rows: {told}, each predicted before its label.")
+
+
+def _answers(model: Classifier | Regressor, frame: pl.DataFrame) -> dict[str, Any]:
+    if not getattr(model, "n_labels_", 0):
+        raise InputError("the model has learned no labels yet")
+    if isinstance(model, dk.Regressor):
+        return {"predicted": model.predict(frame)}
+    shares = model.predict_proba(frame)
+    predicted = model.classes_.astype(str)[shares.argmax(axis=1)]
+    return {"predicted": predicted, "confidence": shares.max(axis=1).round(4)}
+
+
+def _column_names(model: Classifier | Regressor) -> list[str]:
+    return list(getattr(model, "feature_names_in_", ()))
+
+
+def _task_of(model: Classifier | Regressor) -> str:
+    return "classification" if isinstance(model, dk.Classifier) else "regression"
+
+
+def _method_of(model: Classifier | Regressor) -> str:
+    return getattr(model, "method", "mixture")

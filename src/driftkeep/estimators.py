@@ -1,0 +1,297 @@
+"""`Classifier` and `Regressor` for feature tables, with scikit-learn's surface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from driftkeep import store
+from driftkeep.contract import Array, State
+from driftkeep.errors import InputError
+from driftkeep.events import Event
+from driftkeep.streams.columns import Columns, is_frame, names_of, values_of
+from driftkeep.streams.committee import CommitteeStream
+from driftkeep.streams.memory import Setup
+from driftkeep.streams.mixture import Mixture
+from driftkeep.streams.sentences import event_for
+from driftkeep.streams.targets import Classes, numeric_targets
+
+_CHUNK_ROWS = 4_096
+_LONGEST_DELAY = 2**62
+_SMOOTHING = 1e-3
+
+
+class _TableEstimator(BaseEstimator, ABC):
+    _kind: ClassVar[str]
+    seed: int
+    _stream: Any
+    _columns: Columns
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh, and learn the rows in order."""
+        fresh = type(self)(**self.get_params()).partial_fit(X, y)
+        if not fresh.n_labels_:
+            raise InputError("Input y contains NaN or None only, so there is nothing to learn")
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update(vars(fresh))
+        return self
+
+    def save(self, path: store.PathLike) -> None:
+        """Write a file for `driftkeep.load`. It holds a sample of the rows that were learned."""
+        store.write(path, self._kind, self.state())
+
+    @property
+    def events_(self) -> list[Event]:
+        """The changes seen so far. Their times are row numbers, from 0 over all rows learned."""
+        check_is_fitted(self)
+        return [event_for(change, self._columns, self._labels()) for change in self._stream.changes]
+
+    def state(self) -> State:
+        """All that is needed to go on as if never stopped."""
+        state: State = {"params": self.get_params()}
+        if hasattr(self, "_stream"):
+            state |= {"columns": self._columns.state(), "stream": self._stream.state()}
+            state |= {"rows": self.n_rows_, "labelled": self.n_labels_, "labels": self._labels()}
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = cls(**state["params"])
+        if "stream" in state:
+            model._begin(Columns(**state["columns"]))
+            model._stream = type(model._stream).from_state(state["stream"])
+            model.n_rows_, model.n_labels_ = int(state["rows"]), int(state["labelled"])
+        return model
+
+    def _begin(self, columns: Columns) -> None:
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise InputError(f"seed must be a whole number, 0 or more: {self.seed!r}")
+        self._stream, self._columns = self._new_stream(columns.width), columns
+        self.n_features_in_, self.n_rows_, self.n_labels_ = len(columns.names), 0, 0
+        if columns.named:
+            self.feature_names_in_ = np.array(columns.names, object)
+
+    def _accept(self, X: Any, y: Any, delay: int) -> tuple[Array, Array]:
+        """Rows and labels as numbers. All is checked here, so bad input teaches nothing."""
+        if not isinstance(delay, Integral) or not 0 <= delay <= _LONGEST_DELAY:
+            raise InputError(f"delay must be a whole number of rows, 0 or more: {delay!r}")
+        begun = self.__sklearn_is_fitted__()
+        table, labels = _checked_table(X, least_rows=0 if begun else 1), _checked_labels(y)
+        if len(labels) != len(table):
+            raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,}")
+        columns = self._columns if begun else Columns.of(table)
+        accepted = self._matrix(table, columns, learning=True), self._encode(labels)
+        if not begun:
+            self._begin(columns)
+        return accepted
+
+    def _follow(self, x: Array, y: Array, delay: int, read: Callable[[Array], Array]) -> Array:
+        answers = []
+        for rows, chunk in _chunks(x):
+            answers.append(read(self._stream.predict_then_learn(chunk, y[rows], int(delay))))
+            self.n_rows_ += len(chunk)
+            self.n_labels_ += int(np.isfinite(y[rows]).sum())
+        return np.concatenate(answers)
+
+    def _predict(self, X: Any, read: Callable[[Array], Array]) -> Array:
+        check_is_fitted(self)
+        x = self._matrix(_checked_table(X, least_rows=0), self._columns, learning=False)
+        return np.concatenate([read(self._stream.predict(chunk)) for _, chunk in _chunks(x)])
+
+    def _matrix(self, table: Any, columns: Columns, learning: bool) -> Array:
+        by_name = columns.named and names_of(table) is not None
+        if not by_name and table.shape[1] != len(columns.names):
+            raise InputError(
+                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{len(columns.names)} features as input"
+            )
+        return columns.matrix(table, others_allowed=not learning)
+
+    def _new_stream(self, columns: int) -> Any:
+        return Mixture(columns, Setup(self._kind == "classifier", int(self.seed)))
+
+    @abstractmethod
+    def _encode(self, labels: Array) -> Array:
+        """`labels` as the stream takes them."""
+
+    def _labels(self) -> list[Any] | None:
+        return None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_stream")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+class Classifier(ClassifierMixin, _TableEstimator):
+    """Learns classes from a drifting table, in one pass and in bounded memory.
+
+    Columns may be in any units, hold text, or have gaps. New classes may come at any time, and a
+    label of None or NaN leaves its row unlabelled.
+
+    `predict_then_learn` follows a stream, with a mixture of time scales. `predict` is for other
+    rows: it asks only the long memory, which knows every class that was never contradicted.
+    """
+
+    _kind = "classifier"
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    @property
+    def classes_(self) -> Array:
+        check_is_fitted(self)
+        return self._classes.in_order()[0]
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Learn further rows. `classes` is never needed, but adds columns to `predict_proba`."""
+        self.predict_then_learn(X, y)
+        if classes is not None:
+            self._encode(values_of(classes))
+            self._stream.make_room(len(self._classes.labels))
+        return self
+
+    def predict_then_learn(self, X: Any, y: Any, delay: int = 0) -> Array:
+        """Each row's class, from the labels of rows more than `delay` before it; None before any.
+
+        The last `delay` labels wait for the next call, so a stream may be cut anywhere.
+        """
+        x, codes = self._accept(X, y, delay)
+        self._stream.make_room(len(self._classes.labels))
+        labels = np.array([*self._classes.labels, None], object)
+        return labels[self._follow(x, codes, delay, _likeliest)]
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each row, whatever the rows' order."""
+        codes = self._taught_codes()
+        return self.classes_[self._predict(X, lambda scores: scores[:, codes].argmax(axis=1))]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities, with a column for each of `classes_`."""
+        codes = self._taught_codes()
+        shares = self._predict(X, lambda scores: scores[:, codes]) + _SMOOTHING / len(codes)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def _taught_codes(self) -> Array:
+        check_is_fitted(self)
+        if not self._stream.count("told"):
+            raise NotFittedError("This Classifier has not learned a label yet")
+        return self._classes.in_order()[1]
+
+    def _encode(self, labels: Array) -> Array:
+        self._classes: Classes = self._classes if self.__sklearn_is_fitted__() else Classes()
+        return self._classes.encode(labels)
+
+    def _labels(self) -> list[Any]:
+        return list(self._classes.labels)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = super().from_state(state)
+        if "stream" in state:
+            model._classes = Classes(state["labels"])
+            if model._stream.members.outputs != max(len(model._classes.labels), 1):
+                raise InputError("the saved model's classes do not fit its weights")
+        return model
+
+
+class Regressor(RegressorMixin, _TableEstimator):
+    """Learns a value from a drifting table, as `Classifier` learns a class.
+
+    `method="committee"` swaps the mixture for the online committee machine that `driftkeep.theory`
+    studies. Only it uses `hidden` (units), `activation` ("erf" or "relu"), `eta` (the learning
+    rate, 2 / `hidden` unless given) and `gamma` (weight decay). It reports no events.
+    """
+
+    _kind = "regressor"
+
+    def __init__(
+        self,
+        method: str = "mixture",
+        *,
+        hidden: int = 8,
+        activation: str = "erf",
+        eta: float | None = None,
+        gamma: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.hidden = hidden
+        self.activation = activation
+        self.eta = eta
+        self.gamma = gamma
+        self.seed = seed
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Learn further rows."""
+        self.predict_then_learn(X, y)
+        return self
+
+    def predict_then_learn(self, X: Any, y: Any, delay: int = 0) -> Array:
+        """Each row's value, from the targets of rows more than `delay` before it; 0 before any.
+
+        The last `delay` targets wait for the next call, so a stream may be cut anywhere.
+        """
+        return self._follow(*self._accept(X, y, delay), delay, np.ravel)
+
+    def predict(self, X: Any) -> Array:
+        """The value of each row, whatever the rows' order."""
+        return self._predict(X, np.ravel)
+
+    def _encode(self, labels: Array) -> Array:
+        return numeric_targets(labels)
+
+    def _new_stream(self, columns: int) -> Any:
+        settings = self.get_params()
+        if settings.pop("method") == "committee":
+            return CommitteeStream(columns, **settings)
+        if self.method != "mixture":
+            raise InputError(f"method must be 'mixture' or 'committee': {self.method!r}")
+        return super()._new_stream(columns)
+
+
+def _likeliest(scores: Array) -> Array:
+    """Each row's best code, or -1 for a row that came before any label."""
+    return np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
+
+
+def _chunks(x: Array) -> Iterator[tuple[slice, Array]]:
+    """Pieces of `x` in the one layout that the kernels are compiled for."""
+    for start in range(0, max(len(x), 1), _CHUNK_ROWS):
+        rows = slice(start, start + _CHUNK_ROWS)
+        yield rows, np.array(x[rows], np.float64, order="C")
+
+
+def _checked_table(X: Any, least_rows: int) -> Any:
+    if is_frame(X):
+        if X.shape[0] < least_rows or not X.shape[1]:
+            raise InputError(f"The table is empty: its shape is {X.shape}")
+        return X
+    try:
+        table = np.array(X, object) if isinstance(X, list | tuple) else X
+        return check_array(
+            table, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error
+
+
+def _checked_labels(y: Any) -> Array:
+    if y is None:
+        raise InputError("Learning requires y to be passed, but the target y is None")
+    labels = values_of(y.to_numpy() if is_frame(y) else y)
+    if labels.ndim == 1 and labels.dtype.kind != "c":
+        return labels
+    try:
+        return column_or_1d(labels, warn=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(str(error)) from error

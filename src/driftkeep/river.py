@@ -1,0 +1,115 @@
+"""`Classifier` and `Regressor` for River's pipelines and evaluators. Needs the extra `river`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from driftkeep.contract import Array
+from driftkeep.events import Event
+from driftkeep.limits import MAX_COLUMNS
+from driftkeep.streams.columns import Columns
+from driftkeep.streams.dialogue import Dialogue
+from driftkeep.streams.memory import Setup
+from driftkeep.streams.mixture import Mixture
+from driftkeep.streams.sentences import event_for
+from driftkeep.streams.targets import Classes, numeric_target
+
+try:
+    from river import base
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("This needs River: pip install 'driftkeep[river]'") from error
+
+__all__ = ["Classifier", "Regressor"]
+
+
+class _Adapter:
+    """Dicts to rows. Features may appear, vanish and come in any order."""
+
+    def __init__(self, seed: int | None, classes: Classes | None) -> None:
+        self._columns = Columns()
+        self._classes = classes
+        self._setup = Setup(classes is not None, seed or 0)
+        self._width = 0
+        self._dialogue: Dialogue | None = None
+
+    @property
+    def events(self) -> list[Event]:
+        """The changes seen so far."""
+        changes = self._dialogue.mixture.changes if self._dialogue else []
+        labels = self._classes.labels if self._classes else None
+        return [event_for(change, self._columns, labels) for change in changes]
+
+    def _scores(self, x: Mapping[Any, Any]) -> Array | None:
+        if self._dialogue is None:
+            return None
+        row = self._columns.plain_row(x)
+        if row is None or len(row) != self._width:
+            row = self._columns.row(x, self._width)
+        return self._dialogue.scores(row)
+
+    def _row_to_learn(self, x: Mapping[Any, Any]) -> tuple[Dialogue, Array]:
+        row = self._columns.plain_row(x)
+        if self._dialogue is not None and row is not None and len(row) == self._width:
+            return self._dialogue, row
+        self._columns = self._columns.including(x)
+        if self._dialogue is None:
+            self._width = max(self._columns.width, 1)
+            self._dialogue = Dialogue(Mixture(self._width, self._setup))
+        elif self._columns.width > self._width:
+            # Widening redoes the long memory, so a wide stream is given room for more.
+            spare = min(self._width // 32 * 16, MAX_COLUMNS - self._columns.width)
+            self._width = self._columns.width + spare
+            self._dialogue.mixture.widen(self._width)
+        return self._dialogue, self._columns.row(x, self._width)
+
+
+class Classifier(_Adapter, base.Classifier):
+    """A mixture of time scales, as `driftkeep.Classifier.predict_then_learn` runs it.
+
+    Each row given to `predict_one` counts as the stream's next. Once labels stop coming, the
+    answers are those of the long memory, which knows every class.
+    """
+
+    _classes: Classes
+
+    def __init__(self, seed: int | None = 0) -> None:
+        super().__init__(seed, Classes())
+        self.seed = seed
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        dialogue, row = self._row_to_learn(x)
+        code = self._classes.code(y)
+        if not math.isnan(code):
+            dialogue.learn(row, code, len(self._classes.labels))
+
+    def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        scores = self._scores(x)
+        return (
+            {} if scores is None else dict(zip(self._classes.labels, scores.tolist(), strict=False))
+        )
+
+    def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
+        scores, labels = self._scores(x), self._classes.labels
+        return labels[scores.argmax()] if labels and scores is not None else None
+
+
+class Regressor(_Adapter, base.Regressor):
+    """A mixture of time scales, as `driftkeep.Regressor.predict_then_learn` runs it."""
+
+    def __init__(self, seed: int | None = 0) -> None:
+        super().__init__(seed, None)
+        self.seed = seed
+
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        target = numeric_target(y)
+        if not math.isnan(target):
+            dialogue, row = self._row_to_learn(x)
+            dialogue.learn(row, target, 1)
+
+    def predict_one(self, x: dict[Any, Any]) -> float:
+        scores = self._scores(x)
+        return 0.0 if scores is None else float(scores[0])

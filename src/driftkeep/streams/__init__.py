@@ -1,0 +1,1 @@
+"""Feature tables as streams: a mixture of time scales over one long memory."""

@@ -1,0 +1,225 @@
+"""The long memory: ridge sums and a sample of rows, neither of which depends on order."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from driftkeep.contract import Array, State
+from driftkeep.streams.neighbours import Neighbours, votes
+from driftkeep.streams.rows import Rows
+from driftkeep.streams.scaling import Scaling, fit_scaling
+
+UNITS = 192
+RIDGE = 0.25
+_SURVEYED_ROWS = 2_048
+_LEAST_IMPORTANCE = 0.05
+_POOR_FIT, _BAD_FIT = 0.01, 0.15
+
+
+class Layer(NamedTuple):
+    weights: Array
+    bias: Array
+
+    def __call__(self, points):
+        n, w = points.shape
+        h = np.empty((n, 1 + w + UNITS), np.float32)
+        h[:, 0] = 0.5
+        h[:, 1 : w + 1] = points * np.float32(0.7 / w**0.5)
+        u = points @ self.weights
+        u += self.bias
+        np.maximum(u, 0, out=h[:, w + 1 :])
+        return h
+
+
+@lru_cache(maxsize=8)
+def layer_for(width: int, seed: int) -> Layer:
+    r = np.random.default_rng(seed)
+    return Layer(
+        (r.normal(size=(width, UNITS)) / (width * UNITS) ** 0.5).astype(np.float32),
+        (r.normal(size=UNITS) * 0.5 / UNITS**0.5).astype(np.float32),
+    )
+
+
+class Setup(NamedTuple):
+    """What stays the same for the life of a model."""
+
+    classify: bool
+    seed: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    """All rows so far, as sums under one scaling. The sample lets them be redone under another."""
+
+    setup: Setup
+    scaling: Scaling
+    level: float
+    """What a regression's targets are measured from."""
+    sample: Rows
+    gram: Array
+    sums: Array
+    surveyed: Array
+    """How many rows each class had when the scaling was last checked."""
+
+    @classmethod
+    def of(cls, rows: Rows, setup: Setup, scaling: Scaling | None = None) -> "Memory":
+        scaling = scaling or survey(rows, setup)
+        level = 0.0 if setup.classify or not rows else np.average(rows.y, weights=rows.weight)
+        size = 1 + scaling.width + UNITS
+        nothing = np.zeros((size, size)), np.zeros((size, 1))
+        return cls(setup, scaling, float(level), rows[:0], *nothing, _counts(rows, setup)).plus(
+            rows
+        )
+
+    def plus(self, rows: Rows) -> "Memory":
+        if not rows:
+            return self
+        root = np.sqrt(rows.weight, dtype=np.float32)[:, None]
+        hidden = self.layer(self.scaling.points(rows.x))
+        hidden *= root
+        targets = _targets(rows, self.setup, self.level, self.sums.shape[1]) * root
+        sums = (hidden.T @ targets).astype(np.float64)
+        sums[:, : self.sums.shape[1]] += self.sums
+        size = int(np.clip(2_000_000 // rows.x.shape[1], 2_048, 8_192))
+        sample = (self.sample + rows).thinned(size, *self.setup)
+        return replace(self, sample=sample, gram=self.gram + hidden.T @ hidden, sums=sums)
+
+    def refitted(self, latest: Rows) -> "Memory":
+        """The same rows under a new scaling, if one is due and worth it, given the latest rows.
+
+        Once the sample no longer holds every row, sums redone from it are less exact. So then
+        the scaling changes only if it has come to fit badly.
+        """
+        counts = _counts(self.sample, self.setup)
+        before = np.pad(self.surveyed, (0, len(counts) - len(self.surveyed)))
+        since, enough = counts.sum() - before.sum(), 0.7 * before.sum()
+        grown = since >= enough and (counts > 2 * before - 1).any()
+        if not grown and not (since >= min(enough, 8_192) and self.scaling.misfits(latest.x)):
+            return self
+        scaling = survey(self.sample, self.setup)
+        probe = self.sample.x[:: max(1, len(self.sample) // 256)]
+        misfit = np.mean((scaling.points(probe) - self.scaling.points(probe)) ** 2)
+        if misfit > (_POOR_FIT if self.sample.weight.max() == 1 else _BAD_FIT):
+            return Memory.of(self.sample, self.setup, scaling)
+        return replace(self, surveyed=counts)
+
+    @property
+    def rows(self) -> int:
+        """About how many rows it stands for."""
+        return int(self.sample.weight.sum())
+
+    @property
+    def layer(self) -> Layer:
+        return layer_for(self.scaling.width, self.setup.seed)
+
+    @cached_property
+    def weights(self) -> Array:
+        """`(outputs, features)`."""
+        return np.ascontiguousarray(_solve(self.gram, self.sums).T)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """The sample, shuffled so that ties in distance favour no part of the stream."""
+        rows = self.sample[np.random.default_rng(self.setup.seed).permutation(len(self.sample))]
+        return Neighbours(np.ascontiguousarray(self.scaling.points(rows.x).T), rows.y, rows.weight)
+
+    def scores(self, x: Array) -> Array:
+        """Class probabilities, or values in one column: the ridge and the sample, half each."""
+        points = self.scaling.points(x)
+        smooth = self.layer(points) @ self.weights.T + self.level
+        local = votes(self.neighbours, points, self.setup.classify, len(self.weights))
+        return ((_onto_simplex(smooth) if self.setup.classify else smooth) + local) / 2
+
+    def losses(self, rows: Rows) -> Array:
+        """The ridge's loss on each row: 1 for a wrong class, or the absolute error."""
+        scores = self.layer(self.scaling.points(rows.x)) @ self.weights.T + self.level
+        if self.setup.classify:
+            return (scores.argmax(axis=1) != rows.y).astype(np.float64)
+        return np.abs(scores[:, 0] - rows.y)
+
+    def state(self) -> State:
+        return {
+            "scaling": np.array(self.scaling),
+            "level": self.level,
+            "sample": self.sample.state(),
+            "gram": self.gram.copy(),
+            "sums": self.sums.copy(),
+            "surveyed": self.surveyed.copy(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State, setup: Setup, columns: int) -> "Memory":
+        scaling = Scaling(*np.array(state["scaling"], np.float64).reshape(3, columns))
+        size = 1 + scaling.width + UNITS
+        gram = np.array(state["gram"], np.float64).reshape(size, size)
+        sums = np.array(state["sums"], np.float64).reshape(size, -1)
+        sample = Rows.from_state(state["sample"], columns)
+        return cls(
+            setup,
+            scaling,
+            float(state["level"]),
+            sample,
+            gram,
+            sums,
+            np.array(state["surveyed"], np.float64),
+        )
+
+
+def survey(rows: Rows, setup: Setup) -> Scaling:
+    """A scaling for `rows` that stretches the columns on which their labels depend.
+
+    A column counts by the mean squared slope of a ridge fit along it, as in recursive feature
+    machines. The fit is repeated once on the stretched columns.
+    """
+    rows = rows.thinned(_SURVEYED_ROWS, *setup)
+    scaling = fit_scaling(rows.x)
+    if len(rows) < 64 or np.ptp(rows.y) == 0 or not scaling.gain.any():
+        return scaling
+    layer = layer_for(scaling.width, setup.seed)
+    targets = _targets(rows, setup, rows.y.mean(), 1)
+    targets = (targets / np.abs(targets).max()).astype(np.float32)
+    for _ in range(2):
+        hidden = layer(scaling.points(rows.x))
+        slopes = _mean_squared_slopes(layer, hidden, _solve(hidden.T @ hidden, hidden.T @ targets))
+        importance = np.resize(slopes, len(scaling.gain)) * scaling.relevance**2
+        typical = importance[scaling.gain > 0].mean() + 1e-30
+        scaling = scaling.weighted(importance + _LEAST_IMPORTANCE * typical)
+    return scaling
+
+
+def _mean_squared_slopes(layer: Layer, hidden: Array, weights: Array) -> Array:
+    width = len(layer.weights)
+    direct, through = weights[1 : width + 1] * 0.7 / width**0.5, weights[width + 1 :]
+    active = (hidden[:512, width + 1 :] > 0).astype(np.float32)
+    share = active.mean(axis=0)
+    together = active.T @ active / len(active) - np.outer(share, share)
+    mean = direct + (layer.weights * share) @ through
+    varying = (layer.weights @ (together * (through @ through.T))) * layer.weights
+    return np.maximum(varying.sum(axis=1), 0) + (mean**2).sum(axis=1)
+
+
+def _counts(rows: Rows, setup: Setup) -> Array:
+    return np.bincount(rows.groups(setup.classify), rows.weight)
+
+
+def _targets(rows: Rows, setup: Setup, level: float, outputs: int) -> Array:
+    if not setup.classify:
+        return (rows.y - level).astype(np.float32)[:, None]
+    return rows.y[:, None] == np.arange(max(outputs, int(rows.y.max()) + 1))
+
+
+def _solve(gram: Array, sums: Array) -> Array:
+    # Products are taken in float32, whose rounding the ridge must outweigh on a long stream.
+    ridge = RIDGE + 1e-6 * float(np.trace(gram))
+    factor = scipy.linalg.cho_factor(gram + ridge * np.eye(len(gram)), check_finite=False)
+    return scipy.linalg.cho_solve(factor, sums, check_finite=False)
+
+
+def _onto_simplex(scores: Array) -> Array:
+    """The nearest probabilities to ridge scores, which estimate them but may stray below 0."""
+    ordered = -np.sort(-scores, axis=1)
+    shifts = (np.cumsum(ordered, axis=1) - 1) / np.arange(1, scores.shape[1] + 1)
+    return np.maximum(scores - shifts.max(axis=1, keepdims=True), 0)

@@ -1,0 +1,94 @@
+"""A vote among the nearest stored rows, for the fine detail that a random layer misses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftkeep.compiled import kernel
+from driftkeep.contract import Array
+
+_VOTERS = 12
+_TOUCHING = 1e-3
+_BLOCK = 64
+_PLACE = np.int32(2**14 - 1)
+_NEVER = np.int32(2**31 - 1)
+
+
+class Neighbours(NamedTuple):
+    """Stored rows. `points` is `(width, rows)`, so that distances are taken in vector lanes."""
+
+    points: Array
+    y: Array
+    weight: Array
+
+
+@kernel
+def vote(stored: Neighbours, count: int, point: Array, classify: bool, scores: Array) -> None:
+    """Add to `scores` the class shares, or the mean target, among the nearest of `count` rows."""
+    distances = _distances(stored.points, count, point)
+    nearest = _smallest(distances, min(_VOTERS, count))
+    says = np.empty(len(nearest))
+    total = 0.0
+    for rank, i in enumerate(nearest):
+        closeness = (distances[nearest[0]] + _TOUCHING) / (distances[i] + _TOUCHING)
+        says[rank] = stored.weight[i] * closeness**3
+        total += says[rank]
+    for rank, i in enumerate(nearest):
+        if classify:
+            scores[int(stored.y[i])] += says[rank] / total
+        else:
+            scores[0] += stored.y[i] * says[rank] / total
+
+
+@kernel
+def votes(stored: Neighbours, points: Array, classify: bool, outputs: int) -> Array:
+    scores = np.zeros((len(points), outputs))
+    for i in range(len(points)):
+        vote(stored, len(stored.y), points[i], classify, scores[i])
+    return scores
+
+
+@kernel
+def _distances(points: Array, count: int, point: Array) -> Array:
+    """City-block distances, four columns to a pass, since the passes are bound by memory."""
+    distances = np.zeros(count, np.float32)
+    odd = len(point) % 4
+    for j in range(odd):
+        column, value = points[j], point[j]
+        for i in range(count):
+            distances[i] += abs(column[i] - value)
+    for j in range(odd, len(point), 4):
+        a, b, c, d = points[j], points[j + 1], points[j + 2], points[j + 3]
+        p, q, r, s = point[j], point[j + 1], point[j + 2], point[j + 3]
+        for i in range(count):
+            distances[i] += abs(a[i] - p) + abs(b[i] - q) + abs(c[i] - r) + abs(d[i] - s)
+    return distances
+
+
+@kernel
+def _smallest(distances: Array, count: int) -> Array:
+    """The places of the `count` smallest distances, smallest first. Spoils a copy's low bits."""
+    # Floats that are not negative order as their bits do. With the place in the low bits,
+    # a minimum over integers finds both at once, in vector lanes and without branches.
+    bits = distances.view(np.int32)
+    blocks = (len(bits) + _BLOCK - 1) // _BLOCK
+    keys = np.full((blocks, _BLOCK), _NEVER, np.int32)
+    flat = keys.reshape(-1)
+    for i in range(len(bits)):
+        flat[i] = bits[i] & ~_PLACE | i
+    lowest = np.full(_BLOCK, _NEVER, np.int32)
+    for block in range(blocks):
+        for lane in range(_BLOCK):
+            lowest[lane] = min(lowest[lane], keys[block, lane])
+    places = np.empty(count, np.int64)
+    for rank in range(count):
+        best = _NEVER
+        for lane in range(_BLOCK):
+            best = min(best, lowest[lane])
+        places[rank] = best & _PLACE
+        flat[places[rank]] = _NEVER
+        lane, best = places[rank] % _BLOCK, _NEVER
+        for block in range(blocks):
+            best = min(best, keys[block, lane])
+        lowest[lane] = best
+    return places
