@@ -11,7 +11,6 @@ from driftkeep.recordings.columns import assign_roles
 from driftkeep.recordings.files import File, find_files
 from driftkeep.recordings.merge import session_of
 from driftkeep.recordings.options import Options
-from driftkeep.recordings.sheets import listing
 from driftkeep.recordings.text import open_sheet
 
 
@@ -30,7 +29,7 @@ class FileGroup:
         return (file.path for file in self.files)
 
     def __str__(self) -> str:
-        return listing([str(path) for path in self], most=3)
+        return str(self.files[0]) + (f" and {len(self.files) - 1} more" if self.files[1:] else "")
 
 
 def sources(

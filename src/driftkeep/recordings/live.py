@@ -246,9 +246,8 @@ class LiveReader:
             with np.errstate(over="ignore"):
                 by_column = np.array(values, np.float32).T
             blank_absurd(by_column)
-            self._take_part(
-                Part(owner, np.array(stamps, float), by_column, np.array(codes, np.int16))
-            )
+            times = np.array(stamps, float) if self._roles.clocks else None
+            self._take_part(Part(owner, times, by_column, np.array(codes, np.int16)))
 
     def _take_part(self, part: Part) -> None:
         assert self._sheet

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 SENSOR_KINDS = ("acc", "linear", "gravity", "gyro", "mag")
 
@@ -42,6 +43,7 @@ _ACC = _set(
     "beschleunigung aceleracion accelerazione versnelling"
 )
 _LINEAR = _set("linear lin user free body lineare lineaire lineal")
+_LINEAR_AFTER = _set("linear lineare lineaire lineal without")
 _GRAVITY = _set("gravity grav")
 _GYRO = _set("gyro gyr gyros gyroscope gyroskop giroscopio angular angvel rotationrate")
 _MAG = _set("mag magn magnet magnetic magnetometer")
@@ -115,9 +117,10 @@ class Name:
     def kind(self) -> str | None:
         """The inertial sensor that it names."""
         if self.has(_GYRO) or {"rotation", "rate"} <= set(self.words):
-            return "gyro"
-        if self.has(_ACC) and (self.has(_LINEAR) or "without" in self.words):
-            return "linear"
+            return None if self.has(_ACC) else "gyro"
+        for one, other in pairwise(self.words):
+            if (one in _LINEAR and other in _ACC) or (one in _ACC and other in _LINEAR_AFTER):
+                return "linear"
         if self.has(_GRAVITY) and not self.has(_set("with including")):
             return "gravity"
         return "acc" if self.has(_ACC) else "mag" if self.has(_MAG) else None

@@ -18,7 +18,7 @@ from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_k
 from driftkeep.recordings.merge import lead_of, merged, recorded_together, session_of
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.recording import WEARER, Recording, Recordings
-from driftkeep.recordings.sheets import Sheet, frame_sheet, listing
+from driftkeep.recordings.sheets import Sheet, frame_sheet
 from driftkeep.recordings.spans import Labeller, Spans
 from driftkeep.recordings.spool import Spool
 from driftkeep.recordings.text import open_sheet, single_sheet
@@ -93,7 +93,7 @@ class _Reader:
         tracks = list(self._tracks(items))
         if not tracks:
             raise InputError(
-                f"there is no signal in {listing([str(item)[:200] for item in items]) or 'nothing'}"
+                f"there is no signal in {', '.join(map(str, items[:3])) or 'an empty list'}"
                 + "".join(f"\n  {reason}" for reason in self._skipped[:5])
             )
         built = [self._recording(group) for group in recorded_together(tracks)]

@@ -65,6 +65,11 @@ class Motion:
         counts = 2.0 ** round(math.log2(level))
         return counts if 64 <= counts <= 16384 and abs(level / counts - 1) < 0.2 else None
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether the mean vector is nearly always as long as gravity."""
+        return bool(self.one_g and abs(self.quantile(0, 0.25) / self.one_g - 1) < 0.1)
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
@@ -150,6 +155,9 @@ def make_recipe(
 
 def _identified(reading: Reading) -> Reading:
     sensor = reading.sensor
+    if sensor.kind == "linear" and reading.pooled.is_steady:
+        # Words such as "body" and "user" may also say where the sensor was worn.
+        return replace(reading, sensor=replace(sensor, kind="acc"))
     if sensor.kind:
         return reading
     if not reading.one_g:

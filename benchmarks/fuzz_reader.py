@@ -1,0 +1,238 @@
+"""Feeds damaged input to every parser of the reader. Only `InputError` may come out.
+
+    python -m benchmarks.fuzz_reader SECONDS [--seed N] [--parser NAME]
+
+Each input that raises anything else, warns or is slow is kept in a temporary folder.
+"""
+
+import argparse
+import faulthandler
+import gzip
+import io
+import json
+import random
+import re
+import sys
+import tempfile
+import time
+import traceback
+import warnings
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from driftkeep import InputError
+from driftkeep.recordings import (
+    Layout,
+    LiveReader,
+    LiveSamples,
+    Windower,
+    read,
+    read_table,
+    windows,
+)
+
+SLOW_SECONDS = 10
+TOKENS = [
+    *b'" , ; \t \r \n \0 - . : # * ^.*$ {} [[[ ] nan inf -inf 1e999 1e-320 1e38 0 -1 null true'.split(
+        b" "
+    ),
+    *b"time t x y z acc_x gyro_z label subject recording sensor start end date duration ACC".split(),
+    *b"(ms) (g) (deg/s) 9999999999999999999999 2024-02-30 01/02/2024 25:61 1:30 +99:00 Z".split(),
+    *(b"", b" ", b"\xff\xfe", b"\xef\xbb\xbf", "٣²é".encode(), b"0 Hz", b"9999-12-31 23:59:60"),
+]
+KEYWORDS = [
+    *[{}] * 12,
+    *({"rate": rate} for rate in (0.001, 50, 1e6)),
+    *({"channels": names} for names in ("x,y,z", "2,3", "acc_x", "label")),
+    *({f"{role}_column": "2"} for role in ("time", "label", "subject", "recording")),
+    {"columns": "time,emg,-"},
+    {"time_unit": "days"},
+    {"acc_unit": "mg", "sensor": "linear"},
+    {"timezone": "Asia/Tokyo", "date_order": "mdy"},
+    {"separator": " ", "skip_lines": 2},
+    {"decimal": ",", "encoding": "cp1252"},
+]
+
+
+def signal():
+    seconds = np.arange(200) / 50
+    values = (np.sin(seconds[:, None] * np.arange(3, 9)) / 4 + np.eye(6)[1]).round(3).T
+    names = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
+    extra = {"subject": ["ann"] * 200, "label": ["walk"] * 150 + ["sit"] * 50}
+    return pl.DataFrame({"time": seconds, **dict(zip(names, values, strict=True)), **extra})
+
+
+def texts():
+    plain = signal()
+    dated = plain.with_columns((1.7e12 + pl.col("time") * 1e3).round().cast(pl.Datetime("ms")))
+    bare = plain.select("time", x="acc_x", y="acc_y", z="acc_z")
+    forms = [
+        plain.write_csv(),
+        plain.write_csv(separator=";", decimal_comma=True, quote_style="always"),
+        dated.write_csv(),
+        dated.write_csv(datetime_format="%d/%m/%y %H:%M:%S +0100", include_header=False),
+        "Start Date 6/14/2018\nStart Time 11:27:00\nat 50 Hz\n" + bare.drop("time").write_csv(),
+        bare.write_csv(separator=" "),
+        bare.with_columns(sensor=pl.Series(["ACC", "GYRO"] * 100)).write_csv(),
+        plain.select("subject", "label", "time", "^acc.*$").write_csv(
+            None, include_header=False, line_terminator=";\n"
+        ),
+    ]
+    return [form.encode() for form in forms]
+
+
+LABELS = [
+    b"start,end,label\n0,2,walk\n2.5,4,sit\n",
+    b"subject;Activity;From;To\nann;walk;2023-11-14 22:13:20;2023-11-14 22:13:23\n",
+    b"date,start,duration,label\n11/12/2023,22:13:20,0:02,walk\n14/11/2023,22:13:22,1:00,sit\n",
+    b"0:00\twalk\n0:02\tsit\n",
+]
+
+
+def damaged(data, chance):
+    for _ in range(chance.choice([1, 1, 2, 3, 8])):
+        cells = re.split(rb"([,;\t\n ])", data)
+        at = int(len(cells) * chance.random() ** chance.choice([1, 6]))
+        byte = chance.randrange(len(data) + 1)
+        match chance.randrange(8):
+            case 0:
+                data = data[:byte]
+            case 1:
+                data = data[:byte] + chance.randbytes(chance.choice([1, 4])) + data[byte + 1 :]
+            case 2:
+                data = data[:byte] + data[chance.randrange(len(data) + 1) :]
+            case 3:
+                data = data.replace(cells[at] or b",", chance.choice(TOKENS))
+            case 4:
+                column = chance.randrange(9)
+                pattern = rb"(?m)(?<=\n)((?:[^,;\n]*[,;]){%d})[^,;\n]*" % column
+                data = re.sub(pattern, rb"\g<1>" + chance.choice(TOKENS), data)
+            case _:
+                cells[at] = chance.choice(TOKENS) + chance.choice([b"", cells[at]])
+                data = b"".join(cells)
+    return data
+
+
+def use(data):
+    data.summary(), data.to_frame(), [(r.digest, r.labelled_seconds()) for r in data]
+    layout = Layout.for_data(data, window=1.0)
+    for recording in data:
+        for batch in windows(recording, layout):
+            assert np.isfinite(batch.samples).all()
+
+
+def fuzz_text(path, chance, forms):
+    path.write_bytes(damaged(chance.choice(forms), chance))
+    use(read(path, **chance.choice(KEYWORDS)))
+
+
+def fuzz_packed(path, chance, forms):
+    packed = io.BytesIO()
+    match chance.randrange(4):
+        case 0:
+            signal().write_parquet(packed)
+        case 1:
+            packed.write(gzip.compress(chance.choice(forms), mtime=0))
+        case kind:
+            with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+                for name in chance.sample(["Accelerometer", "Gyroscope", "Gravity", "a/b"], 3):
+                    archive.writestr(
+                        f"{name}.csv", damaged(chance.choice([forms[5], *forms]), chance)
+                    )
+            if kind == 2:
+                path.write_bytes(packed.getvalue())
+                return use(read(path))
+    content = bytearray(packed.getvalue())
+    for _ in range(chance.choice([1, 2, 5])):
+        content[chance.randrange(len(content))] = chance.randrange(256)
+    path.write_bytes(content)
+    return use(read(path))
+
+
+def fuzz_labels(path, chance, forms):
+    path.write_bytes(damaged(chance.choice(LABELS), chance))
+    frame = signal().with_columns(pl.col("time") + chance.choice([0, 1.7e9]))
+    use(read(frame, labels=path, timezone=chance.choice([None, "Asia/Tokyo"])))
+
+
+def fuzz_table(path, chance, forms):
+    path.write_bytes(damaged(chance.choice(forms + LABELS), chance))
+    read_table(path, target=chance.choice([None, "label", "2"]))
+
+
+def fuzz_live(path, chance, forms):
+    as_json = "\n".join(map(json.dumps, signal().to_dicts())).encode()
+    late = b'\n0,2,walk,ann\n{"start": 1, "end": 2, "label": "sit"}\n'
+    path.write_bytes(content := damaged(chance.choice([*forms, as_json, as_json]) + late, chance))
+    reader, size, windowers = LiveReader(**chance.choice(KEYWORDS)), chance.choice([50, 9999]), {}
+    chunks = (content[first : first + size] for first in range(0, len(content), size))
+    for arrival in [*(a for chunk in chunks for a in reader.feed(chunk)), *reader.close()]:
+        if isinstance(arrival, LiveSamples):
+            stream = arrival.stream
+            if stream not in windowers:
+                layout = Layout.for_data([stream], window=1.0)
+                windowers[stream] = Windower(layout, stream.channels, stream.rate)
+            assert np.isfinite(windowers[stream].push(arrival.samples).samples).all()
+
+
+PARSERS = {
+    "text": fuzz_text,
+    "packed": fuzz_packed,
+    "labels": fuzz_labels,
+    "table": fuzz_table,
+    "live": fuzz_live,
+}
+
+
+def attempt(parser, seed, path, forms):
+    """One input. Gives "read" or "refused", and raises whatever else comes out."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        try:
+            PARSERS[parser](path, random.Random(seed), forms)
+        except InputError:
+            return "refused"
+    return "read"
+
+
+def main():
+    arguments = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    arguments.add_argument("seconds", type=float)
+    arguments.add_argument("--seed", type=int, default=0)
+    arguments.add_argument("--parser", choices=PARSERS)
+    given = arguments.parse_args()
+    parsers = [given.parser] if given.parser else list(PARSERS)
+    folder, forms, outcomes = Path(tempfile.mkdtemp(prefix="fuzz-reader-")), texts(), Counter()
+    use(read(signal()))
+    path, seed, end, faults = (
+        folder / "input.csv",
+        given.seed,
+        time.monotonic() + given.seconds,
+        set(),
+    )
+    while time.monotonic() < end:
+        parser = parsers[seed % len(parsers)]
+        faulthandler.dump_traceback_later(SLOW_SECONDS, exit=True)
+        try:
+            outcomes[parser, attempt(parser, seed, path, forms)] += 1
+        except (Exception, pl.exceptions.PanicException) as error:
+            outcomes[parser, "FAILED"] += 1
+            frames = traceback.extract_tb(error.__traceback__)
+            where = [frame for frame in frames if "driftkeep" in frame.filename][-1:] or frames[-1:]
+            if (place := f"{where[0].filename}:{where[0].lineno}") not in faults:
+                faults.add(place)
+                kept = path.rename(folder / f"{parser}-{seed}.csv")
+                print(f"{kept}: {place}: {error!r}"[:400], flush=True)
+        seed += 1
+    faulthandler.cancel_dump_traceback_later()
+    for (parser, outcome), count in sorted(outcomes.items()):
+        print(f"{parser:8}{outcome:9}{count:8,}")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

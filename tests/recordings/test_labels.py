@@ -1,0 +1,116 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+from driftkeep import InputError
+from driftkeep.recordings import read
+
+EXPECTED = ["Walking"] * 200 + [None] * 100 + ["sit down"] * 300
+
+
+def labels_of(data):
+    return data.to_frame()["label"].to_list()
+
+
+def test_case_and_spaces_make_no_new_class(walk):
+    written = ["Walking"] * 100 + [" WALKING "] * 100 + ["", "NaN"] * 50
+    written += ["sit down", "Sit  Down"] * 150
+    assert labels_of(read(walk.frame(Activity=written))) == EXPECTED
+
+
+def test_numbers_are_the_same_label_in_any_type(walk):
+    data = read([walk.frame(label=[1.0, np.nan] * 300), walk.frame(label=[1] * 600)])
+    assert set(labels_of(data)) == {"1", None}
+
+
+def test_one_label_for_all_and_none_at_all(walk):
+    frame = walk.frame(label=[f"n{n}" for n in range(600)]).sample(6000, with_replacement=True)
+    frame = frame.with_columns(time=np.arange(6000) / 50, label=pl.int_range(6000).cast(str))
+    with pytest.raises(InputError, match="2,000 different labels"):
+        read(frame)
+    assert set(labels_of(read(frame, label="Run"))) == {"Run"}
+    data = read(frame, ignore_labels=True)
+    assert set(labels_of(data)) == {None}
+    assert len(data.channels) == 6
+
+
+def test_what_leaks_the_label_is_no_channel(walk):
+    codes = np.repeat([0, 1], 300)
+    extra = {"label": np.array(["a", "b"])[codes], "activity_id": codes, "grp": codes * 7.5}
+    extra |= {"n": np.arange(600), "vec": np.linalg.norm(walk.acc, axis=1), "lat": walk.acc[:, 0]}
+    data = read(walk.frame(**extra, emg_1=walk.gyro[:, 0], stretch=walk.gyro[:, 1]))
+    assert data.channels[6:] == ("emg_1", "stretch")
+    assert set(labels_of(data)) == {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,label\n0,4,Walking\n6,12,sit down\n",
+        "Session 3\n\nACTIVITY;From (s);To (s)\nWalking;0,0;4,0\n;;\nsit down;6,0;12,0\n",
+        "0.000\t4.000\tWalking\n6.000\t12.000\tsit down\n",
+        "label,onset,duration\nWalking,0,4\nsit down,6,6\n",
+        "time,label\n0,Walking\n4,\n6,sit down\n",
+        "label,start_ms,end_ms\nWalking,0,4000\nsit down,6000,12000\n",
+        "label,start,end\nWalking,0:00,0:04\nsit down,0:06,0:12\n",
+        "label,start,end\nWalking,00:00:00,00:00:04\nsit down,00:00:06,00:00:12\n",
+        "label,start,end\nWalking,10:20:30,10:20:34\nsit down,10:20:36,10:20:42\n",
+        "date,start,end,what\n15/03/2024,10:20:30,10:20:34,Walking\n"
+        "15/03/2024,10:20:36,10:20:42,sit down\n",
+        "label,start,end\nWalking,1710498030000,1710498034000\n"
+        "sit down,1710498036000,1710498042000\n",
+        "label,Start time,End time\nWalking,2024-03-15T06:20:30-04:00,2024-03-15T06:20:34-04:00\n"
+        "sit down,2024-03-15T11:20:36+01:00,2024-03-15T10:20:42Z\n",
+        "label,start,end\nWalking,2024-03-15 19:20:30,2024-03-15 19:20:34\n"
+        "sit down,2024-03-15 19:20:36,2024-03-15 19:20:42\n",
+        "start,end,label\n0,5,Walking\n4,6,other\n4,12,sit down\n",
+    ],
+)
+def test_intervals_line_up(walk, write, text):
+    signal = walk.frame().with_columns(pl.col("time") + walk.epoch)
+    assert labels_of(read(signal, labels=write("marks.csv", text))) == EXPECTED
+
+
+@pytest.mark.parametrize("shift", [0, 100])
+def test_intervals_on_the_files_own_clock_or_from_its_start(walk, shift):
+    labels = {"start": [shift, shift + 6], "end": [shift + 4, shift + 12]}
+    labels["label"] = ["Walking", "sit down"]
+    assert (
+        labels_of(read(walk.frame().with_columns(pl.col("time") + 100), labels=labels)) == EXPECTED
+    )
+
+
+def test_an_unknown_zone_is_not_guessed(walk):
+    long = walk.at(np.arange(4 * 3600 * 2) / 2).frame().with_columns(pl.col("time") + walk.epoch)
+    labels = {"start": [datetime(2024, 3, 15, 12)], "end": [datetime(2024, 3, 15, 12, 10)]}
+    labels["label"] = ["lunch"]
+    with pytest.raises(InputError, match="--timezone"):
+        read(long, labels=labels)
+    data = read(long, labels=labels, timezone="Europe/Berlin")
+    first = data.to_frame().drop_nulls()["time"][0] + walk.epoch
+    assert datetime.fromtimestamp(first, UTC).hour == 11
+
+
+def test_intervals_go_to_their_own_subject(walk):
+    signal = pl.concat([walk.frame(user=[name] * 600) for name in ("Ann", "Bob")])
+    labels = {"start": [0, 0], "end": [12, 12], "label": ["walk", "run"]}
+    data = read(signal, labels=labels | {"subject": ["bob", "ann"]})
+    assert [list(recording.labelled_seconds()) for recording in data] == [["run"], ["walk"]]
+    with pytest.raises(InputError, match="`recording` column"):
+        read(signal, labels=labels)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("start,end,label\n0,4,a\n\n9,6,b\n", "line 4: the interval ends before"),
+        ("start,end,label\n0,4,a\n5,6,a\n6,soon,b\n7,8,a\n", "line 4: can't read 'soon'"),
+        ("start,end,label\n100,400,a\n", "no interval"),
+        ("a,b,c,d\n1,2,3,4\n", "start, end and label"),
+    ],
+)
+def test_bad_intervals_are_named(walk, write, text, message):
+    with pytest.raises(InputError, match=message):
+        read(walk.frame(), labels=write("marks.csv", text))

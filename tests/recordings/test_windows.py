@@ -1,0 +1,165 @@
+from dataclasses import asdict, replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from driftkeep import InputError
+from driftkeep.recordings import Layout, Samples, Windower, Windows, marks, read, resample
+
+ACC = ("acc_x", "acc_y", "acc_z")
+LAYOUT = Layout(ACC, 50.0, 2.56, 1.28)
+
+
+def noise(rows, seed=0):
+    return (np.random.default_rng(seed).normal(0, 0.2, (rows, 3)) + np.eye(3)[1]).astype("f4")
+
+
+def through(samples, sizes=(), layout=LAYOUT, rate=50, known=None):
+    windower = Windower(layout, ACC, rate, known)
+    edges = [0, *np.cumsum(sizes, dtype=int), len(samples)]
+    batches = [windower.push(samples[a:b]) for a, b in pairwise(edges)]
+    return Windows.join([*batches, windower.close()])
+
+
+@pytest.mark.parametrize("rate", [44, 50, 57, 100, 400])
+@pytest.mark.parametrize("hop", [0.1, 1.28, 4.0])
+def test_any_chunking_gives_the_same_bits(rate, hop, same_windows):
+    random = np.random.default_rng(rate)
+    rows = 20 * rate
+    steps = random.uniform(0.6, 1.4, rows) / rate
+    steps[random.integers(rows, size=3)] = 0.1, 0.2, 3
+    values = noise(rows)
+    values[random.integers(rows, size=5), 1] = np.nan
+    labels = np.repeat(["a", None, "B ", "b"], rows // 4)
+    samples = Samples.of(np.cumsum(steps), values, labels)
+    layout = replace(LAYOUT, hop=hop)
+    known = np.sort(through(samples[37:], (), layout, rate).marks[::3])
+    whole = through(samples, (), layout, rate, known)
+    for sizes in (np.ones(rows), random.integers(0, 200, rows // 100)):
+        assert same_windows(whole, through(samples, sizes, layout, rate, known))
+
+
+def test_rows_on_the_grid_are_untouched_and_come_out_at_once():
+    samples = Samples.of(1000 + np.arange(400) / 50, noise(400))
+    windower = Windower(LAYOUT, ACC, 50)
+    for row in range(400):
+        batch = windower.push(samples[row : row + 1])
+        assert len(batch) == (row >= 127 and row % 64 == 63)
+        if batch:
+            np.testing.assert_array_equal(batch.samples[0].T, samples.values[row - 127 : row + 1])
+            assert batch.end[0] - batch.start[0] == pytest.approx(2.56)
+
+
+@pytest.mark.parametrize(("rate", "jitter"), [(100, 0), (100, 0.2), (128, 0), (400, 0.1)])
+def test_resampling_keeps_motion_and_removes_what_would_alias(rate, jitter):
+    time = (np.arange(20 * rate) + np.random.default_rng(0).uniform(0, jitter, 20 * rate)) / rate
+    waves = np.sin(2 * np.pi * time[:, None] * [3, 12, 38])
+    cut = through(Samples.of(time, waves), rate=rate)[1:-1]
+    grid = cut.start[:, None] + np.arange(128) / 50
+    for channel, hertz in enumerate([3, 12]):
+        assert (cut.samples[:, channel] - np.sin(2 * np.pi * hertz * grid)).std() < 0.025
+    assert cut.samples[:, 2].std() < 0.01 + jitter / 3
+
+
+def plain_resample(place, values, dense):
+    points = []
+    for at in range(2, int(place[-1]) - 2):
+        if dense:
+            offset = place - at
+            taps = 0.9 * np.sinc(0.9 * offset) * np.cos(np.pi * offset / 12) ** 2
+            weights = (
+                taps * (abs(offset) < 6) * np.gradient(np.r_[place[0], place, place[-1]])[1:-1]
+            )
+            points.append(weights @ values / weights.sum())
+        elif abs(place - at).min() <= resample.SNAP:
+            points.append(values[abs(place - at).argmin()])
+        else:
+            near = np.searchsorted(place, at) + np.arange(-2, 2)
+            points.append(np.polyfit(place[near] - at, values[near], 3)[-1])
+    return np.array(points)
+
+
+@pytest.mark.parametrize("step", [0.4, 1.0])
+def test_the_resampler_equals_its_plain_twin(step):
+    place = np.r_[0, np.cumsum(np.random.default_rng(1).uniform(0.85, 1.15, 299))] * step
+    grid = resample.resample(place, noise(300).T.copy(), 0, starts_dense=step < 1, complete=True)
+    np.testing.assert_allclose(grid.T[2:-3], plain_resample(place, noise(300), step < 1), atol=1e-3)
+
+
+def plain_hash(values, end, run):
+    prime, rows = 0x9E3779B97F4A7C15, []
+    for row in (values + np.float32(0)).view(np.uint32).tolist():
+        mixed = 0
+        for word in row:
+            mixed = (mixed + word + 1) * prime % 2**64
+            mixed ^= mixed >> 32
+        rows.append(mixed)
+    span = range(end - run + 1, end + 1)
+    total = sum(rows[row] * pow(prime, end - row, 2**64) for row in span) % 2**64
+    news = sum(rows[row] not in rows[max(0, row - 3) : row] for row in span)
+    return total >> 1 | 1 | (0 if 3 * news > run else 1 << 63)
+
+
+def test_marks_equal_their_plain_twin():
+    values = noise(256)
+    values[90:170] = [-0.0, 1, 0]
+    cut = through(Samples.of(np.arange(256) / 50, values))
+    run = marks.run_length(128, 64)
+    middles = [range(first + 32 + run - 1, first + 96) for first in (0, 64, 128)]
+    assert cut.marks.tolist() == [min(plain_hash(values, e, run) for e in ends) for ends in middles]
+    assert cut.flat.tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("rate", [50, 100])
+@pytest.mark.parametrize("offset", [1, 31, 64, 333])
+def test_another_cut_with_another_clock_is_recognised(rate, offset):
+    values = noise(60 * rate)
+    first = through(Samples.of(np.arange(30 * rate) / rate, values[: 30 * rate]), rate=rate)
+    again = Samples.of(500 + np.arange(len(values) - offset) / rate, values[offset:])
+    second = through(again, rate=rate, known=np.sort(first.marks))
+    overlap = first.end[-1] - offset / rate + 500
+    assert len(set(first.marks)) == len(first)
+    assert np.isin(second.seen[second.end < overlap], first.marks).all()
+    assert not second.seen[second.start > overlap].any()
+
+
+def test_no_window_spans_a_gap_or_two_labels():
+    time = np.r_[np.arange(300), 1e7 + np.arange(400)] / 50
+    labels = ["Walk"] * 430 + [" walk"] * 70 + ["sit"] * 200
+    cut = through(Samples.of(time, noise(700), labels))
+    np.testing.assert_allclose(cut.start, np.r_[np.arange(3) * 1.28, 2e5 + np.arange(5) * 1.28])
+    assert cut.labels.tolist() == ["Walk"] * 5 + [None, None, "sit"]
+
+
+def test_missing_values_are_bridged_if_few_and_a_gap_if_many():
+    values = noise(600)
+    values[50, 0] = np.inf
+    values[250:300, 2] = np.nan
+    cut = through(Samples.of(np.arange(600) / 50, values))
+    assert np.isfinite(cut.samples).all()
+    np.testing.assert_allclose(cut.start, [0, 1.28, 6, 7.28, 8.56])
+
+
+def test_a_layout_fits_its_data_and_survives_json(walk):
+    fast = read(walk.at(np.arange(900) / 104).frame())
+    assert Layout.for_data(fast) == Layout(fast.channels, 50, 2.56, 1.28, True)
+    slow = read(walk.at(np.arange(300) / 19.8).frame().select("time", *ACC))
+    layout = Layout.for_data([*fast, *slow], 5)
+    assert (layout.channels, layout.rate, layout.length, layout.step) == (ACC, 20, 100, 50)
+    assert Layout(**asdict(layout) | {"channels": list(ACC)}) == layout
+    muscle = read({"emg_1": noise(999)[:, 0]}, rate=200)
+    assert Layout.for_data(muscle).rate == 200
+
+
+def test_a_layout_refuses_by_name(walk):
+    layout = Layout.for_data(read(walk.frame()))
+    with pytest.raises(InputError, match=r"lacks.*gyro_x"):
+        layout.check(read(walk.frame().select("time", *ACC))[0])
+    with pytest.raises(InputError, match="20 Hz"):
+        layout.check(read(walk.at(np.arange(200) / 20).frame())[0])
+    with pytest.raises(InputError, match="holds gravity-free"):
+        layout.check(read(replace(walk, acc=walk.acc - walk.gravity).frame())[0])
+    for window in (0, 0.01, 1e6, float("nan")):
+        with pytest.raises(InputError, match="window"):
+            Layout.for_data(read(walk.frame()), window)
