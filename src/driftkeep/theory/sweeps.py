@@ -1,0 +1,97 @@
+"""The outcome of learning at every point of a grid of settings."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from driftkeep import parallel
+from driftkeep.errors import InputError
+from driftkeep.theory import checks
+from driftkeep.theory.model import Model
+from driftkeep.theory.questions import plateau_of, whole_curve
+from driftkeep.theory.simulation import run_many
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def sweep(
+    model: Model,
+    until: float | None = None,
+    *,
+    runs: int = 5,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+    **grid: Any,
+) -> "pl.DataFrame":
+    """A row for each combination of settings, such as `eta=[0.1, 0.5], K=range(2, 6)`.
+
+    After the settings come the `error` and `specialisation` for N → ∞, once settled or at the
+    time `until`, then `plateau_length` (for LVQ, `balanced_error`) and `diverged_at`. The
+    setting `n` adds `runs` simulations up to `until`. Points are shared among `jobs` processes,
+    or the workers of a Dask `scheduler`; `progress` hears of each share of the work as it ends.
+    """
+    import polars as pl
+
+    axes = {name: _values(name, given) for name, given in grid.items()}
+    if not axes:
+        raise InputError(f"name a setting to sweep: n, {', '.join(model.settings)}")
+    if "n" in axes and until is None:
+        raise InputError("a sweep with simulations needs the time `until` at which they stop")
+    size = math.prod(map(len, axes.values()))
+    checks.whole("the number of points in a sweep", size, 1, checks.MAX_SWEEP_POINTS)
+    points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    tasks = [_task(model, **point) for point in points]
+    outcomes = []
+    for outcome in parallel.run(partial(_outcome, until, runs, seed), tasks, jobs, scheduler):
+        outcomes.append(outcome)
+        progress(1 / size)
+    settings = {name: _column([point[name] for point in points]) for name in axes}
+    return pl.DataFrame(settings, strict=False).hstack(pl.DataFrame(outcomes).fill_nan(None))
+
+
+def _values(name: str, given: Any) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [given]
+    values = list(itertools.islice(given, checks.MAX_SWEEP_POINTS + 1))
+    if not values:
+        raise InputError(f"{name} has no values to sweep")
+    return values
+
+
+def _column(values: list[Any]) -> Any:
+    """Numbers stay numbers. Schedules, matrices and names go into the table as text."""
+    if all(isinstance(value, Real) for value in values):
+        return np.array(values)
+    return [str(value) for value in values]
+
+
+def _task(model: Model, **point: Any) -> tuple[Model, int | None]:
+    n = point.pop("n", None)
+    return model.replace(**point), n
+
+
+def _outcome(
+    until: float | None, runs: int, seed: int, task: tuple[Model, int | None]
+) -> dict[str, float]:
+    model, n = task
+    curves = whole_curve(model, until)
+    outcome = {"error": curves.error[-1], "specialisation": curves.specialisation[-1].mean()}
+    if curves.balanced_error is None:
+        outcome["plateau_length"] = plateau_of(curves)
+    else:
+        outcome["balanced_error"] = curves.balanced_error[-1]
+    outcome["diverged_at"] = curves.diverged_at
+    if n is not None:
+        simulated = run_many(model, curves.alphas[-1:], n, runs, seed, jobs=1)
+        outcome["simulated_error"] = simulated.error.mean()
+        outcome["simulated_deviation"] = simulated.error.std(ddof=1) if runs > 1 else math.nan
+        outcome["runs_diverged"] = np.isfinite(simulated.diverged_at).sum()
+    return {name: np.asarray(value).item() for name, value in outcome.items()}
