@@ -1,0 +1,145 @@
+"""`driftkeep evaluate`: which method suits the data, and what it loses."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from driftkeep.cli.console import note, print_json, print_table, progress, say
+from driftkeep.cli.reading import Files, Keywords, reading_flags
+from driftkeep.errors import InputError
+
+if TYPE_CHECKING:
+    from driftkeep.evaluation import Evaluation
+
+
+@reading_flags()
+def evaluate(
+    files: Files,
+    *,
+    stages: Annotated[
+        str | None,
+        Option(
+            metavar="KIND",
+            help="class, subject, recording, time or a column; class by default, time for tables.",
+        ),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        Option(metavar="A,B,...", help="Methods, ridge by default. Options: replay:network=cnn."),
+    ] = None,
+    seeds: Annotated[int, Option(metavar="N", help="Runs of each method, for intervals.")] = 1,
+    report: Annotated[Path | None, Option(metavar="F.html", help="Write a page.")] = None,
+    out: Annotated[Path | None, Option(metavar="F.csv", help="Write every figure as CSV.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
+    window: Annotated[float | None, Option(metavar="S", help="Seconds; 2.56 by default.")] = None,
+    hop: Annotated[float | None, Option(metavar="S", help="Half a window by default.")] = None,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="What to predict, in a feature table.")
+    ] = None,
+    task: Annotated[
+        str | None, Option(metavar="KIND", help="classification or regression, if in doubt.")
+    ] = None,
+    stage_count: Annotated[int | None, Option(metavar="N", help="How many stages.")] = None,
+    held_out: Annotated[
+        str | None, Option(metavar="A,B,...", help="Subjects to test on; every fourth by default.")
+    ] = None,
+    groups: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of subjects, to compare groups.")
+    ] = None,
+    forward_transfer: Annotated[bool, Option(help="Measure forward transfer.")] = True,
+    prequential: Annotated[bool, Option(help="Measure test-then-train.")] = True,
+    reference: Annotated[bool, Option(help="Also train on everything at once.")] = True,
+    label_delay: Annotated[int, Option(metavar="N", help="Labels come N examples late.")] = 0,
+    label_share: Annotated[float, Option(metavar="P", help="The share with a label.")] = 1.0,
+    block: Annotated[
+        int | None, Option(metavar="N", help="Examples answered between updates.")
+    ] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Processes; all cores by default.")
+    ] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on Dask.")] = None,
+    reading: Keywords,
+) -> None:
+    """Teach the data to methods in stages, and show what each gains and loses.
+
+    \b
+    Examples:
+      driftkeep evaluate study.parquet --stages class --method ridge --report r.html
+      driftkeep evaluate study.parquet --stages subject --method ridge,replay,ewc --seeds 3
+      driftkeep evaluate prices.csv --target label --stages time --label-delay 100 --json
+    """
+    from driftkeep import evaluation
+    from driftkeep.output import write_csv
+
+    _check_outputs([report, out], inputs=[*files, groups, reading.get("labels")])
+    with progress("Evaluating", 1) as advance:
+        result = evaluation.evaluate(
+            files,
+            stages,
+            ",".join(method or ["ridge"]),
+            seeds,
+            stage_count=stage_count,
+            held_out=None if held_out is None else [name.strip() for name in held_out.split(",")],
+            groups=groups,
+            forward_transfer=forward_transfer,
+            prequential=prequential,
+            reference=reference,
+            label_delay=label_delay,
+            label_share=label_share,
+            block=block,
+            jobs=jobs,
+            scheduler=scheduler,
+            on_progress=advance,
+            window=window,
+            hop=hop,
+            target=target,
+            task=task,
+            **reading,
+        )
+    for text in result.notes:
+        note(text)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        _print(result)
+    if out:
+        write_csv(result.to_frame(), out)
+    if report:
+        _write_report(
+            result, report, f"Evaluation of {files[0].name}" + " and more" * (len(files) > 1)
+        )
+
+
+def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Before the work, so that a slip costs neither the results nor a file."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            raise InputError(f"{path}: name a file in a folder that exists")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named twice, and would be overwritten")
+        taken.add(path.resolve())
+
+
+def _print(result: "Evaluation") -> None:
+    from driftkeep.evaluation import wording
+
+    say(wording.finding(result))
+    say()
+    print_table(*wording.comparison(result))
+    if not result.by_group().is_empty():
+        say()
+        print_table(*wording.group_table(result))
+    say()
+    say(wording.protocol(result))
+
+
+def _write_report(result: "Evaluation", path: Path, title: str) -> None:
+    from driftkeep.report import evaluation_page
+
+    try:
+        path.write_text(evaluation_page(result, title), encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: can't write it ({error.strerror})") from error
+    note(f"Wrote {path}")

@@ -1,0 +1,130 @@
+"""Other libraries' models, and raw table rows, fitted to the learner contract."""
+
+import pickle
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from driftkeep.contract import UNNAMED, Array, Source, State
+
+_REFIT_GROWTH = 1.25
+
+
+class Pupil(Protocol):
+    """The part of `driftkeep.contract.Learner` that an evaluation uses."""
+
+    @property
+    def reads(self) -> Literal["features", "windows"]: ...
+    @property
+    def keeps_data(self) -> bool | None: ...
+    @property
+    def growth(self) -> str: ...
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None: ...
+    def end_stage(self) -> None: ...
+    def predict(self, x: Array, subject: str = "") -> Array: ...
+    def state(self) -> State: ...
+
+
+class _Foreign:
+    reads: Literal["features", "windows"] = "features"
+    keeps_data: bool | None = None
+    growth = "not known"
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def end_stage(self) -> None:
+        """Such models have no stages."""
+
+    def state(self) -> State:
+        """Only ever measured. Empty where the model can't be serialised."""
+        try:
+            return {"pickle": np.frombuffer(pickle.dumps(self.model), np.uint8)}
+        except (pickle.PicklingError, AttributeError, TypeError, RecursionError):
+            return {}
+
+
+class PartialFit(_Foreign):
+    """A scikit-learn model. A classifier is told all `classes` at once, as it must be."""
+
+    def __init__(self, model: Any, classes: Sequence[str] = ()) -> None:
+        super().__init__(model)
+        self._declared = {"classes": np.array(classes, object)} if classes else {}
+        self._is_fitted = False
+
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
+        self.model.partial_fit(x, y, **({} if self._is_fitted else self._declared))
+        self._is_fitted = True
+
+    def predict(self, x: Array, subject: str = "") -> Array:
+        if not self._is_fitted:
+            return np.full(len(x), None)
+        # Naive Bayes takes the logarithm of 0 for a class that is declared but not yet taught.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.model.predict(x)
+
+
+class TableModel(PartialFit):
+    """`driftkeep.Classifier` or `Regressor`, which scale rows and run a stream by themselves."""
+
+    keeps_data = True
+    growth = "bounded: sums, and a sample of rows of a fixed size"
+
+    def state(self) -> State:
+        return self.model.state()
+
+    def stream(self, x: Array, y: Array, labelled: Array, delay: int) -> Array:
+        """Each row's answer from the rows at least `delay` before it."""
+        given = np.where(labelled, y, None if y.dtype == object else np.nan)
+        return self.model.predict_then_learn(x, given, delay=delay)
+
+
+class OneByOne(_Foreign):
+    """A River model, which gets each row as a dict without its missing values."""
+
+    def __init__(self, model: Any, columns: Sequence[str]) -> None:
+        super().__init__(model)
+        self._columns = columns
+
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
+        for row, target in zip(x, y.tolist(), strict=True):
+            self.model.learn_one(self._named(row), target)
+
+    def predict(self, x: Array, subject: str = "") -> Array:
+        return np.array([self.model.predict_one(self._named(row)) for row in x], object)
+
+    def _named(self, row: Array) -> dict[str, float]:
+        pairs = zip(self._columns, row.tolist(), strict=True)
+        return {name: value for name, value in pairs if value == value}
+
+
+class Scaled:
+    """Gives `learner` a table's rows at unit scale, as judged from the rows it has learned."""
+
+    def __init__(self, learner: Pupil) -> None:
+        self._learner = learner
+        self.reads, self.keeps_data, self.growth = learner.reads, learner.keeps_data, learner.growth
+        self._learned: list[Array] = []
+        self._count = self._fitted_count = 0
+
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
+        from driftkeep.streams.scaling import fit_scaling
+
+        self._learned.append(x)
+        self._count += len(x)
+        if self._count >= _REFIT_GROWTH * self._fitted_count:
+            self._learned = [np.concatenate(self._learned)]
+            self._scaling, self._fitted_count = fit_scaling(self._learned[0]), self._count
+        self._learner.learn(self._scaling.standardised(x), y, source)
+
+    def end_stage(self) -> None:
+        self._learner.end_stage()
+
+    def predict(self, x: Array, subject: str = "") -> Array:
+        if not self._count:
+            return np.full(len(x), None)
+        return self._learner.predict(self._scaling.standardised(x), subject)
+
+    def state(self) -> State:
+        return self._learner.state()

@@ -1,0 +1,86 @@
+"""Labelled rows for a learner, each with the place that it came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from driftkeep.contract import Array, Problem
+from driftkeep.errors import InputError
+from driftkeep.recordings import label_key
+from driftkeep.recordings.sheets import listing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Examples:
+    """What `prepare` gives: the labelled windows of some recordings, or rows of a table."""
+
+    x: Array
+    """Features. Those of a table are raw, with NaN where missing."""
+    y: Array
+    origin: pl.DataFrame
+    """Each example's subject, recording, start and end (seconds, or row numbers), its `track`,
+    which numbers the recordings, and its `mark`, a fingerprint of its samples or 0 for none."""
+    problem: Problem
+    names: list[str]
+    """Of the features."""
+    columns: pl.DataFrame
+    """Further values for each example, by which stages can be made."""
+    settings: dict[str, Any]
+    notes: list[str]
+    cut_windows: Callable[[], Array] | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} examples of {self.problem.features} features>"
+
+    @property
+    def is_table(self) -> bool:
+        return self.cut_windows is None
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """In order of appearance. Empty for regression."""
+        return list(dict.fromkeys(self.y)) if self.problem.task == "classification" else []
+
+    @cached_property
+    def windows(self) -> Array:
+        """The raw windows, cut when a method first needs them."""
+        if self.cut_windows is None:
+            raise InputError("this method reads raw windows, which a feature table does not have")
+        return self.cut_windows()
+
+
+def stage_column(frame: pl.DataFrame, name: str) -> pl.Series:
+    """The column that `--stages` names, in any case."""
+    for column in frame:
+        if label_key(column.name) == label_key(name) and not column.dtype.is_nested():
+            return column
+    raise InputError(
+        f"--stages must be class, subject, recording, time or a column, not {name!r}"
+        + f"; the columns are {listing(frame.columns)}" * bool(frame.width)
+    )
+
+
+def numbered(values: pl.Series) -> tuple[list[str], Array]:
+    """The distinct texts in order of appearance, and each value's place among them."""
+    distinct = values.unique(maintain_order=True)
+    places = values.replace_strict(distinct, np.arange(len(distinct)))
+    return distinct.to_list(), places.to_numpy()
+
+
+def whereabouts(origin: pl.DataFrame, chosen: Array) -> str:
+    """Where the first of the `chosen` windows lies, in words."""
+    first = origin.row(int(chosen.argmax()), named=True)
+    return f"{first['recording']} of {first['subject']} at {first['start']:.1f} s"
+
+
+def are_copies(origin: pl.DataFrame, *within: str) -> Array:
+    """Whether each window repeats the samples of an earlier one with the same `within`."""
+    is_copy = (pl.col("mark") != 0) & ~pl.struct("mark", *within).is_first_distinct()
+    return origin.select(is_copy).to_series().to_numpy()

@@ -1,0 +1,116 @@
+"""A feature table's rows as examples."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from driftkeep.contract import Array, Problem, Task
+from driftkeep.errors import InputError
+from driftkeep.evaluation.examples import Examples, numbered
+from driftkeep.recordings import label_key, read_table
+from driftkeep.recordings.labels import Vocabulary
+from driftkeep.recordings.names import parse_name, role_rank
+from driftkeep.recordings.recording import WEARER
+from driftkeep.recordings.samples import spell
+from driftkeep.recordings.split import Keys, encode
+
+_MOST_NUMBERED_CLASSES = 20
+
+
+def whole_table(data: Any, target: str | None, reading: dict[str, Any]) -> pl.DataFrame:
+    """The rows of one table or several, with `target` as the last column."""
+    sources = data if isinstance(data, list | tuple) else [data]
+    tables = [read_table(source, target, **reading) for source in sources]
+    frames = [t.frame if t.target is None else t.frame.with_columns(t.target) for t in tables]
+    if len({frozenset(frame.columns) for frame in frames}) != 1:
+        raise InputError("the tables must all have the same columns")
+    return pl.concat([frame.select(frames[0].columns) for frame in frames], how="vertical_relaxed")
+
+
+def table_examples(
+    frame: pl.DataFrame, task: Task | None, reading: dict[str, Any], settings: dict[str, Any]
+) -> Examples:
+    from driftkeep.streams.columns import Columns
+
+    target, frame = frame[:, -1], frame[:, :-1]
+    task = task or _task(target)
+    y, has_target = _targets(target, task)
+    owners = {role: _owner_column(frame, role, reading) for role in ("subject", "recording")}
+    inputs = frame.drop(filter(None, owners.values()))
+    if not inputs.width or not has_target.any():
+        raise InputError(f"the table needs a feature column, and values in {target.name!r}")
+    origin = pl.select(
+        subject=_names(frame, owners["subject"], WEARER),
+        recording=_names(frame, owners["recording"], "table"),
+        start=pl.int_range(frame.height).cast(float),
+    ).filter(has_target)
+    _, track = numbered(origin["subject"] + "\n" + origin["recording"])
+    columns = Columns.of(inputs)
+    names = [columns.name_at(place) for place in range(columns.width)]
+    repeats = Counter(names)
+    return Examples(
+        columns.matrix(inputs, others_allowed=False)[has_target],
+        y[has_target],
+        origin.with_columns(track=track, end=pl.col("start") + 1, mark=0),
+        Problem(columns.width, task),
+        [name if repeats[name] == 1 else f"{name}_{place}" for place, name in enumerate(names)],
+        frame.filter(has_target),
+        settings | {"task": task},
+        [f"{name!r} names the {role}s, and is no feature" for role, name in owners.items() if name],
+    )
+
+
+def _task(target: pl.Series) -> Task:
+    """Words are classes. So are whole numbers, if few or under a name such as `label`."""
+    if not target.dtype.is_numeric():
+        return "classification"
+    values = target.cast(float).drop_nulls().drop_nans()
+    is_named = label_key(target.name) != "target" and role_rank(parse_name(target.name), "label")
+    are_codes = is_named or values.n_unique() <= _MOST_NUMBERED_CLASSES
+    return "classification" if are_codes and (values % 1 == 0).all() else "regression"
+
+
+def _targets(target: pl.Series, task: Task) -> tuple[Array, Array]:
+    """The labels or values, and which rows have one."""
+    if task == "classification":
+        labels = spelt_alike(target)
+        return labels, np.not_equal(labels, np.array(None))
+    if task != "regression":
+        raise InputError(f"--task must be classification or regression, not {task!r}")
+    if not target.dtype.is_numeric():
+        raise InputError(f"regression needs numbers in {target.name!r}")
+    values = target.cast(float).to_numpy()
+    return values, np.isfinite(values)
+
+
+def spelt_alike(labels: pl.Series) -> Array:
+    """Labels as objects, each class in its first spelling, with None for no label."""
+    vocabulary = Vocabulary()
+    codes = encode(labels, vocabulary.code)
+    return spell(codes, vocabulary.names)
+
+
+def _owner_column(frame: pl.DataFrame, role: str, reading: dict[str, Any]) -> str | None:
+    given = reading.get(f"{role}_column")
+    if given is None:
+        ranks = {c.name: role_rank(parse_name(c.name), role) for c in frame if _could_name(c)}
+        return min(((rank, name) for name, rank in ranks.items() if rank), default=(0, None))[1]
+    found = [name for name in frame.columns if label_key(name) == label_key(given)]
+    if not found and given != "-":
+        raise InputError(f"--{role}-column: the table has no column {given!r}")
+    return found[0] if found else None
+
+
+def _could_name(column: pl.Series) -> bool:
+    is_measured = column.dtype.is_float() and (column % 1 > 0).any()
+    return not is_measured and not column.dtype.is_nested()
+
+
+def _names(frame: pl.DataFrame, column: str | None, default: str) -> pl.Series:
+    if column is None:
+        return pl.repeat(default, frame.height, eager=True)
+    keys = Keys(label_key)
+    codes = keys.of_column(frame[column])
+    return pl.Series([name or default for name in keys.names]).gather(codes)

@@ -1,0 +1,74 @@
+"""Groups of subjects, from a table with a row for each."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+
+from driftkeep.errors import InputError
+from driftkeep.recordings import label_key, read_table
+from driftkeep.recordings.labels import as_text
+from driftkeep.recordings.names import parse_name, role_rank
+from driftkeep.recordings.sheets import listing
+
+_MOST_NUMBERED_GROUPS = 4
+
+
+def read_groups(source: Any, subjects: Sequence[str]) -> dict[str, dict[str, str]]:
+    """For each column of the table, each subject's group.
+
+    Subjects are matched by name, else by the number in it, so that 1 is "sub01". A column of
+    many numbers is cut at its median.
+    """
+    table = read_table(source)
+    frame = table.frame if table.target is None else table.frame.with_columns(table.target)
+    key = _key_column(frame)
+    rows = _matched(subjects, [as_text(name) for name in frame[key]], key)
+    groupings = {}
+    for column in frame.drop(key)[list(rows.values())]:
+        groups = zip(rows, _groups(column), strict=True)
+        grouping = {subject: group for subject, group in groups if group}
+        is_personal = len(set(grouping.values())) == len(grouping) > _MOST_NUMBERED_GROUPS
+        if not is_personal:
+            groupings[column.name] = grouping
+    return groupings
+
+
+def _key_column(frame: pl.DataFrame) -> str:
+    """The column named for subjects, else the one called id or code, else the first."""
+    names = {column: parse_name(column) for column in frame.columns}
+    for_subjects = [column for column, name in names.items() if role_rank(name, "subject")]
+    for_codes = [column for column, name in names.items() if name.clean in ("id", "code")]
+    return (for_subjects + for_codes + frame.columns)[0]
+
+
+def _matched(subjects: Sequence[str], names: list[str], key: str) -> dict[str, int]:
+    """The row for each subject that has one."""
+    folds: tuple[Callable[[str], Any], ...] = (label_key, _number)
+    for fold in folds:
+        keys = [fold(name) for name in names]
+        rows = {s: keys.index(fold(s)) for s in subjects if fold(s) is not None and fold(s) in keys}
+        if twice := [subject for subject in rows if keys.count(fold(subject)) > 1]:
+            raise InputError(f"the table of groups has several rows for subject {twice[0]}")
+        if rows and len(set(rows.values())) == len(rows):
+            return rows
+    raise InputError(
+        f"column {key!r} of the table of groups ({listing(names, 4)}) does not name the "
+        f"subjects ({listing(subjects, 4)}); call the column that does `subject`"
+    )
+
+
+def _number(name: str) -> int | None:
+    found = re.fullmatch(r"\D*(\d{1,18})\D*", name)
+    return int(found[1]) if found else None
+
+
+def _groups(column: pl.Series) -> list[str | None]:
+    if column.dtype.is_numeric() and column.n_unique() > _MOST_NUMBERED_GROUPS:
+        numbers = column.cast(float).fill_nan(None)
+        cut = numbers.drop_nulls().sort()[(numbers.count() - 1) // 2]
+        return [None if n is None else f"{'over' if n > cut else 'up to'} {cut:g}" for n in numbers]
+    spellings: dict[str, str] = {}
+    texts = ("" if value is None or value != value else as_text(value) for value in column)
+    return [spellings.setdefault(label_key(text), text) for text in texts]

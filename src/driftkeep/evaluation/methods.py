@@ -1,0 +1,94 @@
+"""From what a user calls a method to as many new learners as an evaluation needs."""
+
+import copy
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from driftkeep.contract import Problem
+from driftkeep.errors import InputError
+from driftkeep.evaluation.adapters import OneByOne, PartialFit, Pupil, Scaled, TableModel
+from driftkeep.methods import make_learner
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """`given` is a name with options, a scikit-learn or River model, a learner, or its maker."""
+
+    name: str
+    given: Any
+    problem: Problem
+    classes: Sequence[str]
+    columns: Sequence[str]
+
+    def build(self, seed: int) -> Pupil:
+        """A learner that has learned nothing. `given` is left as it was."""
+        given, is_table = self.given, not self.problem.channels
+        if given == "ridge" and is_table:
+            from driftkeep.estimators import Classifier, Regressor
+
+            given = Classifier() if self.classes else Regressor()
+        if isinstance(given, type) and not hasattr(given, "end_stage"):
+            raise InputError(f"give a model, {given.__name__}(), and not its class")
+        if hasattr(given, "learn_one"):
+            seeded = {"seed": seed} if hasattr(given, "seed") else {}
+            return OneByOne(given.clone(seeded), self.columns)
+        if hasattr(given, "predict_then_learn"):
+            return TableModel(self._cloned(given, seed))
+        learner = self._learner(given, seed)
+        return Scaled(learner) if is_table else learner
+
+    def _learner(self, given: Any, seed: int) -> Pupil:
+        if isinstance(given, str):
+            name, *options = (part.strip() for part in given.split(":"))
+            return make_learner(name.lower(), self.problem, seed, **dict(map(_option, options)))
+        if hasattr(given, "partial_fit"):
+            return PartialFit(self._cloned(given, seed), self.classes)
+        if hasattr(given, "end_stage") and not isinstance(given, type):
+            if len(getattr(given, "classes", ())):
+                raise InputError(f"{self.name} has learned already, perhaps from the test data")
+            return copy.deepcopy(given)
+        if callable(given):
+            return given(self.problem, seed)
+        raise InputError(
+            f"{self.name} can't learn in stages: it has no partial_fit (scikit-learn), "
+            "learn_one (River) or learn and end_stage (driftkeep)"
+        )
+
+    def _cloned(self, model: Any, seed: int) -> Any:
+        from sklearn.base import clone, is_classifier
+
+        if is_classifier(model) != bool(self.classes):
+            raise InputError(f"{self.name} is not made for {self.problem.task}, as this target is")
+        seeds = [key for key in model.get_params() if key.endswith(("random_state", "seed"))]
+        return clone(model).set_params(**dict.fromkeys(seeds, seed))
+
+
+def name_methods(methods: Any) -> dict[str, Any]:
+    """Methods by name, from one, a list, a dict, or names with commas between."""
+    if isinstance(methods, str):
+        methods = [name.strip() for name in methods.split(",") if name.strip()]
+    if not isinstance(methods, Mapping):
+        listed = methods if isinstance(methods, list | tuple) else [methods]
+        names = [_name(method) for method in listed]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two methods are called {twice[0]}")
+        methods = dict(zip(names, listed, strict=True))
+    if not methods:
+        raise InputError("name at least one method, such as ridge")
+    return {str(name): method for name, method in methods.items()}
+
+
+def _name(method: Any) -> str:
+    return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__)
+
+
+def _option(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or name in ("method", "problem", "seed"):
+        raise InputError(f"{text!r} is no option of a method; write one as in replay:network=cnn")
+    try:
+        return name.replace("-", "_"), json.loads(value.lower())
+    except ValueError:
+        return name.replace("-", "_"), value

@@ -1,0 +1,60 @@
+"""From recordings or a feature table to examples."""
+
+import os
+from typing import Any
+
+from driftkeep.contract import Task
+from driftkeep.errors import InputError
+from driftkeep.evaluation.examples import Examples
+from driftkeep.evaluation.from_recordings import recording_examples
+from driftkeep.evaluation.from_tables import table_examples, whole_table
+from driftkeep.recordings import Recordings
+
+
+def prepare(
+    data: Any,
+    *,
+    window: float | None = None,
+    hop: float | None = None,
+    target: str | None = None,
+    task: Task | None = None,
+    column: str | None = None,
+    **reading: Any,
+) -> Examples:
+    """Read `data` and compute its features once, for any number of calls to `evaluate`.
+
+    Args:
+        data: anything that `driftkeep.read` takes or gives, or a feature table.
+        window, hop: in seconds, for recordings. 2.56 and half the window by default.
+        target: the column to predict, which says that `data` is a feature table.
+        task: "classification" or "regression", where a numeric target leaves it in doubt.
+        column: a column of the recordings' table to keep, to make stages by.
+        reading: the keywords of `driftkeep.read`.
+    """
+    settings = {"files": _paths(data), "window": window, "hop": hop, "target": target}
+    settings["reading"] = {key: _shown(value) for key, value in reading.items()}
+    if target is not None:
+        if window is not None or hop is not None:
+            raise InputError("--window and --hop are for recordings, and --target for tables")
+        return table_examples(whole_table(data, target, reading), task, reading, settings)
+    if task not in (None, "classification"):
+        raise InputError("recordings have classes; for a feature table, give --target")
+    try:
+        return recording_examples(data, column, reading, settings)
+    except InputError as error:
+        if not any(flag in str(error) for flag in ("--rate", "--channels", "--window")):
+            raise
+        raise InputError(f"{error}. If it is a feature table, give --target COLUMN") from None
+
+
+def _paths(data: Any) -> list[str] | None:
+    sources = data if isinstance(data, list | tuple) else [data]
+    if isinstance(data, Recordings):
+        sources = list(dict.fromkeys(file for recording in data for file in recording.files))
+    return [str(source) for source in sources if isinstance(source, str | os.PathLike)] or None
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, str | int | float | list | None):
+        return value
+    return str(value) if isinstance(value, os.PathLike) else type(value).__name__
