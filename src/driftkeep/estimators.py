@@ -65,7 +65,7 @@ class _TableEstimator(BaseEstimator, ABC):
         model = cls(**state["params"])
         if "stream" in state:
             model._begin(Columns(**state["columns"]))
-            model._stream = type(model._stream).from_state(state["stream"])
+            model._stream = type(model._stream).from_state(state["stream"], model._columns.width)
             model.n_rows_, model.n_labels_ = int(state["rows"]), int(state["labelled"])
         return model
 
@@ -256,6 +256,8 @@ class Regressor(RegressorMixin, _TableEstimator):
             return CommitteeStream(columns, **settings)
         if self.method != "mixture":
             raise InputError(f"method must be 'mixture' or 'committee': {self.method!r}")
+        if self.get_params() != Regressor(seed=self.seed).get_params():
+            raise InputError("hidden, activation, eta and gamma need method='committee'")
         return super()._new_stream(columns)
 
 

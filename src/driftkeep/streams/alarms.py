@@ -114,10 +114,11 @@ class Tally:
         groups = rows.groups(classify)
         self._meet(groups, rows.number)
         classes = len(self.rows)
-        low, high, latest = self.edges
-        self.runs += np.bincount(groups, np.diff(rows.y, prepend=latest) != 0, classes)
-        evidence = self.runs[groups] > 1 if classify else (rows.y > low) & (rows.y < high)
-        self.edges = np.array([min(low, rows.y.min()), max(high, rows.y.max()), rows.y[-1]])
+        low = np.minimum(np.minimum.accumulate(rows.y), self.edges[0])
+        high = np.maximum(np.maximum.accumulate(rows.y), self.edges[1])
+        self.runs += np.bincount(groups, rows.y != np.append(self.edges[2], rows.y[:-1]), classes)
+        self.edges = np.array([low[-1], high[-1], rows.y[-1]])
+        evidence = self.runs[groups] > 1 if classify else (low < rows.y) & (rows.y < high)
         excess = evidence * self.excess(groups, losses, classify)
         batches = np.column_stack([rows.number[::BATCH], excess.reshape(-1, BATCH).mean(axis=1)])
         self.history = np.vstack([self.history, batches])[-_HISTORY:]
@@ -135,6 +136,10 @@ class Tally:
         expected = self.expected(groups)
         unit = _ERROR_RATE if classify else expected + 1e-4 * np.ptp(self.edges[:2]) + 1e-300
         return (self.usual[0, groups] >= 16) * np.minimum(losses - expected, 7 * unit) / unit
+
+    def excess_since(self, number: int) -> float:
+        later = self.history[self.history[:, 0] >= number, 1]
+        return float(later.mean()) if len(later) else 0.0
 
     def rise(self) -> int | None:
         """The number of the row from which the loss is clearly higher, if there is one."""

@@ -59,13 +59,13 @@ class Watch:
         latest, losses = latest[whole_batches], losses[whole_batches]
         self._count(latest, losses, uncounted // BATCH * BATCH)
         first = np.searchsorted(latest.number, self._steady_from)
-        steady, losses = latest[first:], losses[first:]
+        steady = latest[first:]
         rise = self._tally.rise()
         known = None if rise is None else int(np.searchsorted(steady.number, rise))
         z, groups = scaling.standardised(steady.x), steady.groups(self._setup.classify)
         start, moved = moved_columns(z, groups, known)
         if len(moved):
-            return self._moved(steady[:start], steady[start:], losses[start:], moved, whole())
+            return self._moved(steady[:start], steady[start:], moved, whole())
         if rise is None:
             return None
         self._tally.history = self._tally.history[:0]
@@ -80,16 +80,14 @@ class Watch:
             start = int(self._tally.first_number[code])
             self._record("new_class", start, latest, label=int(code))
 
-    def _moved(
-        self, before: Rows, after: Rows, losses: Array, columns: Array, memory: Memory
-    ) -> Rows | None:
+    def _moved(self, before: Rows, after: Rows, columns: Array, memory: Memory) -> Rows | None:
         """Columns have moved. If undoing the move mends the errors, restate the past to match."""
         start = int(after.number[0])
         self._steady_from = start + 1
         old, since = _split(memory.sample, start)
         then, now = fit_scaling(before.x[:, columns]), fit_scaling(after.x[:, columns])
         mended = False
-        if old and self._hurt(after, losses):
+        if old and self._tally.excess_since(start) > 2 * WORTH_TELLING:
             past = Memory.of(old, self._setup, memory.scaling)
             undone = past.losses(_restated(after, columns, now, then))
             mended = _mends(undone.mean(), past.losses(after).mean(), self._usual(after))
@@ -100,7 +98,7 @@ class Watch:
         self._contexts = [
             Context(_restated(rows, columns, then, now), loss) for rows, loss in self._contexts
         ]
-        return _restated(old, columns, then, now) + since
+        return _restated(old, columns, then, now) + _past_doubt(since, after)
 
     def _contradicted(self, start: int, latest: Rows, memory: Memory) -> Rows | None:
         """The loss has risen. On familiar input that is a new meaning, or an old one come back."""
@@ -116,11 +114,11 @@ class Watch:
         recalled = self._recall(after, loss)
         if recalled or not self._goes_on(start, latest):
             self._record("recalled" if recalled else "real", start, after, usual=usual, loss=loss)
-            kept = old.thinned(_CONTEXT_ROWS, *self._setup)
-            self._contexts = [*self._contexts, Context(kept, usual)][-_CONTEXTS:]
+            given_up = old.thinned(_CONTEXT_ROWS, *self._setup)
+            self._contexts = [*self._contexts, Context(given_up, usual)][-_CONTEXTS:]
         self._tally.start_over()
-        gone = self._spoken_for(old, after) & _covered(old, after, memory.scaling)
-        return (recalled or old[:0]) + old[~gone] + since
+        kept = old[~self._overruled(old, after, memory.scaling)]
+        return (recalled or old[:0]) + kept + _past_doubt(since, after)
 
     def _recall(self, after: Rows, loss: float) -> Rows | None:
         """Take out the stored context that fits the latest rows as well as it once did, if any."""
@@ -139,9 +137,12 @@ class Watch:
         rows_per_label = (np.ptp(latest.number) + 1) / len(latest)
         return bool(start - last.noticed < _ONE_CHANGE * rows_per_label)
 
-    def _spoken_for(self, old: Rows, after: Rows) -> Array:
-        """Old rows of classes that have been labelled since. The others were never contradicted."""
-        return np.isin(old.groups(self._setup.classify), after.groups(self._setup.classify))
+    def _overruled(self, old: Rows, after: Rows, scaling: Scaling) -> Array:
+        """Which old rows are of a class, and in a region, that has been labelled since."""
+        met = np.isin(old.groups(self._setup.classify), after.groups(self._setup.classify))
+        covered = met & _covered(old, after, scaling)
+        # A few rows left over are the edge of the same region, not another one.
+        return met if covered.sum() > 0.9 * met.sum() else covered
 
     def _hurt(self, rows: Rows, losses: Array) -> bool:
         groups = rows.groups(self._setup.classify)
@@ -177,6 +178,11 @@ class Watch:
 
 def _split(rows: Rows, start: int) -> tuple[Rows, Rows]:
     return rows[rows.number < start], rows[rows.number >= start]
+
+
+def _past_doubt(since: Rows, after: Rows) -> Rows:
+    """A change is placed to the nearest batch, so its first rows may be from before it."""
+    return since[since.number >= after.number[:BATCH].max()]
 
 
 def _mends(mended: float, loss: float, usual: float) -> bool:

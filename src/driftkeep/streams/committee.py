@@ -54,15 +54,15 @@ class CommitteeStream:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
-        stream = cls(len(state["columns"][0]), **state["settings"])
+    def from_state(cls, state: State, columns: int) -> Self:
+        stream = cls(columns, **state["settings"])
         stream._committee.restore(state["committee"])
         stream._column_moments[:], stream._target_moments[:] = state["columns"], state["targets"]
         stream._scales = np.array(state["scales"], np.float64).reshape(2, -1)
         return stream
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.state(),)
+        return self.from_state, (self.state(), self._column_moments.shape[1])
 
 
 def _standardised(values: Array, mean: Array, deviation: Array) -> Array:

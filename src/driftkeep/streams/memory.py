@@ -14,7 +14,7 @@ from driftkeep.streams.scaling import Scaling, fit_scaling
 
 UNITS = 192
 RIDGE = 0.25
-_SURVEYED_ROWS = 2_048
+_FEW_ROWS, _SURVEYED_ROWS = 64, 2_048
 _LEAST_IMPORTANCE = 0.05
 _POOR_FIT, _BAD_FIT = 0.01, 0.15
 
@@ -61,8 +61,8 @@ class Memory:
     sample: Rows
     gram: Array
     sums: Array
-    surveyed: Array
-    """How many rows each class had when the scaling was last checked."""
+    surveyed: int
+    """How many rows it stood for when the scaling was last checked."""
 
     @classmethod
     def of(cls, rows: Rows, setup: Setup, scaling: Scaling | None = None) -> "Memory":
@@ -70,7 +70,7 @@ class Memory:
         level = 0.0 if setup.classify or not rows else np.average(rows.y, weights=rows.weight)
         size = 1 + scaling.width + UNITS
         nothing = np.zeros((size, size)), np.zeros((size, 1))
-        return cls(setup, scaling, float(level), rows[:0], *nothing, _counts(rows, setup)).plus(
+        return cls(setup, scaling, float(level), rows[:0], *nothing, int(rows.weight.sum())).plus(
             rows
         )
 
@@ -93,18 +93,18 @@ class Memory:
         Once the sample no longer holds every row, sums redone from it are less exact. So then
         the scaling changes only if it has come to fit badly.
         """
-        counts = _counts(self.sample, self.setup)
-        before = np.pad(self.surveyed, (0, len(counts) - len(self.surveyed)))
-        since, enough = counts.sum() - before.sum(), 0.7 * before.sum()
-        grown = since >= enough and (counts > 2 * before - 1).any()
-        if not grown and not (since >= min(enough, 8_192) and self.scaling.misfits(latest.x)):
+        since = self.rows - self.surveyed
+        strange = since >= min(self.surveyed / 4, 8_192) and self.scaling.misfits(latest.x)
+        if since < self.surveyed and not strange:
             return self
         scaling = survey(self.sample, self.setup)
         probe = self.sample.x[:: max(1, len(self.sample) // 256)]
         misfit = np.mean((scaling.points(probe) - self.scaling.points(probe)) ** 2)
-        if misfit > (_POOR_FIT if self.sample.weight.max() == 1 else _BAD_FIT):
+        if self.rows < _FEW_ROWS or misfit > (
+            _POOR_FIT if self.sample.weight.max() == 1 else _BAD_FIT
+        ):
             return Memory.of(self.sample, self.setup, scaling)
-        return replace(self, surveyed=counts)
+        return replace(self, surveyed=self.rows)
 
     @property
     def rows(self) -> int:
@@ -128,14 +128,16 @@ class Memory:
 
     def scores(self, x: Array) -> Array:
         """Class probabilities, or values in one column: the ridge and the sample, half each."""
-        points = self.scaling.points(x)
-        smooth = self.layer(points) @ self.weights.T + self.level
+        points, smooth = self.scaling.points(x), self.ridge_scores(x)
         local = votes(self.neighbours, points, self.setup.classify, len(self.weights))
         return ((_onto_simplex(smooth) if self.setup.classify else smooth) + local) / 2
 
+    def ridge_scores(self, x: Array) -> Array:
+        return self.layer(self.scaling.points(x)) @ self.weights.T + self.level
+
     def losses(self, rows: Rows) -> Array:
         """The ridge's loss on each row: 1 for a wrong class, or the absolute error."""
-        scores = self.layer(self.scaling.points(rows.x)) @ self.weights.T + self.level
+        scores = self.ridge_scores(rows.x)
         if self.setup.classify:
             return (scores.argmax(axis=1) != rows.y).astype(np.float64)
         return np.abs(scores[:, 0] - rows.y)
@@ -147,7 +149,7 @@ class Memory:
             "sample": self.sample.state(),
             "gram": self.gram.copy(),
             "sums": self.sums.copy(),
-            "surveyed": self.surveyed.copy(),
+            "surveyed": self.surveyed,
         }
 
     @classmethod
@@ -164,7 +166,7 @@ class Memory:
             sample,
             gram,
             sums,
-            np.array(state["surveyed"], np.float64),
+            int(state["surveyed"]),
         )
 
 
@@ -176,11 +178,17 @@ def survey(rows: Rows, setup: Setup) -> Scaling:
     """
     rows = rows.thinned(_SURVEYED_ROWS, *setup)
     scaling = fit_scaling(rows.x)
-    if len(rows) < 64 or np.ptp(rows.y) == 0 or not scaling.gain.any():
+    if len(rows) < _FEW_ROWS or np.ptp(rows.y) == 0 or not scaling.gain.any():
         return scaling
     layer = layer_for(scaling.width, setup.seed)
     targets = _targets(rows, setup, rows.y.mean(), 1)
     targets = (targets / np.abs(targets).max()).astype(np.float32)
+    if len(scaling.gain) > scaling.width:
+        # Columns share places in a point, so those that say something alone must start out louder.
+        alone = ((scaling.standardised(rows.x).T @ (targets - targets.mean(axis=0))) ** 2).sum(
+            axis=1
+        )
+        scaling = scaling.weighted(alone.astype(np.float64) ** 2 + 1e-30)
     for _ in range(2):
         hidden = layer(scaling.points(rows.x))
         slopes = _mean_squared_slopes(layer, hidden, _solve(hidden.T @ hidden, hidden.T @ targets))
@@ -199,10 +207,6 @@ def _mean_squared_slopes(layer: Layer, hidden: Array, weights: Array) -> Array:
     mean = direct + (layer.weights * share) @ through
     varying = (layer.weights @ (together * (through @ through.T))) * layer.weights
     return np.maximum(varying.sum(axis=1), 0) + (mean**2).sum(axis=1)
-
-
-def _counts(rows: Rows, setup: Setup) -> Array:
-    return np.bincount(rows.groups(setup.classify), rows.weight)
 
 
 def _targets(rows: Rows, setup: Setup, level: float, outputs: int) -> Array:

@@ -15,8 +15,8 @@ from driftkeep.streams.members import RECENT_ROWS, Members, Waiting
 from driftkeep.streams.memory import Memory, Setup
 from driftkeep.streams.rows import Rows
 
-_REVIEW_EVERY = 384
-_ABSORB_EVERY = 1_024
+_REVIEW_EVERY = 512
+_ABSORB_EVERY = 1_536
 _REHEARSED = 256
 
 
@@ -80,9 +80,9 @@ class Mixture:
         mended = self._watch.review(latest, losses, told, self._memory.scaling, self._whole_memory)
         if mended:
             self._adopt(Memory.of(mended, self._memory.setup))
-        elif told - self._absorbed >= min(self._memory.rows // 3, _ABSORB_EVERY):
+        elif told - self._absorbed >= min(self._memory.rows // 2, _ABSORB_EVERY):
             self._adopt(self._whole_memory().refitted(latest[self._absorbed - told :]))
-        self.members.status["review_at"] = told + np.clip(self._memory.rows // 3, 1, _REVIEW_EVERY)
+        self.members.status["review_at"] = told + np.clip(self._memory.rows // 2, 1, _REVIEW_EVERY)
 
     def widen(self, columns: int) -> None:
         """Take further columns, which are missing in all rows so far."""
@@ -120,9 +120,8 @@ class Mixture:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
+    def from_state(cls, state: State, columns: int) -> Self:
         setup = Setup(*state["setup"])
-        columns = len(state["memory"]["scaling"][0])
         mixture = cls(columns, setup)
         mixture._memory = Memory.from_state(state["memory"], setup, columns)
         mixture._watch = Watch.from_state(state["watch"], setup, columns)
@@ -132,4 +131,4 @@ class Mixture:
         return mixture
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_state, (self.state(),)
+        return self.from_state, (self.state(), len(self._memory.scaling.gain))

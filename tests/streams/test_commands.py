@@ -1,0 +1,74 @@
+"""`learn`, `predict` and `info` on feature tables."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import driftkeep as dk
+from driftkeep.cli.tables import describe_table_model, learn_table, predict_table
+
+
+@pytest.fixture
+def frame(simulated):
+    x, y = simulated(800)
+    return pl.DataFrame(x).rename(lambda name: name[-1] + "_value").with_columns(kind=y)
+
+
+def saved(frame, path, **options):
+    frame.write_csv(path, **options)
+    return [path]
+
+
+def test_learn_predict_and_describe(frame, tmp_path, capsys):
+    model, out = tmp_path / "model.dk", tmp_path / "out.csv"
+    files = saved(frame, tmp_path / "a.csv", separator=";", decimal_comma=True)
+    learn_table(files, "Kind", model, as_json=True)
+    assert 0.7 < json.loads(capsys.readouterr().out)["prequential_accuracy"] < 0.95
+    predict_table(saved(frame[:, ::-1], tmp_path / "b.csv"), dk.load(model), out)
+    assert (pl.read_csv(out)["predicted"] == frame["kind"]).mean() > 0.9
+    describe_table_model(dk.load(model), as_json=True)
+    facts = json.loads(capsys.readouterr().out)
+    assert (facts["rows"], facts["classes"]) == (800, ["0", "1", "2"])
+
+
+def test_labels_keep_their_class_however_a_file_spells_them(frame, tmp_path):
+    model = tmp_path / "model.dk"
+    dk.Classifier().fit(frame.drop("kind"), frame["kind"]).save(model)
+    learn_table(saved(frame.cast({"kind": float}), tmp_path / "a.csv"), "kind", model)
+    assert dk.load(model).classes_.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("values", "task", "kind"),
+    [
+        (np.arange(800) % 3, None, dk.Classifier),
+        (np.arange(800) % 3, "regression", dk.Regressor),
+        (np.arange(800) % 3 / 2, None, dk.Regressor),
+        (np.arange(800) % 90, None, dk.Regressor),
+        (np.arange(800) % 90, "classification", dk.Classifier),
+    ],
+)
+def test_the_task_is_guessed_unless_given(frame, tmp_path, values, task, kind):
+    files = saved(frame.with_columns(kind=values), tmp_path / "a.csv")
+    learn_table(files, "kind", tmp_path / "model.dk", task=task)
+    assert type(dk.load(tmp_path / "model.dk")) is kind
+
+
+def test_a_bad_file_leaves_the_model_as_it_was(frame, tmp_path):
+    model, good = tmp_path / "model.dk", saved(frame, tmp_path / "a.csv")
+    learn_table(good, "kind", model)
+    before = model.read_bytes()
+    with pytest.raises(dk.InputError, match=r"b\.csv.*0_value"):
+        learn_table(good + saved(frame.drop("0_value"), tmp_path / "b.csv"), "kind", model)
+    with pytest.raises(dk.InputError, match="classification model"):
+        learn_table(good, "kind", model, task="regression")
+    assert model.read_bytes() == before
+
+
+def test_a_column_named_like_a_target_is_still_read(frame, tmp_path):
+    files = saved(frame.rename({"0_value": "label"}), tmp_path / "a.csv")
+    learn_table(files, "kind", tmp_path / "model.dk")
+    predict_table(files, dk.load(tmp_path / "model.dk"), tmp_path / "out.csv")
+    assert (pl.read_csv(tmp_path / "out.csv")["predicted"] == frame["kind"]).mean() > 0.9

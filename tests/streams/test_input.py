@@ -1,0 +1,119 @@
+"""Tables as people have them."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import driftkeep as dk
+from driftkeep.limits import MAX_CLASSES, MAX_COLUMNS
+
+
+@pytest.fixture
+def table():
+    """Columns with numbers, gaps and text, and labels that need all of them."""
+    rng = np.random.default_rng(0)
+    size, site = rng.normal(size=1_500), rng.integers(0, 6, 1_500)
+    columns = {
+        "size": size.tolist(),
+        "site": [f"site {each}" if each else None for each in site],
+        "count": [None if each < 0.1 else int(each * 9) for each in rng.random(1_500)],
+        "when": np.datetime64("2020-01-01", "us") + rng.permutation(1_500) * np.timedelta64(1, "h"),
+    }
+    return columns, np.where((size > 0) ^ (site % 2 == 0), "yes", "no")
+
+
+def test_pandas_and_polars_agree_and_text_is_learned(table):
+    columns, y = table
+    frames = pl.DataFrame(columns), pd.DataFrame(columns), pd.DataFrame(columns).convert_dtypes()
+    first, *others = (dk.Classifier().predict_then_learn(frame, y) for frame in frames)
+    assert np.mean(first[500:] == y[500:]) > 0.93
+    assert all(other.tolist() == first.tolist() for other in others)
+
+
+def test_columns_are_matched_by_name(table):
+    frame = pl.DataFrame(table[0])
+    model = dk.Classifier().fit(frame, table[1])
+    other = frame.select(extra=1, *frame.columns[::-1]).to_pandas()
+    np.testing.assert_array_equal(model.predict_proba(other), model.predict_proba(frame))
+    with pytest.raises(dk.InputError, match=r"lacks.*'site'"):
+        model.predict(frame.drop("site"))
+    with pytest.raises(dk.InputError, match="'extra'"):
+        model.partial_fit(other, table[1])
+
+
+@pytest.mark.parametrize(
+    "wrap", [list, pd.Series, pl.Series, lambda y: pd.Series(y, dtype="category")]
+)
+@pytest.mark.parametrize("labels", [["b", None, "a"], [2, None, 1], [2.0, np.nan, 1.0]])
+def test_rows_without_labels(wrap, labels):
+    model = dk.Classifier()
+    predicted = model.predict_then_learn(np.eye(3), wrap(labels))
+    assert predicted.tolist() == [None, labels[0], labels[0]]
+    assert model.classes_.tolist() == [labels[2], labels[0]]
+    assert (model.n_rows_, model.n_labels_) == (3, 2)
+
+
+def test_units_make_no_difference(simulated_values):
+    x, y = simulated_values(1_000)
+    expected = dk.Regressor().fit(x, y).predict(x)
+    x = x * [1e-20, 1e20, 1, 1] + [0, 0, 1e6, 0]
+    np.testing.assert_allclose(dk.Regressor().fit(x, y * 1e9).predict(x), expected * 1e9, rtol=0.01)
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, 1e308])
+def test_a_few_odd_cells_cost_little(simulated, odd):
+    x, y = simulated(3_000)
+    x[np.random.default_rng(1).random(x.shape) < 0.01] = x[0, 0] = odd
+    assert dk.Classifier().fit(x, y).score(*simulated(1_000, seed=1)) > 0.85
+
+
+def test_hundreds_of_undeclared_classes():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 300, 4_000)
+    x = rng.normal(size=(300, 12))[y] + 0.3 * rng.normal(size=(4_000, 12))
+    model = dk.Classifier().fit(x[:3_500], y[:3_500])
+    assert model.score(x[3_500:], y[3_500:]) > 0.95
+    assert model.events_ == []
+
+
+def test_a_wide_table_is_searched_for_its_few_useful_columns():
+    x = np.random.default_rng(0).normal(size=(900, 1_500))
+    y = x[:, 3] + x[:, -1] > 0
+    assert dk.Classifier().fit(x[:700], y[:700]).score(x[700:], y[700:]) > 0.85
+
+
+def test_declared_classes_get_columns(simulated):
+    x, y = simulated(50)
+    model = dk.Classifier().partial_fit(x, y, classes=[0, 1, 2, 3])
+    assert model.predict_proba(x).shape == (50, 4)
+    assert 3 not in model.predict(x)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "delay", "message"),
+    [
+        (np.ones((3, 2)), [0, 1], 0, "3 rows"),
+        (np.ones((2, 3)), [0, 1], 0, "3 features"),
+        (np.ones((2, 2)), [0, 1], -1, "delay"),
+        (np.ones((2, 2)), [7, 0.5], 0, "Regressor"),
+        ([[1, 2], [1, "many"]], [7, 8], 0, "'many'"),
+        (np.ones((MAX_CLASSES, 2)), np.arange(MAX_CLASSES) + 5, 0, "limit"),
+    ],
+)
+def test_bad_input_teaches_nothing(x, y, delay, message):
+    model = dk.Classifier().fit(np.eye(2), [0, 1])
+    with pytest.raises(dk.InputError, match=message):
+        model.predict_then_learn(x, y, delay)
+    assert (model.n_rows_, model.classes_.tolist()) == (2, [0, 1])
+
+
+def test_refusals_at_the_start():
+    with pytest.raises(dk.InputError, match="limit"):
+        dk.Regressor().fit(np.ones((1, MAX_COLUMNS + 1)), [1])
+    with pytest.raises(dk.InputError, match="'forest'"):
+        dk.Regressor(method="forest").fit(np.eye(2), [0, 1])
+    with pytest.raises(dk.InputError, match="committee"):
+        dk.Regressor(gamma=0.1).fit(np.eye(2), [0, 1])
+    with pytest.raises(dk.InputError, match="numbers"):
+        dk.Regressor().fit(np.eye(2), ["low", "high"])
