@@ -1,0 +1,165 @@
+"""A class-balanced reservoir of rows to rehearse."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from driftkeep.contract import UNNAMED, Array, Source, State
+from driftkeep.errors import InputError
+from driftkeep.neural import checks
+from driftkeep.neural.rows import pack_sources, unpack_sources
+
+Label = str | int
+_NO_NOTE = np.empty(0, np.float32)
+
+
+class Kept(NamedTuple):
+    """A row in the buffer. `note` is a vector stored beside it, such as a network's outputs."""
+
+    x: Array
+    label: Label
+    source: Source
+    note: Array = _NO_NOTE
+
+
+@dataclass
+class Shelf:
+    """The rows kept of one class, and how many they were chosen from."""
+
+    rows: list[Kept] = field(default_factory=list)
+    seen: float = 0.0
+
+
+class ReplayBuffer:
+    """Keeps `per_class` rows of each class. Every row seen of a class is equally likely kept.
+
+    >>> buffer = ReplayBuffer(per_class=2)
+    >>> buffer.add(np.zeros((1000, 3)), ["sit"] * 999 + ["fall"])
+    >>> buffer.counts
+    {'sit': 2, 'fall': 1}
+
+    Vitter (1985), "Random sampling with a reservoir", with one reservoir for each class.
+    """
+
+    def __init__(self, per_class: int = 200, seed: int = 0) -> None:
+        self.per_class = checks.count("the buffer's size per class", per_class)
+        self.shelves: dict[Label, Shelf] = {}
+        self._random = np.random.default_rng(seed)
+
+    def __len__(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def counts(self) -> dict[Label, int]:
+        """The number of rows kept of each class."""
+        return {label: len(shelf.rows) for label, shelf in self.shelves.items()}
+
+    def add(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        source: Source | Sequence[Source] | Array = UNNAMED,
+        notes: Array | None = None,
+    ) -> None:
+        """Offer rows with their labels, and one source for all or one for each."""
+        x, labels = np.asarray(x), np.asarray(y).tolist()
+        self._check(x, labels)
+        for row, label, origin, note, chance in zip(
+            x,
+            labels,
+            repeat(source, len(x)) if isinstance(source, Source) else source,
+            repeat(_NO_NOTE, len(x)) if notes is None else notes,
+            self._random.random(len(x)).tolist(),
+            strict=True,
+        ):
+            self._offer(Kept(row, label, origin, note), chance)
+
+    def sample(self, size: int) -> tuple[Array, Array]:
+        """Rows and their labels, drawn with replacement. Every class is equally likely."""
+        drawn = self.draw(size)
+        return np.array([row.x for row in drawn]), np.array([row.label for row in drawn])
+
+    def draw(self, size: int) -> list[Kept]:
+        """Like `sample`, with all that is kept of each row."""
+        if not self.shelves:
+            raise InputError("the buffer is empty: add rows before sampling")
+        shelves = [shelf.rows for shelf in self.shelves.values()]
+        # Evenly spaced picks from a random start give each class its share in every batch.
+        picks = (np.arange(size) + self._random.random() * size) * len(shelves) // size
+        chosen = [shelves[int(pick) % len(shelves)] for pick in picks.tolist()]
+        chances = self._random.random(size).tolist()
+        return [rows[int(u * len(rows))] for rows, u in zip(chosen, chances, strict=True)]
+
+    def relabel(self, source: Source, label: Label) -> None:
+        """Rehearse the rows of `source` as `label`. Their notes are outdated, and dropped."""
+        for row, weight in self._take(lambda row: row.source == source and row.label != label):
+            self._offer(Kept(row.x, label, source), self._random.random(), weight)
+
+    def discard(self, label: Label, subject: str | None = None) -> None:
+        """Stop rehearsing what `label` has meant so far, for one subject or for all."""
+        self._take(lambda row: row.label == label and subject in (None, row.source.subject))
+
+    def state(self) -> State:
+        """Plain data from which `restore` goes on exactly."""
+        shelves = [_pack(label, shelf) for label, shelf in self.shelves.items()]
+        random = self._random.bit_generator.state
+        return {"per_class": self.per_class, "random": random, "shelves": shelves}
+
+    def restore(self, state: State) -> None:
+        self.per_class = state["per_class"]
+        self._random.bit_generator.state = state["random"]
+        self.shelves = {shelf["label"]: _unpack(shelf) for shelf in state["shelves"]}
+
+    def _check(self, x: Array, labels: Any) -> None:
+        if x.ndim == 0 or not isinstance(labels, list) or len(labels) != len(x):
+            raise InputError("the buffer needs an array of rows, and one label for each")
+        held = next((shelf.rows[0].x.shape for shelf in self.shelves.values()), x.shape[1:])
+        if len(x) and x.shape[1:] != held:
+            raise InputError(f"the buffer holds rows of shape {held}, not {x.shape[1:]}")
+
+    def _offer(self, row: Kept, chance: float, weight: float = 1.0) -> None:
+        """`chance` is uniform on [0, 1), and `row` stands for `weight` rows seen."""
+        if row.label not in self.shelves:
+            self.shelves[row.label] = Shelf()
+        shelf = self.shelves[row.label]
+        shelf.seen += weight
+        full = len(shelf.rows) == self.per_class
+        place = int(chance * shelf.seen / weight) if full else len(shelf.rows)
+        if place < self.per_class:
+            copied = Kept(row.x.copy(), row.label, row.source, row.note.copy())
+            shelf.rows[place : place + 1] = [copied]
+
+    def _take(self, wanted: Callable[[Kept], bool]) -> list[tuple[Kept, float]]:
+        """Remove rows, and return each with the number of rows seen that it stood for."""
+        taken = []
+        for label, shelf in list(self.shelves.items()):
+            weight = shelf.seen / len(shelf.rows)
+            if leaving := [(row, weight) for row in shelf.rows if wanted(row)]:
+                taken += leaving
+                shelf.rows = [row for row in shelf.rows if not wanted(row)]
+                shelf.seen = weight * len(shelf.rows)
+            if not shelf.rows:
+                del self.shelves[label]
+        return taken
+
+
+def _pack(label: Label, shelf: Shelf) -> State:
+    return {
+        "label": label,
+        "seen": shelf.seen,
+        "x": np.array([row.x for row in shelf.rows]),
+        "sources": pack_sources(row.source for row in shelf.rows),
+        "notes": np.concatenate([row.note for row in shelf.rows]),
+        "note_ends": np.cumsum([len(row.note) for row in shelf.rows]),
+    }
+
+
+def _unpack(state: State) -> Shelf:
+    notes = np.split(state["notes"], state["note_ends"][:-1])
+    rows = zip(state["x"], unpack_sources(state["sources"]), notes, strict=True)
+    kept = [Kept(x.copy(), state["label"], source, note.copy()) for x, source, note in rows]
+    return Shelf(kept, state["seen"])

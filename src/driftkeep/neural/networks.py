@@ -1,0 +1,92 @@
+"""The trunks that turn a row into a vector, for a head to read."""
+
+import copy
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from driftkeep.contract import Problem
+from driftkeep.errors import InputError
+
+Reads = Literal["features", "windows"]
+
+
+class Erf(nn.Module):
+    def forward(self, fields: Tensor) -> Tensor:
+        return torch.erf(fields * 0.5**0.5)
+
+
+ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "erf": Erf}
+
+
+def mlp(inputs: int, width: int, layers: int, activation: str) -> nn.Module:
+    trunk = nn.Sequential()
+    for layer in range(layers):
+        trunk.extend([nn.Linear(width if layer else inputs, width), ACTIVATIONS[activation]()])
+    return trunk
+
+
+class CNN(nn.Module):
+    """Three strided convolutions over a raw window, pooled over time.
+
+    It keeps no batch statistics, which would drift towards the latest stage.
+    """
+
+    def __init__(self, channels: int, width: int, layers: int, activation: str) -> None:
+        super().__init__()
+        self.convolutions = nn.Sequential(
+            nn.Conv1d(2 * channels, 32, 5, stride=2, padding=2),
+            nn.ReLU(),
+            nn.Conv1d(32, 48, 5, stride=2, padding=2),
+            nn.ReLU(),
+            nn.Conv1d(48, 64, 3, stride=2, padding=1),
+            nn.ReLU(),
+        )
+        self.top = nn.Sequential(nn.LayerNorm(128), mlp(128, width, layers, activation))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        # Posture and movement go in apart, and compressed, so that a tremor and a jump both show.
+        posture = windows.mean(dim=2, keepdim=True)
+        signals = torch.cat([2 * posture.expand_as(windows), 20 * (windows - posture)], dim=1)
+        maps = self.convolutions(signals.asinh())
+        return self.top(torch.cat([maps.mean(dim=2), maps.amax(dim=2)], dim=1))
+
+
+def row_shape(problem: Problem, reads: Reads) -> tuple[int, ...]:
+    if reads == "features":
+        return (problem.features,)
+    if not problem.channels:
+        raise InputError("this network reads raw windows, and a feature table has none")
+    return (problem.channels, problem.length)
+
+
+def width_of(trunk: nn.Module, shape: tuple[int, ...]) -> int:
+    """The length of the vector that `trunk` makes of a row. This also sizes lazy modules."""
+    rows = 3 if shape[0] == 2 else 2  # Or a convolution could take the rows for channels.
+    with torch.no_grad():
+        vectors = trunk.eval()(torch.zeros(rows, *shape, dtype=torch.float32))
+    if not isinstance(vectors, Tensor) or vectors.ndim != 2 or len(vectors) != rows:
+        raise ValueError("it does not return one vector for each row")
+    return vectors.shape[1]
+
+
+def adopt(module: nn.Module, problem: Problem, reads: Reads | None) -> tuple[nn.Module, Reads]:
+    """A copy of the user's `module`, and the first kind of row that it can read."""
+    kinds: list[Reads] = ["features", "windows"] if problem.channels else ["features"]
+    faults = []
+    for kind in [reads] if reads else kinds:
+        trunk, shape = copy.deepcopy(module).float().cpu(), row_shape(problem, kind)
+        try:
+            width_of(trunk, shape)
+        except Exception as error:
+            faults.append(f"{kind} of shape (rows, {', '.join(map(str, shape))}): {error}")
+        else:
+            return trunk, kind
+    raise InputError(f"the network {type(module).__name__} can't read {'; nor '.join(faults)}")
+
+
+def outline(trunk: nn.Module) -> list[str]:
+    """The kinds of layer and the shapes of their weights, which tell one network from another."""
+    layers = [type(module).__name__ for module in trunk.modules()]
+    return layers + [f"{name} {list(weight.shape)}" for name, weight in trunk.named_parameters()]

@@ -1,0 +1,103 @@
+"""From a method such as `"replay+ewc:cnn:online"` to its learner."""
+
+import inspect
+import json
+import re
+from dataclasses import fields
+from typing import Any
+
+from driftkeep.contract import Problem
+from driftkeep.errors import InputError
+from driftkeep.neural.learner import NeuralLearner
+from driftkeep.neural.settings import NETWORKS, Settings
+from driftkeep.neural.strategies import STRATEGIES
+from driftkeep.neural.strategy import Strategy
+
+Part = Strategy | type[Strategy]
+
+# A colon before a digit belongs to a device, as in cuda:1.
+_SEPARATOR = re.compile(r"[:,](?!\d)")
+
+
+def make_learner(method: Any, problem: Problem, seed: int = 0, **options: Any) -> NeuralLearner:
+    """A learner for `method`: a string, a `Strategy` or its class, or a list of these.
+
+    A string joins strategies with `+`. Each `:` then adds a network, `online`, or
+    `option=value`. Keyword options win over those in the string.
+    """
+    parts, spelled = _parse(method)
+    defaults = {name: value for part in parts for name, value in part.defaults.items()}
+    options = defaults | spelled | options
+    own = [field.name for field in fields(Settings)]
+    takers = _takers(parts)
+    for name in options:
+        if name not in own and name not in takers:
+            known = ", ".join([*takers, *own])
+            raise InputError(f"this method has no option {name!r}; it has {known}")
+    strategies = [_build(part, options, takers) for part in parts]
+    settings = Settings(**{name: options[name] for name in own if name in options})
+    return NeuralLearner(problem, strategies, settings, int(seed))
+
+
+def _parse(method: Any) -> tuple[list[Part], dict[str, Any]]:
+    parts: list[Part] = []
+    options: dict[str, Any] = {}
+    for item in method if isinstance(method, list | tuple) else [method]:
+        if isinstance(item, str):
+            names, *words = _SEPARATOR.split(item.lower())
+            parts += [_named(name.strip()) for name in names.split("+")]
+            options.update(_option(word.strip()) for word in words)
+        elif issubclass(_class_of(item), Strategy):
+            parts.append(item)
+        else:
+            raise InputError(f"a method is a name, a Strategy or a list of them, not {item!r}")
+    kinds = list(map(_class_of, parts))
+    if not kinds or len(set(kinds)) < len(kinds):
+        raise InputError("a method needs at least one strategy, and takes each only once")
+    return parts, options
+
+
+def _named(name: str) -> type[Strategy]:
+    if name not in STRATEGIES:
+        raise InputError(
+            f"no method {name!r}: choose ridge alone, or join any of {', '.join(STRATEGIES)} with +"
+        )
+    return STRATEGIES[name]
+
+
+def _option(word: str) -> tuple[str, Any]:
+    if word in NETWORKS:
+        return "network", word
+    if word == "online":
+        return "online", True
+    name, equals, value = map(str.strip, word.partition("="))
+    if not equals:
+        choices = ", ".join([*NETWORKS, "online"])
+        raise InputError(f"{word!r} can't follow a method's name; {choices} or option=value can")
+    try:
+        return name.replace("-", "_"), json.loads(value)
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+def _takers(parts: list[Part]) -> dict[str, tuple[type, str]]:
+    """For each option, the class that takes it, and as which argument.
+
+    Every argument goes by a full name, such as `ewc_strength`, and by its own unless shared.
+    """
+    classes = [part for part in parts if isinstance(part, type)]
+    arguments = [(kind, name) for kind in classes for name in inspect.signature(kind).parameters]
+    names = [name for _, name in arguments]
+    short = {name: (kind, name) for kind, name in arguments if names.count(name) == 1}
+    return short | {f"{kind.__name__.lower()}_{name}": (kind, name) for kind, name in arguments}
+
+
+def _build(part: Part, options: dict[str, Any], takers: dict[str, tuple[type, str]]) -> Strategy:
+    if isinstance(part, Strategy):
+        return part
+    given = ((takers[option], value) for option, value in options.items() if option in takers)
+    return part(**{name: value for (kind, name), value in given if kind is part})
+
+
+def _class_of(part: Any) -> type:
+    return part if isinstance(part, type) else type(part)

@@ -1,0 +1,59 @@
+"""Experience replay from a class-balanced reservoir."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from driftkeep.contract import Array, Source
+from driftkeep.neural.buffer import Kept, ReplayBuffer
+from driftkeep.neural.model import Model
+from driftkeep.neural.rows import Batch, Rows
+from driftkeep.neural.strategy import Strategy
+
+
+class Replay(Strategy):
+    """Keeps `buffer` rows of each class, and mixes as many old rows as new into every update.
+
+    Chaudhry et al. (2019), "On tiny episodic memories in continual learning".
+    """
+
+    keeps_data = True
+    growth = "a fixed number of rows for each class"
+
+    def __init__(self, buffer: int = 200) -> None:
+        self.buffer = ReplayBuffer(buffer)
+
+    def attach(self, model: Model, seed: int) -> None:
+        self.buffer = ReplayBuffer(self.buffer.per_class, seed)
+
+    def rehearse(self, model: Model, size: int) -> tuple[Array, Array] | None:
+        if not self.buffer.shelves:
+            return None
+        drawn = self.buffer.draw(size)
+        y = [row.label if model.classifies else row.note[0] for row in drawn]
+        return inputs_of(drawn), np.array(y)
+
+    def adjust(self, model: Model, batch: Batch, outputs: Tensor) -> Tensor:
+        """The stage's classes crowd each batch. Their log shares, added here, are not learned.
+
+        Ren et al. (2020), "Balanced meta-softmax for long-tailed visual recognition".
+        """
+        if not model.classifies:
+            return outputs
+        classes = outputs.shape[1]
+        counts = torch.bincount(batch.y[: batch.new], minlength=classes)
+        return outputs + (counts + batch.new / classes).log()
+
+    def observe(self, model: Model, rows: Rows) -> None:
+        self.buffer.add(rows.x, model.groups(rows.y), rows.sources, self.notes(model, rows))
+
+    def notes(self, model: Model, rows: Rows) -> Array | None:
+        """What to keep beside each row. A regression target comes first."""
+        return None if model.classifies else rows.y[:, None]
+
+    def relabel(self, model: Model, source: Source, output: int) -> None:
+        self.buffer.relabel(source, output)
+
+
+def inputs_of(rows: list[Kept]) -> Array:
+    return np.array([row.x for row in rows])

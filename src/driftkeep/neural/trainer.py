@@ -1,0 +1,192 @@
+"""The one training loop. Strategies are asked for things; they never change the loop."""
+
+import math
+
+import numpy as np
+import torch
+
+from driftkeep.contract import Array, Source, State
+from driftkeep.errors import InputError
+from driftkeep.neural.model import Model
+from driftkeep.neural.optimiser import Optimiser
+from driftkeep.neural.plain import from_plain, to_plain
+from driftkeep.neural.rows import Batch, Rows
+from driftkeep.neural.session import reseed
+from driftkeep.neural.settings import Settings
+from driftkeep.neural.strategy import Strategy
+
+_STAGED_BATCH, _ONLINE_BATCH = 32, 10
+_ONLINE_INTERVAL = 1_000
+_MAX_STAGE_BYTES = 256 << 20
+_ROW_OVERHEAD_BYTES = 512
+# A small stage gets more than the usual passes, until it has had enough updates to be learned.
+_EPOCHS, _MAX_EPOCHS, _ENOUGH_UPDATES = 5, 30, 300
+
+
+class Trainer:
+    """Trains a model stage by stage: in several passes once a stage ends, or online in one."""
+
+    def __init__(
+        self, model: Model, strategies: list[Strategy], settings: Settings, seed: int, values: int
+    ) -> None:
+        """`values` is the number of values in a row."""
+        self.model, self.strategies, self.settings, self.seed = model, strategies, settings, seed
+        self.device = model.head.bias.device
+        self.batch = settings.batch or (_ONLINE_BATCH if settings.online else _STAGED_BATCH)
+        fitting = _MAX_STAGE_BYTES // (4 * values + _ROW_OVERHEAD_BYTES)
+        self.interval = settings.interval or (_ONLINE_INTERVAL if settings.online else fitting)
+        self.optimiser = Optimiser(settings.weight_decay)
+        self.updates = 0
+        self.held = 0
+        """The number of rows in the open stage: those `trained` on, and those `waiting`."""
+        self.trained: list[Rows] = []
+        self.waiting: list[Rows] = []
+
+    def take(self, rows: Rows) -> None:
+        """Add rows of one source to the open stage. The interval ends it, however rows are cut."""
+        if self.settings.online and self._another_subject_is_due(rows):
+            self.end_stage()
+        while len(rows):
+            room = self.interval - self.held
+            fitting, rows = rows[:room], rows[room:]
+            self.waiting.append(fitting)
+            self.held += len(fitting)
+            if self.held == self.interval:
+                self.end_stage()
+            elif self.settings.online:
+                self._train_online(finish=False)
+
+    def end_stage(self) -> None:
+        if not self.held:
+            return
+        if self.settings.online:
+            self._train_online(finish=True)
+            self._consolidate(Rows.join(self.trained))
+        else:
+            self.waiting = [Rows.join(self.waiting)]
+            for rows in self._split(self.waiting[0]):
+                self._train(rows, self._passes(len(rows)), opens_stage=True)
+                self._consolidate(rows)
+        self.trained, self.waiting, self.held = [], [], 0
+
+    def _train_online(self, finish: bool) -> None:
+        rows = Rows.join(self.waiting) if self.waiting else None
+        while rows and (finish or len(rows) >= self.batch):
+            batch, rows = rows[: self.batch], rows[self.batch :]
+            self._train(batch, passes=1, opens_stage=not self.trained)
+            self.trained.append(batch)
+            self.waiting = [rows] if rows else []
+
+    def _train(self, rows: Rows, passes: int, opens_stage: bool) -> None:
+        model = self.model
+        reseed(self.device, self.seed, self.updates)
+        if opens_stage:
+            for strategy in self.strategies:
+                strategy.begin_stage(model, rows)
+        model.prepare(rows.y)
+        self.optimiser.follow(model)
+        model.train()
+        try:
+            if self.settings.online:
+                self._update(rows.x, rows.y, self.settings.learning_rate)
+            else:
+                self._make_passes(rows, passes)
+        finally:
+            model.eval()
+        for strategy in self.strategies:
+            strategy.observe(model, rows)
+
+    def _make_passes(self, rows: Rows, passes: int) -> None:
+        """Shuffled batches of even size, at a rate that falls to nothing as the stage ends."""
+        batches = math.ceil(len(rows) / self.batch)
+        for epoch in range(passes):
+            order = np.array_split(torch.randperm(len(rows)).numpy(), batches)
+            for done, chosen in enumerate(order, start=epoch * batches):
+                left = 1 - done / (passes * batches)
+                self._update(rows.x[chosen], rows.y[chosen], self.settings.learning_rate * left)
+
+    def _update(self, x: Array, y: Array, learning_rate: float) -> None:
+        model, new = self.model, len(y)
+        parts = [(x, y)]
+        parts += filter(None, (strategy.rehearse(model, new) for strategy in self.strategies))
+        if len(parts) == new == 1:
+            parts, new = parts * 2, 2  # The same gradient, and batch norm refuses a single row.
+        x, y = (np.concatenate(column) for column in zip(*parts, strict=True))
+        batch = Batch(model.tensor(x), model.tensor(y), new)
+
+        outputs = adjusted = model(batch.x)
+        for strategy in self.strategies:
+            adjusted = strategy.adjust(model, batch, adjusted)
+        loss = model.loss(adjusted, batch.y)
+        for strategy in self.strategies:
+            if (penalty := strategy.penalty(model, batch, outputs)) is not None:
+                loss = loss + penalty
+        self.optimiser.step(loss, learning_rate)
+        self.updates += 1
+
+    def _consolidate(self, rows: Rows) -> None:
+        if not all(weight.isfinite().all() for weight in self.model.parameters()):
+            raise InputError("training diverged: lower learning_rate, or scale the input down")
+        reseed(self.device, self.seed, self.updates)
+        for strategy in self.strategies:
+            strategy.end_stage(self.model, rows)
+
+    def _passes(self, rows: int) -> int:
+        needed = math.ceil(_ENOUGH_UPDATES / math.ceil(rows / self.batch))
+        return self.settings.epochs or min(max(needed, _EPOCHS), _MAX_EPOCHS)
+
+    def _split(self, rows: Rows) -> list[Rows]:
+        if not self._subjects_apart():
+            return [rows]
+        subjects = rows.subjects
+        return [rows[subjects == subject] for subject in dict.fromkeys(subjects)]
+
+    def _another_subject_is_due(self, rows: Rows) -> bool:
+        if not self.held or not self._subjects_apart():
+            return False
+        return (self.waiting or self.trained)[-1].sources[-1].subject != rows.sources[0].subject
+
+    def _subjects_apart(self) -> bool:
+        return any(strategy.wants_subjects_apart() for strategy in self.strategies)
+
+    def relabel(self, source: Source, output: int) -> None:
+        self.trained = [rows.relabelled(source, output) for rows in self.trained]
+        self.waiting = [rows.relabelled(source, output) for rows in self.waiting]
+        if self.updates:
+            reseed(self.device, self.seed, self.updates)
+            self.model.head.grow(output + 1)
+            for strategy in self.strategies:
+                strategy.relabel(self.model, source, output)
+
+    def state(self) -> State:
+        return {
+            "updates": self.updates,
+            "weights": to_plain(self.model.snapshot()),
+            "moments": to_plain(self.optimiser.moments),
+            "strategies": [_attributes(strategy) for strategy in self.strategies],
+            "trained": [Rows.join(self.trained).state()] if self.trained else [],
+            "waiting": [Rows.join(self.waiting).state()] if self.waiting else [],
+        }
+
+    def restore(self, state: State) -> None:
+        self.updates = int(state["updates"])
+        self.model.load(from_plain(state["weights"], self.device))
+        self.optimiser.moments = from_plain(state["moments"], self.device)
+        for strategy, attributes in zip(self.strategies, state["strategies"], strict=True):
+            vars(strategy).update({k: from_plain(v, self.device) for k, v in attributes.items()})
+        self.trained = [Rows.from_state(rows) for rows in state["trained"]]
+        self.waiting = [Rows.from_state(rows) for rows in state["waiting"]]
+        self.held = sum(map(len, self.trained + self.waiting))
+
+
+def _attributes(strategy: Strategy) -> State:
+    attributes = {}
+    for name, value in vars(strategy).items():
+        try:
+            attributes[name] = to_plain(value)
+        except TypeError as error:
+            raise InputError(
+                f"{type(strategy).__name__}.{name} can't be saved: {error}. Keep numbers, text, "
+                "arrays and tensors, and model.snapshot() in place of a copy of the model"
+            ) from error
+    return attributes
