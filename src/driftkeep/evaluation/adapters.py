@@ -76,7 +76,8 @@ class TableModel(PartialFit):
 
     def stream(self, x: Array, y: Array, labelled: Array, delay: int) -> Array:
         """Each row's answer from the rows at least `delay` before it."""
-        given = np.where(labelled, y, None if y.dtype == object else np.nan)
+        given = y.copy()
+        given[~labelled] = None
         return self.model.predict_then_learn(x, given, delay=delay)
 
 

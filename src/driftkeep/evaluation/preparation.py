@@ -31,8 +31,13 @@ def prepare(
         column: a column of the recordings' table to keep, to make stages by.
         reading: the keywords of `driftkeep.read`.
     """
-    settings = {"files": _paths(data), "window": window, "hop": hop, "target": target}
-    settings["reading"] = {key: _shown(value) for key, value in reading.items()}
+    settings = {
+        "files": _paths(data),
+        "reading": {key: _shown(value) for key, value in reading.items()},
+        "window": window,
+        "hop": hop,
+        "target": target,
+    }
     if target is not None:
         if window is not None or hop is not None:
             raise InputError("--window and --hop are for recordings, and --target for tables")

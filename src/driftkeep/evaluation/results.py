@@ -155,7 +155,7 @@ class Evaluation:
 
     def _measure(self, run: Run) -> dict[str, Any]:
         score, progress, stream = self.score.name, run.progress, run.prequential
-        f1 = measures.class_scores(self._confusion(run))["f1"] if self.classes else []
+        f1 = measures.class_scores(self._confusion(run))["f1"] if self.classes else [math.nan]
         return {
             "seed": run.seed,
             score: self.score.overall(progress.predicted, self._truth),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -29,7 +30,7 @@ _WIDTH = 4.2
 _TOP, _BOTTOM, _RIGHT, _ROW = 0.35, 0.5, 0.25, 0.22
 _MOST_MARKERS = 25
 _MOST_SUBJECTS = 40
-_MOST_TICKS = 20
+_MOST_TICKS = 12
 
 
 def learning_figure(result: Evaluation) -> Figure:
@@ -74,7 +75,13 @@ def rolling_figure(result: Evaluation) -> Figure:
 def comparison_figure(result: Evaluation) -> Figure:
     """Each method's final score with its interval, and its score when trained on all at once."""
     score, summary = result.score.name, result.summary()
-    at_once = {"color": INK, "marker": "|", "ms": 13, "ls": "", "label": "trained on all at once"}
+    at_once: dict[str, Any] = {
+        "color": INK,
+        "marker": "|",
+        "ms": 13,
+        "ls": "",
+        "label": "trained on all at once",
+    }
     references = summary[f"reference_{score}"].cast(float).to_numpy()
     keys = [Line2D([], [], **at_once)] * bool(np.isfinite(references).any())
     with _rows(result, f"Final {score_name(result)}", list(result.runs), keys) as (figure, axes):
@@ -185,8 +192,8 @@ def _draw_curves(axes: Axes, result: Evaluation, measure: Callable[[Array], floa
         style = line_style(index)
         axes.plot(stages, mean(curves), ms=4, markevery=1 + len(stages) // _MOST_MARKERS, **style)
         if len(runs) > 1:
-            band = {"color": style["color"], "alpha": 0.15, "lw": 0}
-            axes.fill_between(stages, curves.min(axis=0), curves.max(axis=0), **band)
+            least, most = curves.min(axis=0), curves.max(axis=0)
+            axes.fill_between(stages, least, most, color=style["color"], alpha=0.15, lw=0)
     axes.set_xlim(0.7, stages[-1] + 0.3)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
@@ -208,12 +215,14 @@ def _image(
 ) -> Figure:
     ticks = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
     labels = [plain(names[tick], 14) for tick in ticks]
-    with new_figure(5, 4.4) as figure:
+    with new_figure(_WIDTH, _WIDTH) as figure:
         axes = figure.subplots()
         limits = (0, 1) if are_shares else (None, None)
         image = axes.imshow(values, SHARES, vmin=limits[0], vmax=limits[1], interpolation="nearest")
         axes.set_xticks(ticks, labels, rotation=90, size=8)
         axes.set_yticks(ticks, labels, size=8)
         axes.set(xlabel=titles[0], ylabel=titles[1])
-        figure.colorbar(image, shrink=0.8, format=PercentFormatter(1) if are_shares else None)
+        figure.colorbar(
+            image, location="top", shrink=0.6, format=PercentFormatter(1) if are_shares else None
+        )
     return figure

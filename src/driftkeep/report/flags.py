@@ -1,7 +1,7 @@
 """Numbered flags that mark events above a timeline, without touching one another."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -63,18 +63,22 @@ class Flags:
         number, event, at = flag.mark
         colour, rise = event_colour(event), (flag.row + 0.55) * _ROW_HEIGHT * 72
         foot = (at / self._inches, 1)
-        anchor: dict = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "center"}
+        anchor: dict[str, Any] = {
+            "xycoords": "axes fraction",
+            "textcoords": "offset points",
+            "va": "center",
+        }
         axes.annotate(
             str(number),
             foot,
             (0, rise),
             **anchor,
             ha="center",
-            size=7,
+            size=8,
             weight="bold",
             color="white",
             zorder=20 - flag.row,
-            bbox={"boxstyle": "circle,pad=0.3", "color": colour},
+            bbox={"boxstyle": "circle,pad=0.22", "color": colour},
             arrowprops={"arrowstyle": "-", "color": colour, "lw": 0.8, "shrinkA": 0, "shrinkB": 0},
         )
         shift, side = (-10, "right") if at - flag.left > flag.right - at + 0.01 else (10, "left")
@@ -115,5 +119,5 @@ def event_colour(event: Event) -> str:
 
 
 def _extent(mark: Mark) -> tuple[float, float]:
-    radius = 0.07 + text_width(str(mark.number), 7) / 2
+    radius = 0.08 + text_width(str(mark.number), 8) / 2
     return mark.at - radius, mark.at + radius

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, Literal
 from unicodedata import east_asian_width
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from driftkeep.contract import Array
 
@@ -21,12 +23,12 @@ SHARES = "Blues"
 """One hue, ordered by lightness, so that it reads the same with any colour vision."""
 
 _LONGEST_LABEL = 24
-_SETTINGS = {
+_SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": MUTED,
     "axes.labelcolor": MUTED,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -43,13 +45,15 @@ _SETTINGS = {
 
 
 @contextmanager
-def new_figure(width: float, height: float, layout: str | None = "constrained") -> Iterator[Figure]:
+def new_figure(
+    width: float, height: float, layout: Literal["constrained"] | None = "constrained"
+) -> Iterator[Figure]:
     """A figure, sized in inches, to draw on in the project's style. It needs no display."""
     with matplotlib.rc_context(_SETTINGS):
         yield Figure(figsize=(width, height), layout=layout)
 
 
-def line_style(index: int) -> dict[str, str]:
+def line_style(index: int) -> dict[str, Any]:
     """Colour and marker of a series. The marker tells it apart where colours repeat."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 

@@ -70,7 +70,8 @@ class TimeAxis:
 
 def duration(seconds: float) -> str:
     """Such as "45 s", "2 min 30 s" or "3 d 4 h": the two largest units."""
-    left, parts = round(seconds), []
+    left = round(seconds)
+    parts: list[str] = []
     for unit, size in (("d", _DAY), ("h", _HOUR), ("min", 60), ("s", 1)):
         count, left = divmod(left, size)
         if count or parts:

@@ -57,7 +57,7 @@ def _finding(windows: pl.DataFrame, events: Sequence[Event]) -> str:
     sentences = [f"{scope}, the model saw {most}{_listed(shares) or 'no activity that it knew'}."]
     if (matches := windows.select(_MATCHES.mean()).item()) is not None:
         sentences.append(f"Its answers match the labels {matches:.1%} of the time.")
-    counts = Counter(event.kind for event in events)
+    counts: Counter[str] = Counter(event.kind for event in events)
     happened = [
         phrases[counts[kind] > 1].format(counts[kind])
         for kind, phrases in _HAPPENINGS.items()

@@ -49,9 +49,11 @@ def timed(predictions: pl.DataFrame) -> pl.DataFrame:
     `offset` turns seconds into a recording into the subject's seconds: by the clock where all
     their windows have one, else with their recordings laid end to end.
     """
-    absent = {"label": pl.String, "clock": pl.Datetime("us")}
+    absent = {"label": pl.String(), "clock": pl.Datetime("us")}
     frame = predictions.with_columns(
-        pl.lit(None, kind).alias(name) for name, kind in absent.items() if name not in predictions
+        pl.lit(None, kind).alias(name)
+        for name, kind in absent.items()
+        if predictions.schema.get(name, pl.Null) == pl.Null
     ).with_columns(
         pl.col("subject", "recording").cast(pl.String).fill_null(""),
         pl.col("predicted", "label").cast(pl.String),

@@ -1,0 +1,72 @@
+import csv
+import json
+import sys
+
+import polars as pl
+import pytest
+
+from driftkeep.cli.main import run
+
+
+@pytest.fixture
+def command(study, tmp_path, monkeypatch, capsys):
+    """Runs `driftkeep evaluate` on a file whose labels would be a formula and markup."""
+    monkeypatch.chdir(tmp_path)
+    hostile = {"walk": "=1+1", "run": "[red]run"}
+    study.with_columns(pl.col("label").replace(hostile)).write_parquet("study.parquet")
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["driftkeep", "evaluate", "study.parquet", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            run()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_json_holds_the_measures_and_what_a_rerun_needs(command):
+    code, out, _ = command("--stages", "class", "--method", "ridge", "--window", "2", "--json")
+    found = json.loads(out)
+    ridge = found["methods"]["ridge"]
+    assert code == 0
+    assert ridge["average_accuracy"] == pytest.approx(sum(ridge["matrix"][-1]) / 2)
+    assert ridge["backward_transfer"] == pytest.approx(
+        ridge["matrix"][1][0] - ridge["matrix"][0][0]
+    )
+    assert -1 <= ridge["forward_transfer"] <= 1
+    assert 0 < ridge["prequential_accuracy"] < 1
+    assert {"driftkeep", "numpy", "python"} <= found["versions"].keys()
+    settings = {"files": ["study.parquet"], "seeds": [0], "window": 2, "hop": 1, "held_out": ["s4"]}
+    assert settings.items() <= found["settings"].items()
+
+
+def test_one_stage_gives_null_and_not_zero(command):
+    ridge = json.loads(command("--stage-count", "1", "--json")[1])["methods"]["ridge"]
+    assert ridge["backward_transfer"] is ridge["forgetting"] is ridge["forward_transfer"] is None
+
+
+def test_table_page_and_a_csv_in_which_a_formula_stays_text(command, tmp_path):
+    code, out, _ = command("--report", "r.html", "--out", "r.csv")
+    assert code == 0
+    assert out.startswith("After 2 stages by class, ridge is right")
+    assert "repeating the last label" in out
+    assert out.splitlines()[0] in (tmp_path / "r.html").read_text(encoding="utf-8")
+    rows = csv.DictReader((tmp_path / "r.csv").read_text().splitlines())
+    assert {row["of"] for row in rows if row["measure"] == "f1"} >= {"'=1+1", "[red]run"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--stages", "colour"], "the columns are"),
+        (["--report", "missing/r.html"], "a folder that exists"),
+        (["--out", "study.parquet"], "would be overwritten"),
+        (["--window", "100"], "shorter --window"),
+        (["--target", "colour"], "no column"),
+        (["--groups", "missing.csv"], "missing.csv"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(command, arguments, cause):
+    code, out, err = command(*arguments)
+    assert (code, out) == (2, "")
+    assert cause in err

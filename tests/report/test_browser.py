@@ -1,0 +1,146 @@
+"""The pages as a browser shows them."""
+
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import SGDRegressor
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
+
+from driftkeep import Event
+from driftkeep.evaluation import evaluate
+from driftkeep.report import evaluation_page, timeline_page
+
+HOSTILE = [
+    "<script>document.title='ran'</script>",
+    "<img src=x.png>",
+    "</svg><b>x</b>",
+    r"$\frac{$",
+    "_歩く",
+    "{{ 7 * 7 }}",
+]
+OFFLINE = (
+    "--disable-background-networking --disable-component-update --disable-sync --disable-quic "
+    "--no-first-run"
+)
+TEXT_BOXES = """() => {
+    const boxes = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+        const node = walker.currentNode, range = document.createRange();
+        range.selectNodeContents(node);
+        const svg = node.parentElement.closest("svg");
+        const scale = svg ? svg.getScreenCTM().a : 1;
+        const size = scale * parseFloat(getComputedStyle(node.parentElement).fontSize);
+        const frame = svg?.getBoundingClientRect();
+        for (const box of node.data.trim() && size ? range.getClientRects() : []) {
+            const isCut = !!svg && (box.left < frame.left - 1 || box.right > frame.right + 1
+                || box.top < frame.top - 1 || box.bottom > frame.bottom + 1);
+            const scroller = node.parentElement.closest(".scroll")?.getBoundingClientRect();
+            const right = Math.min(box.right, scroller?.right ?? Infinity);
+            if (right > box.left)
+                boxes.push([node.data, size, isCut, box.left, box.top, right, box.bottom]);
+        }
+    }
+    return boxes;
+}"""
+
+
+def names(count):
+    return [f"walking_uphill_{index}" if index % 3 else f"rest {index}" for index in range(count)]
+
+
+def evaluated(classes, methods=None, target="label"):
+    """Simulated clusters, one for each class."""
+    random = np.random.default_rng(0)
+    index = np.arange(8 * 4 * len(classes))
+    code = index % len(classes)
+    x = random.normal(size=(len(classes), 4))[code] + random.normal(0, 0.5, (len(index), 4))
+    subjects = [f"person {number}" for number in index // (4 * len(classes))]
+    table = pl.DataFrame(x).with_columns(subject=pl.Series(subjects), label=np.array(classes)[code])
+    groups = pl.DataFrame({"subject": ["person 3", "person 7"], classes[0]: classes[1:3]})
+    methods = methods or [GaussianNB(), BernoulliNB()]
+    stages = "class" if target == "label" else "time"
+    return evaluate(table, stages, methods, 2, target=target, groups=groups, block=512, jobs=1)
+
+
+def events(sentence="Something changed."):
+    times = {"new_class": [0, 9, 50], "virtual": [300], "real": [520], "recalled": [760]}
+    return [
+        Event(kind, "s0", time, sentence, recording="day0", undo=sentence)
+        for kind in times
+        for time in times[kind]
+    ]
+
+
+@pytest.fixture(scope="module")
+def show(tmp_path_factory):
+    """Opens a page at some width, and checks afterwards that it asked for nothing else."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    if not (program := next(found, None)):
+        pytest.skip("needs Chromium or Chrome on the PATH")
+    path = tmp_path_factory.mktemp("pages") / "page.html"
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=OFFLINE.split())
+        tab, noise = browser.new_page(offline=True), []
+        tab.on("request", lambda request: noise.append(request.url))
+        tab.on("console", lambda message: noise.append(message.text))
+
+        def open_page(page, width):
+            noise.clear()
+            path.write_text(page, encoding="utf-8")
+            tab.set_viewport_size({"width": width, "height": 800})
+            tab.goto(path.as_uri())
+            tab.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+            assert noise == [path.as_uri()]
+            return tab
+
+        yield open_page
+        browser.close()
+
+
+def assert_readable(show, page):
+    for width in (1280, 800, 375):
+        tab = show(page, width)
+        texts, sizes, cut, *edges = map(np.array, zip(*tab.evaluate(TEXT_BOXES), strict=True))
+        left, top, right, bottom = edges
+        across = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+        down = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
+        # A line's box is a few pixels taller than its letters.
+        overlaps = np.argwhere(np.triu((across > 2.5) & (down > 2.5), 1))
+        assert texts[overlaps].tolist() == []
+        assert texts[cut | (sizes < 8)].tolist() == []
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("classes", [6, 19, 40])
+def test_the_evaluation_is_readable(show, classes):
+    assert_readable(show, evaluation_page(evaluated(names(classes))))
+
+
+def test_a_regression_is_readable(show):
+    page = evaluation_page(evaluated(names(6), SGDRegressor(), target="column_0"))
+    assert "Final RMSE" in page
+    assert_readable(show, page)
+
+
+@pytest.mark.parametrize("classes", [6, 19])
+def test_the_timeline_is_readable(show, make_predictions, classes):
+    predictions = make_predictions(names(classes), subjects=2, recordings=3)
+    assert_readable(show, timeline_page(predictions, events()))
+
+
+@pytest.mark.parametrize("kind", ["evaluation", "timeline"])
+def test_users_text_stays_text(show, make_predictions, kind):
+    script = HOSTILE[0]
+    if kind == "evaluation":
+        page = evaluation_page(evaluated(HOSTILE, dict.fromkeys(HOSTILE, GaussianNB())), script)
+    else:
+        page = timeline_page(make_predictions(HOSTILE), events(script), script, script)
+    tab = show(page, 1280)
+    assert tab.title() == script
+    assert tab.locator("script, img, b").count() == 0
+    assert set(HOSTILE) <= set(tab.locator("td").all_text_contents())
+    assert set(HOSTILE[1:]) <= set(tab.locator("svg text").all_text_contents())
+    assert_readable(show, page)
