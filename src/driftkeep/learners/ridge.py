@@ -1,0 +1,245 @@
+"""The long memory: a ridged linear model on random ReLU units, kept as exact sums.
+
+Sums don't depend on order, so nothing is forgotten, merging is addition and erasing is
+subtraction. Classes are told apart by regularised discriminant analysis, the form of ridge
+regression in which every class counts the same however rare it is.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+from scipy.linalg import lapack
+
+from driftkeep.contract import UNNAMED, Array, Problem, Source, State
+from driftkeep.errors import InputError
+from driftkeep.learners.discriminant import Discriminant, spread_factor
+from driftkeep.learners.expansion import Expansion
+from driftkeep.learners.gram import Gram, narrowed
+from driftkeep.learners.prototypes import OWN_PROTOTYPES, Prototypes, own_prototypes
+from driftkeep.learners.sums import ClassSums, Total
+from driftkeep.limits import MAX_CLASSES
+
+_WIDEST = 1536
+_BATCH_ROWS = 2048
+_FEWEST_ROWS_BETWEEN_SOLVES, _MOST_ROWS_BETWEEN_SOLVES = 256, 32_768
+
+
+class _Sums:
+    """What classification and regression share: the layer, its Gram matrix, and when to solve."""
+
+    reads: Literal["features", "windows"] = "features"
+    keeps_data = False
+
+    def __init__(self, problem: Problem, seed: int = 0) -> None:
+        self._expand = Expansion(problem.features, min(_WIDEST, 256 + 8 * problem.features), seed)
+        self._gram = Gram(self._expand.size)
+        self._solved_rows = 0
+
+    def _batches(self, x: Array) -> Iterator[tuple[slice, Array]]:
+        for first in range(0, len(x), _BATCH_ROWS):
+            rows = slice(first, first + _BATCH_ROWS)
+            yield rows, self._expand(x[rows])
+
+    def _outgrown(self, rows: int) -> bool:
+        """Within a stage, solve anew each time the rows double."""
+        wait = min(max(self._solved_rows, _FEWEST_ROWS_BETWEEN_SOLVES), _MOST_ROWS_BETWEEN_SOLVES)
+        return rows >= self._solved_rows + wait
+
+
+class Ridge(_Sums):
+    """The classifier. A subject's own rows, the latest above all, count most for that subject."""
+
+    growth = "fixed, plus about 3 kB for each class in each recording"
+
+    def __init__(self, problem: Problem, seed: int = 0) -> None:
+        super().__init__(problem, seed)
+        self._sums = ClassSums()
+        self._unsolve()
+
+    @property
+    def classes(self) -> Sequence[str]:
+        if self._classes is None:
+            self._classes = sorted(self._sums.classes)
+        return self._classes
+
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
+        labels = list(dict.fromkeys(y))
+        if len(self._sums.classes) + sum(k not in self._sums.classes for k in labels) > MAX_CLASSES:
+            raise InputError(f"more than {MAX_CLASSES:,} classes: is that really the label?")
+        for rows, expanded in self._batches(x):
+            self._gram.add(expanded)
+            for label in labels:
+                own = expanded if len(labels) == 1 else expanded[np.asarray(y[rows]) == label]
+                if len(own):
+                    self._add(source, str(label), own.sum(axis=0).astype(np.float64), len(own))
+
+    def end_stage(self) -> None:
+        if self._changed:
+            self._unsolve()
+
+    def relabel(self, source: Source, label: str) -> None:
+        for old, sources in list(self._sums.own.get(source.subject, {}).items()):
+            if old != label and (total := sources.get(source)):
+                summed, count = total.sum.copy(), total.count
+                self._add(source, old, -summed, -count)
+                self._add(source, label, summed, count)
+                self._clouds.clear()
+                self._prototypes = None
+
+    def unlearn(self, x: Array, label: str, source: Source) -> None:
+        """Take out rows that were learned, leaving no trace of them."""
+        for _, expanded in self._batches(x):
+            self._gram.remove(expanded)
+            self._add(source, label, -expanded.sum(axis=0).astype(np.float64), -len(expanded))
+        self._unsolve()
+
+    def absorb(self, other: "Ridge") -> None:
+        """Add all that a learner with the same problem and seed has learned."""
+        self._gram.absorb(other._gram)
+        for source, label, total in other._sums:
+            self._sums.add(source, label, total.sum, total.count)
+        self._unsolve()
+
+    def predict_proba(self, x: Array, subject: str = "") -> Array:
+        if not self.classes or not len(x):
+            return np.zeros((len(x), len(self.classes)))
+        project = self._solved()
+        prototypes = self._prototypes_of(subject, project)
+        parts = [prototypes.probabilities(project(expanded)) for _, expanded in self._batches(x)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def predict(self, x: Array, subject: str = "") -> Array:
+        if not self.classes:
+            return np.full(len(x), None)
+        return np.array(self.classes, object)[self.predict_proba(x, subject).argmax(axis=1)]
+
+    def state(self) -> State:
+        sources = [[*key, label, own.count, narrowed(own.sum)] for key, label, own in self._sums]
+        return {"gram": self._gram.packed(), "sources": sources}
+
+    def restore(self, state: State) -> None:
+        self._gram.unpack(state["gram"])
+        self._sums = ClassSums()
+        for *source, label, count, summed in state["sources"]:
+            summed = summed.astype(np.float64).reshape(self._expand.size)
+            self._sums.add(Source(*source), label, summed, count)
+        self._unsolve()
+
+    def _unsolve(self) -> None:
+        self._changed = False
+        self._classes: list[str] | None = None
+        self._project: Discriminant | None = None
+        self._prototypes: Prototypes | None = None
+        self._subject = ""
+        self._clouds: dict[str, tuple[Array, Array]] = {}
+        self._included: dict[str, int] = {}
+        self._outdated: set[str] = set()
+
+    def _add(self, source: Source, label: str, summed: Array, count: int) -> None:
+        known = len(self._sums.classes)
+        total = self._sums.add(source, label, summed, count)
+        self._changed = True
+        if len(self._sums.classes) != known:
+            self._classes = self._prototypes = None
+        # Until the next solve, a mean is looked at again each time its rows double.
+        if total.count.bit_length() != (total.count - count).bit_length():
+            self._clouds.pop(label, None)
+            self._prototypes = None
+            everyone = self._sums.classes.get(label)
+            if everyone and everyone.count >= 2 * self._included.get(label, 0):
+                self._outdated.add(label)
+
+    def _solved(self) -> Discriminant:
+        totals = self._sums.classes
+        if self._project is None or self._outgrown(self._sums.rows):
+            self._solved_rows = self._sums.rows
+            sums = np.array([totals[label].sum for label in self.classes])
+            counts = np.array([totals[label].count for label in self.classes])
+            self._project = Discriminant(self._gram.lower(), sums, counts)
+            self._included = {label: total.count for label, total in totals.items()}
+        elif self._outdated:
+            for label in sorted(self._outdated & totals.keys()):
+                self._project.include(totals[label].mean)
+                self._included[label] = totals[label].count
+        else:
+            return self._project
+        self._outdated.clear()
+        self._clouds.clear()
+        self._prototypes = None
+        return self._project
+
+    def _prototypes_of(self, subject: str, project: Discriminant) -> Prototypes:
+        if subject != self._subject:
+            self._subject, self._prototypes = subject, None
+            self._clouds.clear()
+        if self._prototypes is None:
+            own = self._sums.own.get(subject, {})
+            for label in self._sums.classes.keys() - self._clouds.keys():
+                latest = list(islice(reversed(own.get(label, {}).values()), OWN_PROTOTYPES))
+                self._clouds[label] = _cloud(self._sums.classes[label], latest, project)
+            self._prototypes = Prototypes([self._clouds[label] for label in self.classes])
+        return self._prototypes
+
+
+def _cloud(everyone: Total, latest: list[Total], project: Discriminant) -> tuple[Array, Array]:
+    means = project(np.array([total.mean for total in (everyone, *latest)]))
+    if not latest:
+        return means, np.zeros(1)
+    return own_prototypes(means[0], means[1:], np.array([total.count for total in latest]))
+
+
+class RidgeRegression(_Sums):
+    """The same memory for a number."""
+
+    growth = "fixed"
+    classes: Sequence[str] = ()
+
+    def __init__(self, problem: Problem, seed: int = 0) -> None:
+        super().__init__(problem, seed)
+        # Rows are Σ (h, 1) and Σ y (h, 1).
+        self._moments = np.zeros((2, self._expand.size + 1))
+        self._weights: Array | None = None
+
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
+        for rows, expanded in self._batches(x):
+            self._gram.add(expanded)
+            factors = np.array([np.ones(len(expanded)), y[rows]], np.float64)
+            self._moments[:, :-1] += factors @ expanded
+            self._moments[:, -1] += factors.sum(axis=1)
+
+    def end_stage(self) -> None:
+        if self._solved_rows != self._moments[0, -1]:
+            self._weights = None
+
+    def relabel(self, source: Source, label: str) -> None:
+        raise InputError("a regression has no labels")
+
+    def predict_proba(self, x: Array, subject: str = "") -> Array:
+        raise InputError("a regression has no classes")
+
+    def predict(self, x: Array, subject: str = "") -> Array:
+        out, rows = np.zeros(len(x)), int(self._moments[0, -1])
+        if not rows:
+            return out
+        if self._weights is None or rows >= 2 * self._solved_rows or self._outgrown(rows):
+            self._weights, self._solved_rows = self._solve(rows), rows
+        for batch, expanded in self._batches(x):
+            out[batch] = expanded @ self._weights[:-1] + self._weights[-1]
+        return out
+
+    def state(self) -> State:
+        return {"gram": self._gram.packed(), "moments": self._moments.copy()}
+
+    def restore(self, state: State) -> None:
+        self._gram.unpack(state["gram"])
+        self._moments[:] = state["moments"]
+        self._weights = None
+
+    def _solve(self, rows: int) -> Array:
+        summed, mean_target = self._moments[0, :-1], self._moments[1, -1] / rows
+        factor = spread_factor(self._gram.lower(), summed[None], np.array([rows]))
+        covariance = (self._moments[1, :-1] - mean_target * summed) / rows
+        slopes, _ = lapack.dpotrs(factor, covariance, lower=True)
+        return np.append(slopes, mean_target - slopes @ summed / rows)
