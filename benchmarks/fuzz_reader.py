@@ -37,10 +37,10 @@ from driftkeep.recordings import (
 
 SLOW_SECONDS = 10
 TOKENS = [
-    *b'" , ; \t \r \n \0 - . : # * ^.*$ {} [[[ ] nan inf -inf 1e999 1e-320 1e38 0 -1 null true'.split(
-        b" "
-    ),
-    *b"time t x y z acc_x gyro_z label subject recording sensor start end date duration ACC".split(),
+    *b'" , ; \t \r \n \0 - . : # * ^.*$ {} [[[ ]'.split(b" "),
+    *b"nan inf -inf 1e999 1e300 1e-320 1e38 0 -1 null true".split(),
+    *b"time t x y z acc_x gyro_z label subject recording".split(),
+    *b"sensor start end date duration ACC".split(),
     *b"(ms) (g) (deg/s) 9999999999999999999999 2024-02-30 01/02/2024 25:61 1:30 +99:00 Z".split(),
     *(b"", b" ", b"\xff\xfe", b"\xef\xbb\xbf", "٣²é".encode(), b"0 Hz", b"9999-12-31 23:59:60"),
 ]

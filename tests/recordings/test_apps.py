@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+from dataclasses import replace
 from datetime import UTC
 
 import numpy as np
@@ -292,3 +293,26 @@ def test_a_recording_is_known_by_content(walk, tmp_path):
     digests = [recording.digest for recording in data]
     assert digests[0] == digests[1] == digests[2] != digests[3]
     assert len({recording.name for recording in data}) == 4
+
+
+@pytest.mark.parametrize(
+    "names", [("acc (walk)", "acc (run)"), ("acc", "accelerometer"), ("activity", "light")]
+)
+def test_no_recording_is_lost_to_its_name(write, walk, tmp_path, names):
+    for name in names:
+        write(f"{name}.csv", "t,accX,accY,accZ", walk.time, walk.acc)
+    write("subjects.csv", "code,mass,reach", [1, 2], [70.5, 60.0], [1.7, 1.5])
+    write("intervals.csv", "start,end,label", [0, 6], [6, 12], ["a", "b"])
+    assert len(read(tmp_path)) == 2
+
+
+def test_a_body_part_is_not_taken_for_a_gravity_free_sensor(walk):
+    data = read(walk.frame().rename(lambda name: name if name == "time" else f"upper_body_{name}"))
+    assert walk.is_in(data)
+    assert data[0].gravity
+
+
+def test_a_slow_gyroscope_in_degrees_is_told_by_the_accelerometer(walk):
+    gentle = replace(walk, acc=walk.gravity + (walk.acc - walk.gravity) / 20, gyro=walk.gyro / 20)
+    assert gentle.is_in(read(gentle.frame()))
+    assert gentle.is_in(read(replace(gentle, gyro=np.degrees(gentle.gyro)).frame()))

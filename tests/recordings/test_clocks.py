@@ -140,3 +140,15 @@ def test_the_clock_equals_its_plain_twin_in_any_chunks(seed, tick):
     assert (np.diff(whole) > 0).all()
     if not tick:
         np.testing.assert_allclose(whole, plain_mend(time))
+
+
+@pytest.mark.parametrize("layout", ["%H:%M:%S.%f", "%M:%S.%f"])
+def test_a_time_of_day_runs_through_midnight(walk, layout):
+    assert walk.is_in(
+        read(with_time(walk, walk.stamps(layout, began=datetime(2024, 3, 15, 23, 59, 55))))
+    )
+
+
+def test_a_reset_clock_keeps_the_order_of_the_rows(walk):
+    frame = read(with_time(walk, np.r_[walk.time[:300] + 5000, walk.time[:300]])).to_frame()
+    np.testing.assert_allclose(frame["acc_x"], walk.acc[:, 0], atol=1e-6)

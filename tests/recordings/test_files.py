@@ -27,6 +27,8 @@ RESAVED = {
     "empty rows": lambda t: t.replace("\n", "\n,,,,,,,\n\n").encode(),
     "empty columns": lambda t: ("," + t.replace("\n", ",,\n,")).encode(),
     "footer": lambda t: (t + "\nEnd of export\n").encode(),
+    "totals": lambda t: (t + "Total,3,4,5,6,7,8,\n").encode(),
+    "code fence": lambda t: f"```csv\n{t}```\n".encode(),
     "header again": lambda t: t.replace("\n6.0,", "\n" + t.partition("\n")[0] + "\n6.0,").encode(),
     "quoted commas": lambda t: "\n".join(
         ",".join(f'"{cell.replace(".", ",")}"' for cell in line.split(",")) for line in t.split()
@@ -193,3 +195,14 @@ def test_a_real_export_of_two_sensors(tmp_path):
         shutil.copy(EXPORTS / f"sensorlogger_{sensor.lower()}.csv", tmp_path / f"{sensor}.csv")
     (recording,) = read(tmp_path, acc_unit="m/s2")
     assert (len(recording.channels), recording.gravity) == (6, False)
+
+
+def test_a_unit_beside_each_number_is_no_category(write):
+    path = write(
+        "t.csv",
+        "price,mass,grade",
+        [f"${n}.50" for n in range(20)],
+        [f"{n} kg" for n in range(20)],
+        "1a",
+    )
+    assert read_table(path).frame.row(3) == (3.5, 3, "1a")

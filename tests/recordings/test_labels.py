@@ -65,6 +65,9 @@ def test_what_leaks_the_label_is_no_channel(walk):
         "sit down,2024-03-15T11:20:36+01:00,2024-03-15T10:20:42Z\n",
         "label,start,end\nWalking,2024-03-15 19:20:30,2024-03-15 19:20:34\n"
         "sit down,2024-03-15 19:20:36,2024-03-15 19:20:42\n",
+        'start,end,label,note\n0,4,Walking,"two\nlines"\n6,12,sit down,\n',
+        "start,end,label\n45366.4309027778,45366.4309490741,Walking\n"
+        "45366.4309722222,45366.4310416667,sit down\n",
         "start,end,label\n0,5,Walking\n4,6,other\n4,12,sit down\n",
     ],
 )
@@ -88,6 +91,10 @@ def test_an_unknown_zone_is_not_guessed(walk):
     labels["label"] = ["lunch"]
     with pytest.raises(InputError, match="--timezone"):
         read(long, labels=labels)
+    with pytest.raises(InputError, match="--timezone"):
+        read(long, labels=labels | {"start": ["12:00:00"], "end": ["12:10:00"]})
+    elapsed = read(long, labels=labels | {"start": ["00:10:00"], "end": ["00:20:00"]})
+    assert elapsed.to_frame().drop_nulls()["time"][0] == 600
     data = read(long, labels=labels, timezone="Europe/Berlin")
     first = data.to_frame().drop_nulls()["time"][0] + walk.epoch
     assert datetime.fromtimestamp(first, UTC).hour == 11
@@ -107,6 +114,7 @@ def test_intervals_go_to_their_own_subject(walk):
     [
         ("start,end,label\n0,4,a\n\n9,6,b\n", "line 4: the interval ends before"),
         ("start,end,label\n0,4,a\n5,6,a\n6,soon,b\n7,8,a\n", "line 4: can't read 'soon'"),
+        ("start,end,label\nabout 0,4,a\n5,6,a\n7,8,a\n", "line 2: can't read 'about 0'"),
         ("start,end,label\n100,400,a\n", "no interval"),
         ("a,b,c,d\n1,2,3,4\n", "start, end and label"),
     ],

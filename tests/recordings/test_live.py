@@ -108,3 +108,9 @@ def test_a_stream_that_cannot_be_understood_is_refused(walk):
         LiveReader().feed(walk.frame().drop("time").write_csv())
     with pytest.raises(InputError, match="no table"):
         LiveReader().feed("hello\n" * 500)
+
+
+def test_degrees_hidden_by_a_still_start_are_refused_once_they_show(walk):
+    frame = walk.frame().with_columns(pl.col("^gyro.*$") * np.where(walk.time < 4, 1, 57.3))
+    with pytest.raises(InputError, match="--gyro-unit"):
+        LiveReader().push(frame)

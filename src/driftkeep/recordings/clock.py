@@ -2,7 +2,8 @@
 
 - A row that repeats a stamp, or steps back by up to a second, is dropped.
 - A lone stamp that leaps away while its neighbours agree is dropped.
-- After a longer step back the clock has restarted: time goes on after a gap.
+- A clock that wraps round at the hour, at midnight or at 32 bits goes on without a gap.
+- After any other longer step back the clock has restarted: time goes on after a gap.
 - Where stamps are coarser than the rate, rows that share one are spread evenly up to the next.
 """
 
@@ -15,6 +16,7 @@ from driftkeep.contract import Array
 from driftkeep.recordings.samples import Samples
 
 _LONGEST_SLIP = 1.0
+_WRAPS = (3600.0, 86400.0, 2**32 / 1e6, 2**32 / 1e3)
 _MOST_HELD = 1 << 16
 _UNSTAMPED, _REPEATED, _BACKWARD, _RESTARTS = range(4)
 
@@ -39,14 +41,17 @@ class Pace:
         if not len(advances):
             return None
         rises = steps[advances]
-        median = float(np.partition(rises, len(rises) // 2)[len(rises) // 2])
+        ordered = np.sort(rises)
+        median = float(ordered[len(rises) // 2])
+        if len(rises) == len(steps) and ordered[-1] < 1.05 * ordered[0]:
+            return cls(1 / median)
         if np.count_nonzero(steps == 0) > 0.3 * len(steps):
             whole = rises[1:] < 3 * median
             if whole.any():
                 return cls(float(np.diff(advances)[whole].sum() / rises[1:][whole].sum()), median)
             return cls(max(advances[0] + 1, len(steps) - advances[-1]) / median, median)
         # Stamps that are rounded, or that come in bursts, put the median far from the true step.
-        mean = float(np.minimum(rises, np.quantile(rises, 0.98)).mean())
+        mean = float(np.minimum(rises, ordered[int(0.98 * (len(rises) - 1))]).mean())
         near = float(rises[rises < 1.75 * median].mean())
         if mean > 2 * median and np.mean(rises > 4 * median) > 0.04:
             return cls(1 / mean)
@@ -119,8 +124,12 @@ def _mend(
         if not np.isfinite(now) or (leaps and abs(following - stamp) <= leap):
             fault = _UNSTAMPED
         elif leaps and now < stamp:
-            shift = latest + 2 * gap - now
-            counts[_RESTARTS] += 1
+            resumes = latest + 2 * gap
+            for wrap in _WRAPS:
+                if latest < now + shift + wrap <= latest + leap:
+                    resumes = now + shift + wrap
+            counts[_RESTARTS] += resumes == latest + 2 * gap
+            shift = resumes - now
         elif now + shift <= latest:
             fault = _REPEATED if now == stamp else _BACKWARD
         if fault >= 0:

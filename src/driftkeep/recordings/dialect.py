@@ -2,9 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_COLUMNS
@@ -23,7 +24,7 @@ GROUPED = {
 
 _NUMBER = re.compile(r"[+\-−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+\-−]?\d+)?|inf|Inf|∞)", re.A)
 _ANY_GROUPED = re.compile("|".join(GROUPED.values()))
-_LOOKED_AT = 400
+_LOOKED_AT = 300
 _BLANK, _TEXT, _VALUE = range(3)
 
 Row = list[str]
@@ -53,9 +54,8 @@ class Dialect:
 def sniff(lines: Sequence[str], name: str, options: Options) -> Dialect:
     """The dialect of the table that `lines` begin."""
     skipped = options.skip_lines or 0
-    numbered = [(n, line) for n, line in enumerate(lines) if n >= skipped and line.strip(',;\t "')]
-    numbers = [number for number, _ in numbered[:_LOOKED_AT]]
-    texts = [line for _, line in numbered[:_LOOKED_AT]]
+    numbered = dict(islice(_records(lines, skipped), _LOOKED_AT))
+    numbers, texts = list(numbered), list(numbered.values())
     if not texts:
         raise NoSignalError(f"{name} is empty")
     tail = texts[len(texts) // 2 :][-12:]
@@ -74,11 +74,14 @@ def sniff(lines: Sequence[str], name: str, options: Options) -> Dialect:
     above = [_split(re.sub(r"^\s*(#+|%|//)\s*", "", text), separator) for text in texts[:first]]
     at, units = _find_header(above, numeric)
     header = None if at is None else above[at]
+    # A typing slip in the first rows must not turn them into a preamble.
+    while at is not None and first > at + 1 and _count(rows[first - 1], numeric, _VALUE):
+        first -= 1
     body = rows[first:]
     width = max(len(header or ()), sorted(map(len, body))[len(body) * 3 // 4])
     decimals = _decimal_marks(body, width, separator, options.decimal)
     grouped = any(
-        re.match(GROUPED[mark], cell)
+        _ANY_GROUPED.match(cell) and re.match(GROUPED[mark], cell)
         for row in body
         for cell, mark in zip(row, decimals, strict=False)
     )
@@ -86,6 +89,18 @@ def sniff(lines: Sequence[str], name: str, options: Options) -> Dialect:
     return Dialect(
         separator, header, units, numbers[first], preamble, decimals, grouped, terminated
     )
+
+
+def _records(lines: Sequence[str], number: int) -> Iterator[tuple[int, str]]:
+    """Each row that is not empty with the number of its line. A quoted cell may span a few."""
+    while number < len(lines):
+        count = 1
+        if lines[number].count('"') % 2:
+            closing = (n for n, line in enumerate(lines[number + 1 : number + 9], 2) if '"' in line)
+            count = next(closing, 1)
+        if (text := " ".join(lines[number : number + count])).strip(',;\t\r "'):
+            yield number, text
+        number += count
 
 
 def is_number(cell: str) -> bool:
@@ -168,7 +183,12 @@ def _is_header(row: Row, numeric: Sequence[int]) -> bool:
 def _find_header(above: Sequence[Row], numeric: Sequence[int]) -> tuple[int | None, Row | None]:
     """Which of the rows above the data is the header, and the row of units under it."""
     candidates = [n for n in range(len(above))[-6:] if _is_header(above[n], numeric)]
-    named = [n for n in candidates if _count(above[n], numeric, _TEXT) > 1] or candidates
+    wordy = [
+        n
+        for n in candidates
+        if _count(above[n], numeric, _TEXT) > _count(above[n], numeric, _VALUE)
+    ]
+    named = [n for n in wordy if _count(above[n], numeric, _TEXT) > 1] or wordy or candidates[:1]
     if not named:
         return None, None
     last = above[named[-1]]
@@ -184,8 +204,10 @@ def _decimal_marks(
     if given:
         return (given,) * width
     shown = [_mark_shown(row[n] for row in rows if n < len(row)) for n in range(width)]
-    has_commas = any("," in cell and is_number(cell) for row in rows for cell in row)
-    usual = "," if "," in shown or ("." not in shown and has_commas and separator != ",") else "."
+    has_commas = "." not in shown and any(
+        "," in cell and is_number(cell) for row in rows for cell in row
+    )
+    usual = "," if "," in shown or (has_commas and separator != ",") else "."
     return tuple(mark or usual for mark in shown)
 
 

@@ -16,10 +16,11 @@ from driftkeep.recordings.options import Options
 from driftkeep.recordings.samples import Samples
 from driftkeep.recordings.sheets import Sheet
 from driftkeep.recordings.stamps import Timebase, counted_timebase, first_stamp, timebase
-from driftkeep.recordings.units import BLOCK_SECONDS, Motion, make_recipe, sensor_rows
+from driftkeep.recordings.units import BLOCK_SECONDS, FASTEST_TURN, Motion, make_recipe, sensor_rows
 
-_FEWEST_ROWS = 32
+FEWEST_ROWS = 32
 _MOST_ROWS = 8192
+_MOST_GLITCHES = 100
 _PATIENCE_SECONDS = 10.0
 
 
@@ -69,8 +70,9 @@ class Feed:
         self._stream: Stream | None = None
         self._held: list[Samples] = []
         self._spans: list[tuple[When, When, str]] = []
-        self._needed = _FEWEST_ROWS
+        self._needed = FEWEST_ROWS
         self._latest = 0.0
+        self._wild = 0
         self.rows = 0
 
     def take(self, rows: Samples) -> list[Arrival]:
@@ -97,9 +99,15 @@ class Feed:
 
     def hurry(self) -> list[Arrival]:
         """Stop waiting, since the subject has gone on to another recording or the input is over."""
-        if self._stream or self.rows < 2:
+        if self._stream:
             return []
-        self._try_to_start(Samples.join(self._held), True)
+        try:
+            self._try_to_start(Samples.join(self._held), True)
+        except InputError:
+            # A few stray rows under a name of their own must not end everyone's stream.
+            if self.rows >= FEWEST_ROWS:
+                raise
+            return []
         return self._released()
 
     def close(self) -> list[Arrival]:
@@ -160,7 +168,20 @@ class Feed:
         if not rows:
             return []
         self._latest = rows.time[-1]
+        self._check_turns(rows.values)
         return [LiveSamples(self._stream, replace(rows, values=self._recipe.apply(rows.values)))]
+
+    def _check_turns(self, values: Array) -> None:
+        """A still start can hide that a gyroscope counts in degrees. Later motion can't."""
+        if self._recipe.guessed_radians:
+            self._wild += np.count_nonzero(
+                abs(values[:, self._recipe.guessed_radians]) > FASTEST_TURN
+            )
+            if self._wild > _MOST_GLITCHES:
+                raise InputError(
+                    f"the gyroscope of {self._subject} began like one in rad/s, and now reads "
+                    "too much for that; give --gyro-unit deg/s"
+                )
 
     def _seconds(self, when: When) -> list[float]:
         """Each way to read a label's time as seconds into the stream, the most usual first."""

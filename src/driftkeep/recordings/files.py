@@ -8,9 +8,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from driftkeep.errors import InputError
 from driftkeep.recordings.names import Name, parse_name
@@ -31,6 +31,10 @@ class File:
     member: str | None = None
     chosen: bool = True
     subject: str | None = None
+    archive: zipfile.ZipFile | None = field(default=None, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return File, (self.path, self.member, self.chosen, self.subject)
 
     def __str__(self) -> str:
         return str(self.place)
@@ -51,22 +55,18 @@ class File:
         return parse_name(self.stem)
 
     @property
-    def is_aside(self) -> bool:
-        """Whether its name says that it holds no signal."""
-        if self.name.is_side_file:
-            return True
-        is_table = _TABLE_SUFFIX.search(self.place.name)
-        return not self.chosen and (not is_table or self.place.parent.name.lower() == "meta")
+    def is_table(self) -> bool:
+        """Whether the user named it, or its ending and its folder suggest a table of samples."""
+        in_meta = self.place.parent.name.lower() == "meta"
+        return self.chosen or (bool(_TABLE_SUFFIX.search(self.place.name)) and not in_meta)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes, unpacked."""
         with reading(self), ExitStack() as stack:
-            stream: IO[bytes] = stack.enter_context(self.path.open("rb"))
-            if self.member:
-                with _unzipping(self):
-                    archive = stack.enter_context(zipfile.ZipFile(stream))
-                    stream = stack.enter_context(archive.open(self.member))
+            with _unzipping(self):
+                opened = self.archive.open(self.member) if self.archive and self.member else None
+            stream: IO[bytes] = stack.enter_context(opened or self.path.open("rb"))
             packed = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
             yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
@@ -104,19 +104,20 @@ def find_files(paths: Sequence[Path], subject_from: str | None = None) -> list[F
     return list(found.values())
 
 
-def unzipped(file: File) -> list[File]:
-    """The members of a zip, or else the file itself."""
+def unzipped(file: File, stack: ExitStack) -> list[File]:
+    """The members of a zip, which stays open until `stack` closes, or else the file itself."""
     if not file.chosen and file.path.suffix.lower() != ".zip":
         return [file]
     with reading(file), file.path.open("rb") as stream:
         if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
             return [file]
         with _unzipping(file):
-            members = zipfile.ZipFile(stream).namelist()
+            archive = stack.enter_context(zipfile.ZipFile(file.path))
+    members = archive.namelist()
     if "[Content_Types].xml" in members or "mimetype" in members:
         raise InputError(f"{file} is a spreadsheet; save it as CSV")
     return [
-        File(file.path, member, False, file.subject)
+        File(file.path, member, False, file.subject, archive)
         for member in sorted(members, key=_natural)
         if not member.endswith("/") and not any(map(_hidden, PurePath(member).parts))
     ]

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from driftkeep.errors import InputError
-from driftkeep.recordings.columns import assign_roles
 from driftkeep.recordings.files import File, find_files
 from driftkeep.recordings.merge import session_of
 from driftkeep.recordings.options import Options
-from driftkeep.recordings.text import open_sheet
+from driftkeep.recordings.screening import screened
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def sources(
     for file in find_files([root for root in roots if root not in absent], options.subject_from):
         if file.path.suffix.lower() == ".zip":
             groups.append([file])
-        elif not file.is_aside or options.channels or (file.chosen and len(roots) == 1):
+        elif file.is_table:
             folders.setdefault((session_of(file)[0], file.subject), []).append(file)
     for files in folders.values():
         groups += _split(files, options)
@@ -56,11 +55,11 @@ def sources(
 
 def _split(files: Sequence[File], options: Options) -> list[list[File]]:
     """The groups among the files of one folder."""
-    if len(files) == 1:
+    if len(files) == 1 and (files[0].chosen or not files[0].name.is_side_file):
         return [list(files)]
     sensors = {file: _sensors(file, options) for file in files}
     readable = [file for file in files if sensors[file]]
-    unreadable = [[file] for file in files if not sensors[file]]
+    unreadable = [[file] for file in files if not sensors[file] and not file.name.is_side_file]
     named: dict[object, list[File]] = {}
     for file in readable:
         named.setdefault(session_of(file)[1], []).append(file)
@@ -72,7 +71,7 @@ def _split(files: Sequence[File], options: Options) -> list[list[File]]:
 
 def _sensors(file: File, options: Options) -> frozenset[object]:
     try:
-        roles = assign_roles(open_sheet(file, options), options)
+        _, roles = screened(file, options, alone=False)
     except InputError:
         return frozenset()
-    return frozenset((sensor.kind or "acc", sensor.place) for sensor in roles.sensors)
+    return frozenset(sensor.identity for sensor in roles.sensors)

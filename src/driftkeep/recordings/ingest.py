@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.recordings.clock import Pace
-from driftkeep.recordings.columns import Roles, Sensor
+from driftkeep.recordings.clock import Pace, longest_step
+from driftkeep.recordings.columns import Roles
 from driftkeep.recordings.files import NoSignalError
 from driftkeep.recordings.labels import Vocabulary
 from driftkeep.recordings.names import parse_name
 from driftkeep.recordings.options import Options
+from driftkeep.recordings.sensors import Sensor
 from driftkeep.recordings.sheets import Sheet
 from driftkeep.recordings.split import Owner, Splitter
 from driftkeep.recordings.spool import Spool
@@ -34,7 +35,7 @@ def ingest(
     if roles.clocks:
         roles.clocks[0] = roles.clocks[0].with_order_from_all_rows(sheet)
     base = None if roles.clocks else _stated_timebase(sheet, roles, options)
-    tracks = _gather(sheet, roles, spool, vocabulary)
+    tracks = _gather(sheet, Splitter(sheet, roles, options, vocabulary), spool)
     if not tracks:
         raise NoSignalError(f"{sheet.name} has no rows of samples")
     base = base or _timebase(sheet, roles, tracks, options, spool)
@@ -43,7 +44,9 @@ def ingest(
     usual = Pace.of(longest.some_stamps()) or Pace(1.0)
     for track in tracks:
         _set_clock(track, base, usual, options)
-        if track.tally.restarts and track.put_in_order(spool):
+        # Dates give the true order. A clock without them may have been reset.
+        seam = base.per_second * longest_step(track.pace.rate) if base.epoch is None else np.inf
+        if track.tally.restarts and track.put_in_order(spool, seam):
             _note_sorted(sheet)
             _set_clock(track, base, usual, options)
     _measure_motion(tracks)
@@ -60,14 +63,14 @@ def _stated_timebase(sheet: Sheet, roles: Roles, options: Options) -> Timebase:
         raise NoSignalError(str(error)) from None
 
 
-def _gather(sheet: Sheet, roles: Roles, spool: Spool, vocabulary: Vocabulary) -> list[Track]:
-    splitter = Splitter(sheet.name, roles, vocabulary)
+def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> list[Track]:
+    roles, names = splitter.roles, splitter.vocabulary.names
     tracks: dict[Owner, Track] = {}
     for batch in _data_batches(sheet, roles):
         for owner, stamps, values, codes in splitter.split(batch):
             if owner not in tracks:
                 sensors = _of_kind(roles.sensors, owner.sensor) if roles.sensor else roles.sensors
-                tracks[owner] = Track(*owner[:2], sensors, vocabulary.names, sheet.file)
+                tracks[owner] = Track(*owner[:2], sensors, names, sheet.file)
             tracks[owner].add(spool, stamps, values, codes)
     return [track for track in tracks.values() if track.sensors]
 

@@ -17,12 +17,14 @@ def label_key(text: str) -> str:
     >>> label_key("  Walking  UPSTAIRS") == label_key("walking upstairs")
     True
     """
-    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(text.split())).casefold()
 
 
 def as_text(value: object) -> str:
     """A label or a name as tidy text. A whole number is the same in any numeric type."""
     text = " ".join(str(value).split())
+    if "\ufffd" in text:
+        raise InputError(f"{text[:40]!r} is not in UTF-8; give --encoding, such as cp1252")
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
 
 
@@ -40,10 +42,6 @@ class Vocabulary:
         if key in _NO_LABEL:
             return UNLABELLED
         if key not in self._codes:
-            if "\ufffd" in text:
-                raise InputError(
-                    f"the label {text[:40]!r} is not in UTF-8; give --encoding, such as cp1252"
-                )
             if len(self.names) == MAX_CLASSES:
                 raise InputError(
                     f"there are more than {MAX_CLASSES:,} different labels; "

@@ -1,20 +1,38 @@
-"""Bytes in chunks of any size to lines, and single lines to their cells."""
+"""Bytes in chunks of any size to lines, and single lines to rows and labelled intervals."""
 
 import codecs
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from driftkeep.limits import MAX_COLUMNS, MAX_LINE_BYTES
 from driftkeep.recordings.dialect import GROUPED, MISSING
 from driftkeep.recordings.moments import parse_moment
 from driftkeep.recordings.names import parse_name, role_rank
+from driftkeep.recordings.options import Options
+from driftkeep.recordings.sheets import Sheet, frame_sheet
+from driftkeep.recordings.split import Owner, Part, Splitter
+from driftkeep.recordings.text import TextSheet
+from driftkeep.recordings.units import blank_absurd
 
 Record = Mapping[str, Any]
 
 _OVERLONG = "\ufffd"
+
+
+class Span(NamedTuple):
+    """A label for an earlier interval, as it was written."""
+
+    start: Any
+    end: Any
+    label: Any
+    subject: Any = None
 
 
 class Lines:
@@ -28,7 +46,13 @@ class Lines:
     def add(self, data: bytes | str) -> list[str]:
         """The lines that `data` completes, without the empty ones."""
         text = data if isinstance(data, str) else self._decoder.decode(data)
-        *lines, self._rest = (self._rest + text).replace("\0", "").replace("\r", "\n").split("\n")
+        *lines, self._rest = (
+            (self._rest + text)
+            .replace("\0", "")
+            .replace("\ufeff", "")
+            .replace("\r", "\n")
+            .split("\n")
+        )
         if lines and self._overlong:
             lines[0], self._overlong = _OVERLONG, False
         if len(self._rest) > MAX_LINE_BYTES:
@@ -76,21 +100,104 @@ def as_number(cell: Any, decimal: str = ".") -> float:
     return float(text.replace(",", "."))
 
 
-def as_time(cell: Any, order: str) -> Any:
-    """A cell as a finite number or a moment. Raises ValueError for anything else."""
-    if moment := parse_moment(str(cell), order):
-        return moment
-    if not math.isfinite(number := as_number(cell)):
-        raise ValueError("no time")
-    return number
+def span_in(record: Record) -> Span | None:
+    """The labelled interval that a record gives, if it does."""
+    keys = _span_keys(tuple(record)) if len(record) <= 6 else None
+    return Span(*(key and record[key] for key in keys)) if keys else None
 
 
-def span_fields(record: Record) -> list[Any] | None:
-    """The start, end, label and subject in a record that labels an interval."""
-    if len(record) > 6:
-        return None
-    fields = [
-        next((key for key in record if role_rank(parse_name(key), role)), None)
-        for role in ("start", "end", "label", "subject")
+@lru_cache(maxsize=64)
+def _span_keys(keys: tuple[str, ...]) -> list[str | None] | None:
+    found = [
+        next((key for key in keys if role_rank(parse_name(str(key)), role)), None)
+        for role in Span._fields
     ]
-    return None if None in fields[:3] else [key and record[key] for key in fields]
+    return None if None in found[:3] else found
+
+
+def head_sheet(lines: Sequence[str], options: Options, name: str) -> Sheet:
+    """The table that the first lines of a stream begin, as JSON lines or as text."""
+    records = []
+    for line in filter(_is_json, lines):
+        with suppress(ValueError):
+            records += [] if span_in(record := parse_json(line)) else [record]
+    texts = ["" if _is_json(line) else line for line in lines]
+    if 2 * len(records) <= sum(map(bool, texts)):
+        return TextSheet(name, "\n".join(texts).encode(errors="replace"), options)
+    keys = dict.fromkeys(key for record in records for key in record)
+    table = {key: np.array([record.get(key) for record in records], object) for key in keys}
+    return frame_sheet(table, options, name)
+
+
+def _is_json(line: str) -> bool:
+    return line.lstrip().startswith("{")
+
+
+class RowParser:
+    """Parses lines one at a time, which is far quicker for a few than a table reader is."""
+
+    def __init__(self, sheet: Sheet, splitter: Splitter) -> None:
+        self._splitter, self._roles = splitter, splitter.roles
+        self._dialect = sheet.dialect if isinstance(sheet, TextSheet) else None
+        self._columns = sheet.head.columns
+        self._marks = {column: sheet.decimals.get(column, ".") for column in self._columns}
+        self._values = [(column, self._marks[column]) for column in self._roles.values]
+        self._rows: dict[Owner, list[tuple[float, list[float], int]]] = {}
+
+    def take(self, line: str) -> Span | None:
+        """Keep a row of samples, or give a labelled interval. Raises if the line is neither."""
+        if self._dialect is None or _is_json(line):
+            record = parse_json(line)
+            if not (span := span_in(record)):
+                self._splitter.meet(record)
+                self._keep(record)
+            return span
+        cells = self._dialect.split(line)
+        try:
+            if any(cells[len(self._columns) :]):
+                raise ValueError("too many cells")
+            self._keep(dict(zip(self._columns, cells, strict=False)))
+        except (ValueError, KeyError):
+            if self._is_span(cells):
+                return Span(*cells)
+            if cells != self._dialect.header:
+                raise
+        return None
+
+    def parts(self) -> Iterator[Part]:
+        """The rows kept since the last call."""
+        rows, self._rows = self._rows, {}
+        for owner, parsed in rows.items():
+            stamps, values, codes = zip(*parsed, strict=True)
+            blank_absurd(by_column := np.array(values, np.float32).T)
+            times = np.array(stamps, float) if self._roles.clocks else None
+            yield Part(owner, times, by_column, np.array(codes, np.int16))
+
+    def _is_span(self, cells: Sequence[str]) -> bool:
+        """A row of subject, time and label that was cut short must not pass for an interval."""
+        third_names = self._columns[2:3] in ([self._roles.label], [self._roles.subject])
+        starts_with_time = self._roles.clocks and self._columns[0] in self._roles.clocks[0].columns
+        if len(cells) not in (3, 4) or (third_names and not starts_with_time):
+            return False
+        return any(map(str.isalpha, cells[2]))
+
+    def _keep(self, record: Record) -> None:
+        roles, (subjects, recordings, _) = self._roles, self._splitter.keys
+        values = [as_number(record[column], mark) for column, mark in self._values]
+        stamp = self._stamp(record) if roles.clocks else 0.0
+        label = record.get(roles.label) if roles.label else None
+        code = self._splitter.vocabulary.code(label)
+        owner = Owner(
+            subjects.name(record.get(roles.subject)) if roles.subject else None,
+            recordings.name(record.get(roles.recording)) if roles.recording else None,
+        )
+        self._rows.setdefault(owner, []).append((stamp, values, code))
+
+    def _stamp(self, record: Record) -> float:
+        clock = self._roles.clocks[0]
+        if clock.numeric:
+            return as_number(record[clock.columns[0]], self._marks[clock.columns[0]])
+        text = " ".join(record[column] for column in clock.columns)
+        if (moment := parse_moment(text, clock.order or "mdy")) is None:
+            raise ValueError("no time")
+        return moment.micros

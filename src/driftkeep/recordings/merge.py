@@ -9,7 +9,6 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.recordings.clock import Pace, longest_step
-from driftkeep.recordings.columns import OTHER
 from driftkeep.recordings.files import File
 from driftkeep.recordings.labels import UNLABELLED
 from driftkeep.recordings.names import FAST_BODY, SLOW_BODY, parse_name
@@ -18,13 +17,14 @@ from driftkeep.recordings.spool import Spool
 from driftkeep.recordings.track import Track
 
 _MOST_TO_COMPARE = 200
+_VERSIONS = frozenset({"total", "uncalibrated", "uncal", "raw", "with", "including"})
 
 
 def session_of(file: File) -> tuple[tuple[str, ...], ...]:
     """A file's folder and name without the words for sensors: what one export's files share."""
     folder = file.place.parent
     folder = folder.parent if parse_name(folder.name).kind_alone else folder
-    words = parse_name(re.sub(r"(?i)[\d.]+ ?hz", "", file.stem)).place
+    words = parse_name(re.sub(r"(?i)[\d.]+ ?hz|[()\[\]{}]", " ", file.stem)).place
     return folder.parts, tuple(word for word in words if word not in FAST_BODY | SLOW_BODY)
 
 
@@ -69,9 +69,7 @@ def _with_partners(groups: list[list[Track]]) -> list[list[Track]]:
 def _belong(one: Sequence[Track], other: Sequence[Track], named_alike: bool) -> bool:
     first, second = one[0], other[0]
     both_dated = first.epoch is not None and second.epoch is not None
-    by_sensor = named_alike and all(t.file and t.file.name.kind for t in (first, second))
-    same_name = first.file and second.file and first.file.stem == second.file.stem
-    if _sensors(one) & _sensors(other) and (same_name or not by_sensor):
+    if _sensors(one) & _sensors(other) and not (named_alike and _are_versions(*one, *other)):
         return False
     begin = _offset(second, first)
     shared = min(first.tally.duration, begin + second.tally.duration) - max(0, begin)
@@ -81,11 +79,14 @@ def _belong(one: Sequence[Track], other: Sequence[Track], named_alike: bool) -> 
 
 
 def _sensors(tracks: Sequence[Track]) -> set[object]:
-    return {
-        (sensor.kind or "acc", sensor.place) if sensor.kind != OTHER else sensor.place
-        for track in tracks
-        for sensor in track.sensors
-    }
+    return {sensor.identity for track in tracks for sensor in track.sensors}
+
+
+def _are_versions(*tracks: Track) -> bool:
+    """Whether the files' names set them apart as one sensor's total, raw or plain reading."""
+    names = [track.file.name for track in tracks if track.file]
+    distinct = len({track.file.stem for track in tracks if track.file}) == len(tracks)
+    return distinct and any(name.has(_VERSIONS) for name in names)
 
 
 def _offset(track: Track, lead: Track) -> float:

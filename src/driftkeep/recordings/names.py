@@ -28,7 +28,7 @@ _UNIT_SPELLINGS = {
     "m/s2": "m" + _SQUARED,
     "cm/s2": "cm" + _SQUARED,
     "ft/s2": "ft" + _SQUARED,
-    "rad/s": r"rad(ian)?s?(/|per|p)?s(ec(ond)?)?(-1)?|rad",
+    "rad/s": r"rad(ian)?s?(/|per|p)?s(ec(ond)?)?(-1)?",
     "deg/s": r"(deg(ree)?s?|[°?o])(/|per)?s(ec(ond)?)?(-1)?|dps",
     "mdeg/s": r"mdps|mdeg/s",
 }
@@ -75,7 +75,10 @@ SURROUNDINGS = _set(
 )
 FAST_BODY = _set("emg semg ecg ekg eeg eog exg ppg bvp")
 SLOW_BODY = _set("hr heart heartrate bpm eda gsr temp temperature resp respiration spo ibi")
-_SIDE_FILES = _set("meta metadata annotation annotations tags info readme license labels manifest")
+_SIDE_FILES = _set(
+    "meta metadata annotation annotations tags info readme license labels manifest "
+    "battery time activity pressure"
+)
 
 _SENSOR_WORDS = _ACC | _LINEAR | _GRAVITY | _GYRO | _MAG | _FILLER
 _GLUED = re.compile(
@@ -86,6 +89,7 @@ _BRACKETS = re.compile(r"\s*[(\[{](.*)[)\]}]")
 _TRAILING = re.compile(r"(?<=.)[\s_-]+(?:in[\s_])?(?=\S)")
 
 
+@lru_cache(maxsize=1 << 12)
 def unit_named(text: str) -> str | None:
     """The unit that `text` spells, as a key of `UNITS`."""
     plain = unicodedata.normalize("NFKC", text).lower().replace("μ", "u").replace("\ufffd", "?")
@@ -144,8 +148,8 @@ class Name:
     @property
     def is_side_file(self) -> bool:
         """Whether a file of this name holds something other than the wearer's signal."""
-        aside = LOCATION | SURROUNDINGS | _SIDE_FILES | _set("battery time activity")
-        named = [word for word in self.place if word not in ("watch", "phone", "gps")]
+        aside = LOCATION | SURROUNDINGS | SLOW_BODY | _SIDE_FILES
+        named = [word for word in self.place if word not in ("watch", "phone")]
         return self.kind is None and self.has(aside) and aside.issuperset(named)
 
 

@@ -1,27 +1,30 @@
 """`read`: files and frames to recordings."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from driftkeep.errors import InputError
-from driftkeep.recordings.columns import OTHER, Roles, assign_roles
+from driftkeep.recordings.columns import Roles, assign_roles
 from driftkeep.recordings.files import File, NoSignalError, find_files, unzipped
 from driftkeep.recordings.groups import FileGroup
 from driftkeep.recordings.ingest import ingest
+from driftkeep.recordings.labeller import Labeller
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.recordings.merge import lead_of, merged, recorded_together, session_of
+from driftkeep.recordings.naming import make_names_unique, name_of
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.recording import WEARER, Recording, Recordings
+from driftkeep.recordings.screening import is_optional, screened
+from driftkeep.recordings.sensors import OTHER
 from driftkeep.recordings.sheets import Sheet, frame_sheet
-from driftkeep.recordings.spans import Labeller, Spans
+from driftkeep.recordings.spans import Spans
 from driftkeep.recordings.spool import Spool
-from driftkeep.recordings.text import open_sheet, single_sheet
+from driftkeep.recordings.text import single_sheet
 from driftkeep.recordings.track import Track
 from driftkeep.recordings.units import Recipe, make_recipe
 
@@ -98,7 +101,7 @@ class _Reader:
             )
         built = [self._recording(group) for group in recorded_together(tracks)]
         recordings = [recording for recording, _ in built]
-        _make_names_unique(recordings)
+        make_names_unique(recordings)
         self._label(recordings, [start for _, start in built])
         for guess in self._guesses.values():
             guess["channels"] = list(guess["channels"])
@@ -113,28 +116,43 @@ class _Reader:
         found += [file for item in items if isinstance(item, FileGroup) for file in item.files]
         if isinstance(labels := self._options.labels, str | os.PathLike) and len(found) > 1:
             found = [file for file in found if file.path.resolve() != Path(labels).resolve()]
-        files = [member for file in found for member in unzipped(file)]
-        for file in files:
-            yield from self._tracks_of_file(file, alone=len(files) == 1)
+        with ExitStack() as stack:
+            yield from self._tracks_of_files([m for file in found for m in unzipped(file, stack)])
         frames = [item for item in items if not isinstance(item, str | os.PathLike | FileGroup)]
         for number, frame in enumerate(frames, 1):
             name = "frame" if len(frames) == 1 else f"frame {number}"
-            yield from self._tracks_of(frame_sheet(frame, self._options, name))
+            sheet = frame_sheet(frame, self._options, name)
+            yield from self._tracks_of(sheet, assign_roles(sheet, self._options))
 
-    def _tracks_of_file(self, file: File, alone: bool) -> list[Track]:
-        if file.is_aside and not (alone and file.chosen) and not self._options.channels:
-            self._skipped.append(f"{file} is not a sensor's signal")
-            return []
+    def _tracks_of_files(self, files: Sequence[File]) -> Iterator[Track]:
+        """Beside motion, an export's other sensors are left out unless they are asked for."""
+        alone = len(files) == 1
+        moving, postponed = set(), []
+        for file in files:
+            with self._skipping(file, alone):
+                sheet, roles = screened(file, self._options, alone)
+                if any(sensor.moves for sensor in roles.sensors):
+                    moving.add(session_of(file)[0])
+                elif is_optional(file) and not alone and not self._options.channels:
+                    postponed.append(file)
+                    continue
+                yield from self._tracks_of(sheet, roles)
+        for file in postponed:
+            with self._skipping(file, alone):
+                if session_of(file)[0] in moving:
+                    raise NoSignalError(f"{file} is not body motion")
+                yield from self._tracks_of(*screened(file, self._options, alone))
+
+    @contextmanager
+    def _skipping(self, file: File, alone: bool) -> Iterator[None]:
         try:
-            return self._tracks_of(open_sheet(file, self._options))
+            yield
         except NoSignalError as error:
-            if file.chosen and (alone or not (file.is_aside or file.name.kind)):
+            if (file.chosen and alone) or not is_optional(file):
                 raise
             self._skipped.append(str(error))
-            return []
 
-    def _tracks_of(self, sheet: Sheet) -> list[Track]:
-        roles = assign_roles(sheet, self._options)
+    def _tracks_of(self, sheet: Sheet, roles: Roles) -> list[Track]:
         tracks, base = ingest(sheet, roles, self._options, self._spool, self._vocabulary)
         self._guesses[sheet.name] = _guesses(sheet, roles, base.described)
         self._notes += sheet.notes
@@ -142,7 +160,9 @@ class _Reader:
 
     def _recording(self, tracks: list[Track]) -> tuple[Recording, float]:
         """One recording, and what its own clock reads at time 0."""
-        recipe = self._recipe(tracks := self._without_extras(tracks))
+        # Where a sensor comes twice, the first is used.
+        tracks.sort(key=lambda track: bool(track.file and "uncal" in track.file.stem.lower()))
+        recipe = self._recipe(tracks)
         used = [t for t in tracks if any(sensor not in recipe.unused for sensor in t.sensors)]
         for sensor in recipe.unused:
             columns = ", ".join(sensor.columns)
@@ -154,22 +174,10 @@ class _Reader:
         self._guesses[lead.sensors[0].source]["channels"] |= dict.fromkeys(recipe.reasons)
         track = lead if len(used) == 1 else merged(used, self._spool)
         rate = min(track.pace.rate for track in used)
-        name = lead.recording or _name(used)
+        name = lead.recording or name_of(used)
         return Recording(
             self._subject(lead), name, sources, rate, lead.origin, track, recipe
         ), lead.start
-
-    def _without_extras(self, tracks: list[Track]) -> list[Track]:
-        """Beside motion, an export's other sensors are left out unless they are asked for."""
-        moving = [t for t in tracks if any(s.kind not in (OTHER, "mag") for s in t.sensors)]
-        if not moving or self._options.channels:
-            return tracks
-        files = {track.file for track in moving}
-        self._skipped += [f"{t.file} is not body motion" for t in tracks if t.file not in files]
-        kept = [track for track in tracks if track.file in files]
-        return sorted(
-            kept, key=lambda track: "uncal" in str(track.file and track.file.stem).lower()
-        )
 
     def _recipe(self, tracks: Sequence[Track]) -> Recipe:
         sensors = [sensor for track in tracks for sensor in track.sensors]
@@ -212,45 +220,6 @@ def _guesses(sheet: Sheet, roles: Roles, clock: str) -> dict[str, Any]:
         "channels": dict.fromkeys(f"{s.place[0]} from {s.columns[0]}: as is" for s in others),
         "skipped": roles.skipped,
     }
-
-
-def _name(tracks: Sequence[Track]) -> str:
-    """The file's name, or its folder's where the file is named only for its sensor."""
-    file = tracks[0].file
-    if file is None:
-        return tracks[0].sensors[0].source
-    generic = not session_of(file)[1] and not (file.chosen and len(tracks) == 1)
-    return (generic and replace(file, path=Path(file.place.parent), member=None).stem) or file.stem
-
-
-def _make_names_unique(recordings: Sequence[Recording]) -> None:
-    """Tell recordings of one name apart by subject, else by folder, else by number."""
-    for qualifier in (_subject_if_it_differs, _folder_if_it_differs):
-        alike: dict[str, list[Recording]] = {}
-        for recording in recordings:
-            alike.setdefault(recording.name, []).append(recording)
-        for group in alike.values():
-            qualifiers = [qualifier(recording) for recording in group]
-            if len(set(qualifiers)) > 1:
-                for recording, text in zip(group, qualifiers, strict=True):
-                    recording.name = f"{text}/{recording.name}" if text else recording.name
-    taken = {recording.name for recording in recordings}
-    counts: Counter[str] = Counter()
-    for recording in recordings:
-        name = recording.name
-        counts[name] += 1
-        if counts[name] > 1:
-            while (numbered := f"{name} ({counts[name]})") in taken:
-                counts[name] += 1
-            recording.name = numbered
-
-
-def _subject_if_it_differs(recording: Recording) -> str:
-    return recording.subject
-
-
-def _folder_if_it_differs(recording: Recording) -> str:
-    return Path(recording.files[0]).parent.name
 
 
 def _mended(recordings: Sequence[Recording]) -> list[str]:

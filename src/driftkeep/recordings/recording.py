@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from driftkeep.recordings.clock import Tally
+from driftkeep.recordings.labeller import Labeller
 from driftkeep.recordings.samples import Samples
 from driftkeep.recordings.track import Track
 from driftkeep.recordings.units import Recipe
@@ -34,7 +35,7 @@ class Recording:
     """The date and time of time 0, with its zone, as far as they are known."""
     track: Track = field(repr=False)
     recipe: Recipe = field(repr=False)
-    labeller: Callable[[Samples], Samples] | None = field(default=None, repr=False)
+    labeller: Labeller | None = field(default=None, repr=False)
 
     @property
     def channels(self) -> tuple[str, ...]:

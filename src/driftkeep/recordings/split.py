@@ -1,6 +1,6 @@
 """Batches of a table to arrays, sorted by whose rows they are."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,12 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.recordings.columns import Roles
+from driftkeep.limits import MAX_COLUMNS
+from driftkeep.recordings.columns import NAMING_ROLES, Roles
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
+from driftkeep.recordings.names import parse_name, role_rank
+from driftkeep.recordings.options import Options
+from driftkeep.recordings.sheets import Sheet
 from driftkeep.recordings.units import blank_absurd
 
 _FEW_ROWS = 64
@@ -80,13 +84,26 @@ class Keys:
 class Splitter:
     """Takes the consecutive batches of one table."""
 
-    def __init__(self, name: str, roles: Roles, vocabulary: Vocabulary) -> None:
-        self._name, self._roles, self._vocabulary = name, roles, vocabulary
+    def __init__(
+        self, sheet: Sheet, roles: Roles, options: Options, vocabulary: Vocabulary
+    ) -> None:
+        self._name, self.roles, self.vocabulary = sheet.name, roles, vocabulary
+        self._met = set(sheet.head.columns)
+        self._open_roles = NAMING_ROLES if options.reads_label_column else NAMING_ROLES[:2]
         self.keys = (Keys(label_key), Keys(), Keys(label_key))
+
+    def meet(self, columns: Iterable[str]) -> None:
+        """Look among columns that first appear late in a live stream for labels and names."""
+        for column in (column for column in columns if column not in self._met):
+            if len(self._met) < MAX_COLUMNS:
+                self._met.add(column)
+            for role in self._open_roles:
+                if not getattr(self.roles, role) and role_rank(parse_name(column), role):
+                    setattr(self.roles, role, column)
 
     def split(self, batch: pl.DataFrame) -> Iterator[Part]:
         """The rows of each owner in `batch`, in order of appearance."""
-        roles = self._roles
+        roles = self.roles
         stamps = roles.clocks[0].read(batch) if roles.clocks else None
         values = np.empty((len(roles.values), len(batch)), np.float32)
         for row, column in zip(values, roles.values, strict=True):
@@ -104,11 +121,11 @@ class Splitter:
             )
 
     def _label_codes(self, batch: pl.DataFrame) -> Array:
-        column = self._roles.label
+        column = self.roles.label
         if column is None or column not in batch:
             return np.full(len(batch), UNLABELLED, np.int16)
         try:
-            return encode(batch[column], self._vocabulary.code).astype(np.int16)
+            return encode(batch[column], self.vocabulary.code).astype(np.int16)
         except InputError as error:
             raise InputError(f"{self._name}, column {column!r}: {error}") from None
 

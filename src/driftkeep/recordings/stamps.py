@@ -18,9 +18,11 @@ from driftkeep.recordings.sheets import Schema, Sheet
 
 EPOCH_RANGE = (9.4e8, 2.6e9)
 """Seconds since 1970 that are taken for dates: the years 2000 to 2052."""
+SPREADSHEET_RANGE = (36_500, 55_000)
+"""The same years in the days that spreadsheets count."""
 
 _DECIMAL_UNITS = ("s", "ms", "us", "ns")
-_SPREADSHEET_1970 = 25569 * 86400.0
+SPREADSHEET_1970 = 25569 * 86400.0
 
 
 @dataclass(frozen=True)
@@ -197,7 +199,7 @@ def timebase(
         zone = stamps.zone
         return Timebase(per_second, 0.0, zone, f"{column}, date-times", stamps.order is not None)
     if unit == "days":
-        return Timebase(per_second, -_SPREADSHEET_1970, None, f"{column}, spreadsheet dates")
+        return Timebase(per_second, -SPREADSHEET_1970, None, f"{column}, spreadsheet dates")
     if EPOCH_RANGE[0] < level / per_second < EPOCH_RANGE[1]:
         return Timebase(per_second, 0.0, UTC, f"{column}, {unit} since 1970")
     elapsed = Timebase(
@@ -212,7 +214,7 @@ def _unit_of(level: float, pace: Pace) -> str | None:
     for unit, rate in rates.items():
         if EPOCH_RANGE[0] < level / UNITS["time"][unit] < EPOCH_RANGE[1] and 0.2 < rate < 2e4:
             return unit
-    if 36_500 < level < 55_000 and rates["s"] > 8e4:
+    if SPREADSHEET_RANGE[0] < level < SPREADSHEET_RANGE[1] and rates["s"] > 8e4:
         return "days"
     if rates["s"] > 1.4:
         return "s"

@@ -1,5 +1,6 @@
 """Feature tables, through the same sniffing as recordings."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,8 @@ from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import Sheet
 from driftkeep.recordings.split import encode
 from driftkeep.recordings.text import TextSheet, single_sheet
+
+_WITH_UNIT = r"^(?P<before>[$€£¥]?) ?(?P<number>-?[\d.,]+) ?(?P<after>[^\d.,:]{0,6}\d?)$"
 
 
 @dataclass(frozen=True)
@@ -57,11 +60,22 @@ def _usual_target(sheet: Sheet, frame: pl.DataFrame) -> str | None:
     return find_role(sheet, "label", frame.columns)
 
 
+def _without_unit(texts: pl.Series) -> pl.Series:
+    """The bare numbers, if many different ones all have the same unit or currency beside them."""
+    if not re.match(_WITH_UNIT, str(texts.drop_nulls().first())):
+        return texts
+    parts = texts.str.extract_groups(_WITH_UNIT).struct.unnest()
+    units = (parts["before"] + parts["after"]).filter(texts.is_not_null())
+    alike = units.n_unique() == 1 and units[0] and texts.n_unique() > 10
+    return parts["number"].alias(texts.name) if alike else texts
+
+
 def _from_text(sheet: TextSheet, texts: pl.DataFrame) -> pl.DataFrame:
     """Numbers where a column holds nothing else, without empty rows and unnamed empty columns."""
     stripped = pl.all().str.strip_chars()
     texts = texts.select(pl.when(stripped != "").then(stripped))
     kept = texts.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    texts = texts.with_columns(map(_without_unit, texts))
     frame = sheet.typed(texts, share=0.95)
     for numbers in frame.select(pl.col(pl.Float64)):
         text = texts[numbers.name]

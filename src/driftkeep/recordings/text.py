@@ -13,7 +13,7 @@ import polars as pl
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_LINE_BYTES
 from driftkeep.recordings.dialect import Dialect, sniff
-from driftkeep.recordings.files import File, NoSignalError, find_files, unzipped
+from driftkeep.recordings.files import File, NoSignalError, find_files
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import (
     HEAD_ROWS,
@@ -27,6 +27,7 @@ from driftkeep.recordings.sheets import (
 
 _HEAD_BYTES = 1 << 18
 _BLOCK_BYTES = 1 << 24
+_TOTAL = re.compile(rb'(?i)"?(grand )?(totals?|sum):?"?[,;\t]')
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
@@ -34,7 +35,7 @@ def single_sheet(source: Any, options: Options, name: str) -> Sheet:
     """The one table in a file, or in a frame that messages call `name`."""
     if not isinstance(source, str | os.PathLike):
         return frame_sheet(source, options, name)
-    files = [member for file in find_files([Path(source)]) for member in unzipped(file)]
+    files = find_files([Path(source)])
     if len(files) != 1:
         raise InputError(f"{source} holds {len(files)} files, and one table is needed")
     return open_sheet(files[0], options)
@@ -47,7 +48,7 @@ def open_sheet(file: File, options: Options) -> Sheet:
     if magic == b"PAR1":
         return parquet_sheet(file, options)
     if magic in (b"\xd0\xcf\x11\xe0", b"PK\x03\x04"):
-        raise NoSignalError(f"{file} is a spreadsheet or a zip in a zip; save its table as CSV")
+        raise NoSignalError(f"{file} is a spreadsheet or a zip; save its table as CSV")
     encoding = options.encoding or json.detect_encoding(magic)
     head = b""
     for block in _blocks(file, encoding, _HEAD_BYTES):
@@ -123,6 +124,9 @@ class TextSheet(Sheet):
                 yield batch
 
     def _tidied(self, block: bytes) -> bytes:
+        last = block.rstrip().rpartition(b"\n")[2] if len(block) < _BLOCK_BYTES else b""
+        if (total := _TOTAL.match(last)) and block.count(total[0]) == 1:
+            block = block[: block.rindex(last)] + b"\n"
         if self.dialect.terminated:
             block = re.sub(rb";[ \r]*\n", b"\n", block).replace(b";", b"\n")
         if self.dialect.separator == " ":
@@ -184,7 +188,7 @@ class TextSheet(Sheet):
             if any(map(str.isalpha, header.get(column, "")))
         ]
         again = pl.all_horizontal(repeats) if repeats else pl.lit(False)
-        return again.fill_null(False) | first.str.contains(r"^(#( |$)|//)").fill_null(False)
+        return again.fill_null(False) | first.str.contains(r"^(#( |$)|//|```)").fill_null(False)
 
     def _without_asides(self, texts: pl.DataFrame) -> pl.DataFrame:
         return texts.filter(~self._is_aside(texts) & pl.any_horizontal(pl.all().is_not_null()))

@@ -1,6 +1,6 @@
 """The rows of one recording in one file, as they were written."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,9 +9,10 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.recordings.clock import Clock, Pace, Tally, longest_step
-from driftkeep.recordings.columns import Sensor
 from driftkeep.recordings.files import File
+from driftkeep.recordings.labeller import Labeller
 from driftkeep.recordings.samples import Samples
+from driftkeep.recordings.sensors import Sensor
 from driftkeep.recordings.spool import Spool
 from driftkeep.recordings.units import BLOCK_SECONDS, Motion
 
@@ -76,21 +77,26 @@ class Track:
                 break
         return np.concatenate(parts)
 
-    def chunks(self, label: Callable[[Samples], Samples] | None = None) -> Iterator[Samples]:
-        """The rows with mended times. `label` sees them before the mending."""
+    def chunks(self, labeller: Labeller | None = None) -> Iterator[Samples]:
+        """The rows with mended times."""
         clock = Clock(self.pace)
         for piece in self.pieces:
-            time = (np.asarray(piece.stamps) - self.zero) / self.per_second
-            rows = Samples(time, np.asarray(piece.values).T, np.asarray(piece.codes), self.names)
-            if rows := clock.push(label(rows) if label else rows, last=piece is self.pieces[-1]):
-                yield rows
+            rows = Samples(
+                self._time(piece), np.asarray(piece.values).T, np.asarray(piece.codes), self.names
+            )
+            rows = labeller(rows) if labeller and labeller.by_stamps else rows
+            if rows := clock.push(rows, last=piece is self.pieces[-1]):
+                yield labeller(rows) if labeller and not labeller.by_stamps else rows
+
+    def _time(self, piece: Piece) -> Array:
+        return (np.asarray(piece.stamps) - self.zero) / self.per_second
 
     def survey(self) -> None:
         """Count what is wrong with the clock."""
         clock, tally = Clock(self.pace), self.tally
         tally.gaps, latest = [], np.empty(0)
         for piece in self.pieces:
-            time = (np.asarray(piece.stamps) - self.zero) / self.per_second
+            time = self._time(piece)
             bare = Samples(time, np.empty((len(time), 0), np.float32), np.empty(len(time), np.int8))
             time = np.concatenate([latest, clock.push(bare, last=piece is self.pieces[-1]).time])
             before = np.flatnonzero(time[1:] - time[:-1] > longest_step(self.pace.rate))
@@ -99,8 +105,12 @@ class Track:
         tally.duration = float(latest.max(initial=0))
         tally.unstamped, tally.repeated, tally.backward, tally.restarts = clock.counts()
 
-    def put_in_order(self, spool: Spool) -> bool:
-        """Sort rows that are only out of order. Stretches that share times are left as they are."""
+    def put_in_order(self, spool: Spool, longest_seam: float = np.inf) -> bool:
+        """Sort rows that are only out of order.
+
+        Stretches that share times are left as they are, and so are those that sorting would leave
+        further apart than `longest_seam`.
+        """
         if self.tally.rows > _MOST_ROWS_TO_SORT:
             return False
         stamps, values, codes = (np.concatenate(p, axis=-1) for p in zip(*self.pieces, strict=True))
@@ -112,6 +122,8 @@ class Track:
         copies = (np.diff(stamps) == 0) & (values[:, 1:] == values[:, :-1]).all(axis=0)
         if np.count_nonzero(np.diff(stretch[order][np.r_[True, ~copies]])) > 2 * stretch[-1] + 2:
             return False
+        if np.diff(stamps)[np.diff(stretch[order]) != 0].max(initial=0) > longest_seam:
+            return False
         self.pieces = [Piece(*map(spool.keep, (stamps, values, codes[order])))]
         return True
 
@@ -119,7 +131,7 @@ class Track:
         """Blocks of two seconds from all over the track, as `(columns, blocks, rows)`."""
         pieces = [self.pieces[n] for n in _spread(len(self.pieces), 6)]
         parts = [np.asarray(piece.values) for piece in pieces]
-        size = min(max(8, int(BLOCK_SECONDS * self.pace.rate)), *(max(p.shape[1] for p in parts),))
+        size = min(max(8, int(BLOCK_SECONDS * self.pace.rate)), max(p.shape[1] for p in parts))
         whole = [p[:, : p.shape[1] // size * size].reshape(len(p), -1, size) for p in parts]
         return np.concatenate([part[:, _spread(part.shape[1], 48)] for part in whole], axis=1)
 

@@ -9,16 +9,17 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.recordings.columns import OTHER, Sensor
 from driftkeep.recordings.names import UNITS
 from driftkeep.recordings.options import Options
+from driftkeep.recordings.sensors import OTHER, Sensor
 
 BLOCK_SECONDS = 2.0
 
-_FASTEST_TURN = 40.0
+FASTEST_TURN = 40.0
 """No body-worn gyroscope reads more rad/s than this."""
-_TURN_PER_G = 14.0
-"""Limbs turn by about 2 rad/s, or 110 deg/s, for each g by which their acceleration varies."""
+_TURN_PER_G = 20.0
+"""Limbs turn by about 3 rad/s, or 170 deg/s, for each g by which their acceleration varies."""
+_BY_SIZE = "from the size of the signal"
 _LARGEST_VALUE = 1e15
 
 
@@ -94,6 +95,8 @@ class Recipe:
     gravity: bool | None = None
     reasons: list[str] = field(default_factory=list)
     unused: list[Sensor] = field(default_factory=list)
+    guessed_radians: list[int] = field(default_factory=list)
+    """The raw rows that were taken for rad/s only because they were small."""
 
     def apply(self, values: Array) -> Array:
         """`(rows, channels)` from `(rows, raw columns)`."""
@@ -140,6 +143,7 @@ def make_recipe(
             if reading := next((r for r in here if r.sensor.kind == kind), None):
                 size, why = _gyro_unit(reading, shaken, options) if kind == "gyro" else (1, "as is")
                 recipe.add(prefix + kind, [(reading, size)], why)
+                recipe.guessed_radians += reading.rows if why == f"rad/s, {_BY_SIZE}" else []
     for reading in readings:
         if reading.sensor.kind == OTHER:
             recipe.terms.setdefault(reading.sensor.place[0], [(reading.rows[0], 1.0)])
@@ -179,11 +183,11 @@ def _add_acceleration(
     chosen = next((r for r in candidates if r.sensor.kind == "acc" and r.one_g), candidates[0])
     pull = next((r for r in readings if r.sensor.kind == "gravity" and r.one_g), None)
     size, why = _acc_unit(chosen, pull, options)
-    level = chosen.own.quantile(0, 0.5) if chosen.one_g else chosen.pooled.quantile(0, 0.5)
+    level = chosen.one_g or chosen.pooled.quantile(0, 0.5)
     gravity = None
     if chosen.sensor.kind == "linear" or len(chosen.rows) == 3:
-        holds = chosen.sensor.kind == "acc" and (chosen.one_g or level / size > 0.55)
-        gravity = True if holds else False if chosen.pooled.blocks.size else None
+        holds = chosen.sensor.kind == "acc" and level / size > 0.5
+        gravity = holds if chosen.pooled.blocks.size else None
     parts = [(chosen, size)]
     if gravity is False and pull and pull.one_g and pull.sensor.axes == chosen.sensor.axes:
         parts.append((pull, pull.one_g))
@@ -201,7 +205,8 @@ def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple
     if options.acc_unit:
         return sizes[options.acc_unit], f"{options.acc_unit}, as given"
     if sensor.unit in sizes:
-        if one_g and one_g > 5 * sizes[sensor.unit]:
+        ratio = one_g / sizes[sensor.unit] if one_g else 1
+        if ratio > 5 or (ratio < 0.2 and reading.pooled.is_steady):
             raise InputError(
                 f"{sensor.source}: the header of {sensor.columns[0]!r} says {sensor.unit}, but "
                 f"gravity reads about {one_g:.4g}; give --acc-unit"
@@ -226,16 +231,16 @@ def _gyro_unit(reading: Reading, shaken: float | None, options: Options) -> tupl
     if sensor.unit in sizes:
         return sizes[sensor.unit], f"{sensor.unit}, from the header"
     peak = reading.pooled.quantile(2, 0.98)
-    if peak > 2 * _FASTEST_TURN * sizes["deg/s"]:
+    if peak > 2 * FASTEST_TURN * sizes["deg/s"]:
         raise InputError(
             f"{sensor.source}: {', '.join(sensor.columns)} reach {peak:.0f}, too much for rad/s "
             "or deg/s; give --gyro-unit"
         )
     # The canonical names mean rad/s, so it takes more to overrule them.
-    bound = _TURN_PER_G * (3 if sensor.canonical else 1)
+    bound = _TURN_PER_G * (2 if sensor.canonical else 1)
     lively = shaken and reading.pooled.quantile(1, 0.75) > bound * shaken
-    unit = "deg/s" if peak > _FASTEST_TURN or lively else "rad/s"
-    return sizes[unit], f"{unit}, from the size of the signal"
+    unit = "deg/s" if peak > FASTEST_TURN or lively else "rad/s"
+    return sizes[unit], f"{unit}, {_BY_SIZE}"
 
 
 def sensor_rows(sensors: Sequence[Sensor]) -> Iterator[slice]:

@@ -50,17 +50,14 @@ class Windower:
         self._names: list[str] = []
         self._recode = np.array([UNLABELLED], np.int32)
         self._none = Windows.none(len(layout.channels), layout.length)
-        self._pending: list[Samples] = []
-        self._anchor: float | None = None
-        self._next_point = 0
-        self._due = -np.inf
+        self._restart()
 
     def push(self, samples: Samples) -> Windows:
         """Take the next rows, and give the windows that they complete."""
         if not len(samples):
             return self._none
         adopted = self._adopt(samples)
-        if samples.time[-1] < self._due:
+        if samples.time[-1] < self._due and self._goes_on(samples.time):
             # A copy, since the caller may reuse its buffers.
             self._pending.append(adopted[np.arange(len(adopted))])
             return self._none
@@ -69,7 +66,21 @@ class Windower:
 
     def close(self) -> Windows:
         """End the stretch, and give the windows that were waiting for later rows."""
-        return self._cut(closing=True) if self._pending else self._none
+        if self._pending and self._pending[-1].time[-1] >= self._due:
+            return self._cut(closing=True)
+        self._restart()
+        return self._none
+
+    def _restart(self) -> None:
+        self._pending: list[Samples] = []
+        self._anchor: float | None = None
+        self._next_point = 0
+        self._due = -np.inf
+
+    def _goes_on(self, time: Array) -> bool:
+        """Whether time keeps rising, so that no new stretch has begun earlier on the clock."""
+        rises = len(time) == 1 or (time[1:] > time[:-1]).all()
+        return bool(rises and time[0] > self._pending[-1].time[-1])
 
     def _adopt(self, samples: Samples) -> Samples:
         """The samples with the layout's channels, and label codes that hold across pushes."""
@@ -98,7 +109,7 @@ class Windower:
         if place[-1] + SNAP >= self._next_point + layout.length - 1:
             batch = self._windows(rows, place, anchor, complete)
         if complete:
-            self._anchor, self._next_point, self._due = None, 0, -np.inf
+            self._restart()
             return batch
         self._anchor = anchor
         self._next_point += len(batch) * layout.step

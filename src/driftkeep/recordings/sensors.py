@@ -1,0 +1,185 @@
+"""Finds the signal among a table's columns, and says why each other column is none."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from driftkeep.recordings import names
+from driftkeep.recordings.names import UNITS, Name, parse_name
+from driftkeep.recordings.options import Options
+from driftkeep.recordings.sheets import HEAD_ROWS, Sheet
+
+OTHER = "other"
+
+_CANONICAL = re.compile(r"(\w+_)?(acc|gyro|mag)_[xyz]")
+_RESERVED = ("subject", "recording", "time", "label")
+_BARE = frozenset({"x", "y", "z", "axis", "value", "values", "data", "raw", "sensor"})
+_NOT_AXES = names.SURROUNDINGS | names.LOCATION | {"bias", "accuracy"}
+_NOT_MOTION = "not body motion"
+_NOT_CHANNELS = {
+    "location": names.LOCATION,
+    "derived": names.DERIVED,
+    "bookkeeping": names.BOOKKEEPING,
+    _NOT_MOTION: names.SURROUNDINGS,
+}
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """The axes of one inertial sensor, or a single channel of the kind "other".
+
+    `kind` is None where only the signal can tell. `place` holds the words that tell it from others.
+    """
+
+    source: str
+    kind: str | None
+    columns: tuple[str, ...]
+    axes: tuple[str, ...] = ()
+    place: tuple[str, ...] = ()
+    unit: str | None = None
+    canonical: bool = False
+
+    @property
+    def moves(self) -> bool:
+        """Whether it measures acceleration or rotation."""
+        return self.kind not in (OTHER, "mag")
+
+    @property
+    def identity(self) -> tuple[str, tuple[str, ...]]:
+        """What two files share if they hold the same sensor."""
+        return self.kind or "acc", self.place
+
+
+def kind_of_file(sheet: Sheet, options: Options) -> str | None:
+    """The sensor that bare axes belong to, by the user's word or the name of the file."""
+    if options.sensor or not sheet.file:
+        return options.sensor
+    return sheet.file.name.kind or parse_name(sheet.file.place.parent.name).kind_alone
+
+
+def named_sensors(
+    sheet: Sheet, options: Options, columns: Sequence[str], picked: bool
+) -> tuple[list[Sensor], dict[str, str]]:
+    """The sensors among columns with a header, and the reason for leaving out each other.
+
+    A device's own names come with many readings of its surroundings, so beside them only body
+    signals count. Under canonical names, whatever varies like a signal is one.
+    """
+    inertial = _inertial(sheet, options, columns, picked)
+    selective = not picked and any(s.moves and not s.canonical for s in inertial)
+    inertial = [sensor for sensor in inertial if sensor.moves or not selective]
+    taken = {column for sensor in inertial for column in sensor.columns}
+    rest = {column: sheet.name_of(column) for column in columns if column not in taken}
+    families = Counter(map(_family, rest.values()))
+    others, skipped = {}, {}
+    for column, name in rest.items():
+        reason = None if picked else _why_not(sheet, column, inertial, families[_family(name)] > 1)
+        if reason or (selective and not name.has(names.FAST_BODY)) or name.clean in others:
+            skipped[column] = reason or (
+                "the name is taken" if name.clean in others else _NOT_MOTION
+            )
+        else:
+            others[name.clean] = _single(sheet, column, name.clean or column)
+    return [*inertial, *others.values()], skipped
+
+
+def unnamed_sensors(
+    sheet: Sheet, options: Options, columns: Sequence[str], picked: bool
+) -> list[Sensor]:
+    """The sensors among columns without a header: acceleration, then perhaps rotation."""
+    if sheet.file and sheet.file.name.has(names.FAST_BODY):
+        word = next(word for word in sheet.file.name.words if word in names.FAST_BODY)
+        return [_single(sheet, column, f"{word}_{n}") for n, column in enumerate(columns, 1)]
+    if picked and len(columns) not in (3, 6):
+        return [_single(sheet, column, column) for column in columns]
+    if len(columns) < 3:
+        return []
+    kind = kind_of_file(sheet, options) or ("acc" if options.acc_unit else None)
+    sensors = [Sensor(sheet.name, kind, tuple(columns[:3]), tuple("xyz"))]
+    turning = [sheet.head[c].cast(pl.Float64, strict=False).to_numpy() for c in columns[3:6]]
+    swings = all((axis < 0).any() and (axis > 0).any() for axis in turning)
+    if len(turning) == 3 and kind != "gyro" and (swings or options.gyro_unit or picked):
+        sensors.append(Sensor(sheet.name, "gyro", tuple(columns[3:6]), tuple("xyz")))
+    return sensors
+
+
+def _single(sheet: Sheet, column: str, channel: str) -> Sensor:
+    return Sensor(sheet.name, OTHER, (column,), place=(channel + "_" * (channel in _RESERVED),))
+
+
+def _family(name: Name) -> tuple[str, ...]:
+    """What numbered channels such as ch1 and ch2 share."""
+    return tuple("#" if word.isdigit() else word for word in name.words)
+
+
+def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bool) -> list[Sensor]:
+    groups: dict[tuple[str, ...], dict[str, str]] = {}
+    for column in columns:
+        name = sheet.name_of(column)
+        is_axis = name.kind or _kind_by_unit(name) or _BARE.issuperset(name.words)
+        if name.axis and is_axis and not name.has(_NOT_AXES):
+            others = tuple(word for word in name.words if word != name.axis)
+            groups.setdefault(others, {}).setdefault(name.axis, column)
+    sensors = [_triaxial(sheet, options, by_axis) for by_axis in groups.values()]
+    if picked:
+        return sensors
+    has_acc = any(sensor.kind in ("acc", "linear") for sensor in sensors)
+    sensors = [s for s in sensors if s.kind or (len(s.axes) == 3 and not has_acc)]
+    # Loggers leave the columns of a sensor that is switched off empty.
+    running = [s for s in sensors if any(sheet.head[column].count() for column in s.columns)]
+    return running if running and len(sheet.head) < HEAD_ROWS else sensors
+
+
+def _triaxial(sheet: Sheet, options: Options, by_axis: dict[str, str]) -> Sensor:
+    axes, columns = zip(*sorted(by_axis.items()), strict=True)
+    name = sheet.name_of(columns[0])
+    kind = name.kind or kind_of_file(sheet, options) or _kind_by_unit(name)
+    if kind == "gyro" and _kind_by_unit(name) == "acc":
+        kind = "acc"
+    canonical = all(_CANONICAL.fullmatch(sheet.name_of(column).clean) for column in columns)
+    return Sensor(sheet.name, kind, columns, axes, name.place, name.unit, canonical)
+
+
+def _kind_by_unit(name: Name) -> str | None:
+    return next((kind for kind in ("acc", "gyro") if name.unit in UNITS[kind]), None)
+
+
+def _why_not(sheet: Sheet, column: str, inertial: Sequence[Sensor], numbered: bool) -> str | None:
+    """Why a column that is no inertial axis is no channel either."""
+    name, values = sheet.name_of(column), sheet.head[column]
+    if not values.dtype.is_numeric():
+        return "not numbers"
+    if name.is_time or name.clean.startswith("column_") or name.has(names.BOOKKEEPING):
+        return "bookkeeping"
+    if name.has(names.FAST_BODY):
+        return None
+    if name.kind in ("acc", "linear", "gyro") and inertial:
+        return "derived"
+    if reason := next((why for why, words in _NOT_CHANNELS.items() if name.has(words)), None):
+        return reason
+    numbers = values.cast(pl.Float64).to_numpy()
+    if np.isfinite(numbers).mean() < 0.5:
+        return "mostly empty"
+    if numbered or name.has(names.SLOW_BODY):
+        return None
+    return _why_no_signal(numbers) or ("derived" if _is_norm(sheet, numbers, inertial) else None)
+
+
+def _why_no_signal(numbers: np.ndarray) -> str | None:
+    steps = np.diff(numbers[np.isfinite(numbers)])
+    if np.count_nonzero(steps) < 0.1 * len(steps):
+        return "too steady to be a signal"
+    usual = np.median(steps) if len(steps) > 20 else 0
+    return "a counter" if usual and np.isclose(steps, usual, rtol=0.2).mean() > 0.95 else None
+
+
+def _is_norm(sheet: Sheet, numbers: np.ndarray, inertial: Sequence[Sensor]) -> bool:
+    for sensor in inertial:
+        axes = sheet.head.select(pl.col(sensor.columns).cast(pl.Float64, strict=False)).to_numpy()
+        if np.isclose(np.linalg.norm(axes, axis=1), numbers, rtol=0.02).mean() > 0.9:
+            return True
+    return False
