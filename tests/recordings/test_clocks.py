@@ -152,3 +152,14 @@ def test_a_time_of_day_runs_through_midnight(walk, layout):
 def test_a_reset_clock_keeps_the_order_of_the_rows(walk):
     frame = read(with_time(walk, np.r_[walk.time[:300] + 5000, walk.time[:300]])).to_frame()
     np.testing.assert_allclose(frame["acc_x"], walk.acc[:, 0], atol=1e-6)
+
+
+def test_rows_that_arrive_in_bursts_are_spread(walk):
+    rows = np.arange(600)
+    assert walk.is_in(read(with_time(walk, rows // 5 * 100 + rows % 5)))
+
+
+def test_rows_written_twice_are_dropped(walk):
+    data = read(walk.frame()[np.repeat(np.arange(600), 2)])
+    assert walk.is_in(data)
+    assert data[0].tally.repeated == 600

@@ -206,3 +206,20 @@ def test_a_unit_beside_each_number_is_no_category(write):
         "1a",
     )
     assert read_table(path).frame.row(3) == (3.5, 3, "1a")
+
+
+def test_a_table_may_hold_only_words(write):
+    table = read_table(write("t.csv", "Groups\nname;hand;class\nann;left;a\nbob;right;b"))
+    assert table.frame.rows() == [("ann", "left"), ("bob", "right")]
+
+
+def test_cells_beyond_the_header_are_never_shifted_into_it(walk, write):
+    with pytest.raises(InputError, match="8 cells under a header of 4"):
+        read(write("a.csv", "t,x,y,z", walk.time, walk.acc, decimal=","))
+    x = walk.acc[:, 0].astype(str)
+    x[400] = "0,5"
+    data = read(write("a.csv", "t,x,y,z", walk.time, x, walk.acc[:, 1:]))
+    assert data[0].rows == 599
+    assert "line 402" in data.notes[0]
+    numbered = write("a.csv", "t,x,y,z", np.arange(600) + 1, walk.time, walk.acc)
+    assert walk.is_in(read(numbered), ("acc_x", "acc_y", "acc_z"))

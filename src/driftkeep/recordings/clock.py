@@ -4,7 +4,7 @@
 - A lone stamp that leaps away while its neighbours agree is dropped.
 - A clock that wraps round at the hour, at midnight or at 32 bits goes on without a gap.
 - After any other longer step back the clock has restarted: time goes on after a gap.
-- Where stamps are coarser than the rate, rows that share one are spread evenly up to the next.
+- Where stamps are coarser than the rate, or rows arrive in bursts, they are spread evenly.
 """
 
 from dataclasses import dataclass, field, replace
@@ -17,6 +17,8 @@ from driftkeep.recordings.samples import Samples
 
 _LONGEST_SLIP = 1.0
 _WRAPS = (3600.0, 86400.0, 2**32 / 1e6, 2**32 / 1e3)
+_BURST = 0.3
+"""Rows closer than this share of the usual step arrived together."""
 _MOST_HELD = 1 << 16
 _UNSTAMPED, _REPEATED, _BACKWARD, _RESTARTS = range(4)
 
@@ -34,32 +36,52 @@ class Pace:
     tick: float = 0.0
 
     @classmethod
-    def of(cls, time: Array) -> "Pace | None":
-        """Judged from some consecutive times. None if they never advance."""
-        steps = np.diff(time[np.isfinite(time)])
-        advances = np.flatnonzero(steps > 0)
-        if not len(advances):
+    def of(cls, time: Array, values: Array | None = None) -> "Pace | None":
+        """Judged from some consecutive times. None if they advance too seldom to tell.
+
+        `(columns, rows)` values tell rows that were written twice from rows that share a stamp.
+        """
+        stamped = np.isfinite(time)
+        steps = np.diff(time[stamped])
+        rises = np.sort(steps[steps > 0])
+        if not len(rises):
             return None
-        rises = steps[advances]
-        ordered = np.sort(rises)
-        median = float(ordered[len(rises) // 2])
-        if len(rises) == len(steps) and ordered[-1] < 1.05 * ordered[0]:
+        median = float(rises[len(rises) // 2])
+        if len(rises) == len(steps) and rises[-1] < 1.05 * rises[0]:
             return cls(1 / median)
-        if np.count_nonzero(steps == 0) > 0.3 * len(steps):
-            whole = rises[1:] < 3 * median
-            if whole.any():
-                return cls(float(np.diff(advances)[whole].sum() / rises[1:][whole].sum()), median)
-            return cls(max(advances[0] + 1, len(steps) - advances[-1]) / median, median)
-        # Stamps that are rounded, or that come in bursts, put the median far from the true step.
-        mean = float(np.minimum(rises, ordered[int(0.98 * (len(rises) - 1))]).mean())
-        near = float(rises[rises < 1.75 * median].mean())
-        if mean > 2 * median and np.mean(rises > 4 * median) > 0.04:
+        if values is not None and _are_copies(values[:, stamped], steps == 0):
+            steps = steps[steps != 0]
+        mean = float(np.minimum(rises, rises[int(0.98 * (len(rises) - 1))]).mean())
+        in_bursts = np.mean(rises > 4 * median) > 0.04
+        if in_bursts and mean > 4 * median:
+            return cls._of_shared(steps, steps >= _BURST * mean)
+        if np.mean(steps == 0) > 0.15:
+            return cls._of_shared(steps, steps > 0)
+        if in_bursts and mean > 2 * median:
             return cls(1 / mean)
+        # Rounding can put the median far from the true step.
+        near = float(rises[rises < 1.75 * median].mean())
         return cls(1 / (near if abs(near / median - 1) > 0.06 else median))
+
+    @classmethod
+    def _of_shared(cls, steps: Array, advances: Array) -> "Pace | None":
+        rows = np.flatnonzero(advances)
+        if len(rows) < 2:
+            return None
+        ticks = np.diff(np.cumsum(np.maximum(steps, 0))[rows])
+        tick = float(np.median(ticks))
+        whole = ticks < 3 * tick
+        return cls(float(np.diff(rows)[whole].sum() / ticks[whole].sum()), tick) if tick else None
 
     def in_seconds(self, ticks_per_second: float) -> "Pace":
         """The same pace, from a clock that counts in other units."""
         return Pace(self.rate * ticks_per_second, self.tick / ticks_per_second)
+
+
+def _are_copies(values: Array, repeats: Array) -> bool:
+    """Whether rows that repeat a stamp repeat the values too, as other rows don't."""
+    same = (values[:, 1:] == values[:, :-1]).all(axis=0)
+    return bool(repeats.any() and same[repeats].mean() > 0.9 and same[~repeats].mean() < 0.5)
 
 
 @dataclass
@@ -114,7 +136,7 @@ def _mend(
     row = kept = 0
     while row < len(time):
         now, end = time[row], row + 1
-        while tick > 0 and end < len(time) and time[end] == now:
+        while tick > 0 and end < len(time) and 0 <= time[end] - time[end - 1] < _BURST / rate:
             end += 1
         leaps = abs(now - stamp) > leap
         if end == len(time) and not last and (leaps or tick > 0):

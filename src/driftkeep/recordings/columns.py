@@ -137,6 +137,8 @@ def _names_rows(sheet: Sheet, column: str) -> bool:
     values = sheet.head[column]
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary):
         return False
+    if sheet.name_of(column).clean == "id" and 20 * values.n_unique() > len(values):
+        return False
     return not values.dtype.is_float() or values.n_unique() < 20 or not (values % 1 > 0).any()
 
 

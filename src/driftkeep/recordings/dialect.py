@@ -65,7 +65,8 @@ def sniff(lines: Sequence[str], name: str, options: Options) -> Dialect:
     if max(map(len, rows)) > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns")
     numeric = _value_columns(rows[len(rows) // 2 :][-40:])
-    first = _first_data_row(rows, numeric)
+    first = _first_data_row(rows, numeric) if numeric else _first_row_of_words(rows)
+    numeric = numeric or list(range(len(rows[-1])))
     if first is None:
         raise NoSignalError(
             f"{name} holds no table with rows of numbers; if it should, give --separator "
@@ -78,6 +79,8 @@ def sniff(lines: Sequence[str], name: str, options: Options) -> Dialect:
     while at is not None and first > at + 1 and _count(rows[first - 1], numeric, _VALUE):
         first -= 1
     body = rows[first:]
+    if header and not options.columns:
+        header = _fitted(header, body, f"{name}, line {numbers[first] + 1}")
     width = max(len(header or ()), sorted(map(len, body))[len(body) * 3 // 4])
     decimals = _decimal_marks(body, width, separator, options.decimal)
     grouped = any(
@@ -137,7 +140,11 @@ def _best_separator(lines: Sequence[str]) -> str:
         # Spaces also stand inside labels, so they must explain clearly more.
         return share + 0.3 * (1 - share) * (separator == " ")
 
-    return min(",;\t| ", key=unexplained)
+    def fewest_cells(separator: str) -> int:
+        return min(len(_split(line, separator)) for line in lines)
+
+    best = min(",;\t| ", key=unexplained)
+    return best if unexplained(best) < 1 else max(",;\t|", key=fewest_cells)
 
 
 def _value_columns(rows: Sequence[Row]) -> list[int]:
@@ -175,6 +182,30 @@ def _first_data_row(rows: Sequence[Row], numeric: Sequence[int]) -> int | None:
     return None
 
 
+def _first_row_of_words(rows: Sequence[Row]) -> int | None:
+    """In a table without numbers, the row under the first that is as wide as the last."""
+    header = next(index for index, row in enumerate(rows) if len(row) == len(rows[-1]))
+    return header + 1 if len(rows[-1]) > 1 and header + 1 < len(rows) else None
+
+
+def _fitted(header: Row, body: Sequence[Row], where: str) -> Row:
+    """The header with a place for row numbers, if it left them out. It may miss no other number."""
+    longer = [row for row in body if any(map(is_number, row[len(header) :]))]
+    numbers = [row[0] for row in body[:20]]
+    if (
+        numbers == [str(n + 1) for n in range(len(numbers))]
+        and len(body[0]) == len(header) + 1 > 2
+        and body[0][-1]
+    ):
+        return ["", *header]
+    if 2 * len(longer) > len(body):
+        raise InputError(
+            f"{where} has {len(longer[0])} cells under a header of {len(header)}; if commas mark "
+            "both decimals and cells, export it again with semicolons; else give --columns"
+        )
+    return header
+
+
 def _is_header(row: Row, numeric: Sequence[int]) -> bool:
     named = sum(c < len(row) and any(map(str.isalnum, row[c])) for c in numeric)
     return 2 * named > len(numeric) and len(row) > numeric[len(numeric) * 3 // 4 - 1]
@@ -190,7 +221,8 @@ def _find_header(above: Sequence[Row], numeric: Sequence[int]) -> tuple[int | No
     ]
     named = [n for n in wordy if _count(above[n], numeric, _TEXT) > 1] or wordy or candidates[:1]
     if not named:
-        return None, None
+        too_short = above and len(above[-1]) == _count(above[-1], range(len(above[-1])), _TEXT) > 2
+        return len(above) - 1 if too_short else None, None
     last = above[named[-1]]
     if len(named) > 1 and sum(unit_named(cell) is not None for cell in last) >= min(2, len(last)):
         return named[-2], last

@@ -120,7 +120,7 @@ class Feed:
         if not must and np.count_nonzero(np.diff(rows.time) > 0) < 3:
             return
         base, stamps = self._timebase(rows.time)
-        raw_pace = Pace.of(stamps) or Pace(1.0)
+        raw_pace = Pace.of(stamps, rows.values.T) or Pace(1.0)
         pace = raw_pace.in_seconds(base.per_second)
         seconds, sensors = len(rows) / pace.rate, self._roles.sensors
         must |= seconds > _PATIENCE_SECONDS

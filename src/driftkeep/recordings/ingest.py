@@ -41,7 +41,7 @@ def ingest(
     base = base or _timebase(sheet, roles, tracks, options, spool)
     tracks = [part for track in tracks for part in _by_sensor_rows(track, spool)]
     longest = max(tracks, key=lambda track: track.tally.rows)
-    usual = Pace.of(longest.some_stamps()) or Pace(1.0)
+    usual = longest.own_pace() or Pace(1.0)
     for track in tracks:
         _set_clock(track, base, usual, options)
         # Dates give the true order. A clock without them may have been reset.
@@ -136,7 +136,7 @@ def _by_sensor_rows(track: Track, spool: Spool) -> list[Track]:
 
 def _set_clock(track: Track, base: Timebase, usual: Pace, options: Options) -> None:
     some = track.some_stamps()
-    pace = (Pace.of(some) if len(some) > 8 else None) or usual
+    pace = (track.own_pace() if len(some) > 8 else None) or usual
     track.pace, track.per_second = pace.in_seconds(base.per_second), base.per_second
     if not 1e-6 < track.pace.rate < 1e7:
         track.pace = usual.in_seconds(base.per_second)

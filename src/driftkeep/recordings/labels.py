@@ -7,6 +7,7 @@ from driftkeep.limits import MAX_CLASSES
 
 UNLABELLED = -1
 
+_LONGEST_NAME = 1000
 _NO_LABEL = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
 _NO_LABEL |= {"unlabelled", "unlabeled"}
 
@@ -23,6 +24,8 @@ def label_key(text: str) -> str:
 def as_text(value: object) -> str:
     """A label or a name as tidy text. A whole number is the same in any numeric type."""
     text = " ".join(str(value).split())
+    if len(text) > _LONGEST_NAME:
+        raise InputError(f"{text[:40]!r}... is too long for a name; is a quote not closed?")
     if "\ufffd" in text:
         raise InputError(f"{text[:40]!r} is not in UTF-8; give --encoding, such as cp1252")
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text

@@ -40,12 +40,12 @@ def _set(words: str) -> frozenset[str]:
 
 _ACC = _set(
     "acc accel accl acce accelerometer accelerometers acceleration accelerations gf gforce "
-    "beschleunigung aceleracion accelerazione versnelling"
+    "beschleunigung aceleracion accelerazione versnelling 加速度 ускорение"
 )
 _LINEAR = _set("linear lin user free body lineare lineaire lineal")
 _LINEAR_AFTER = _set("linear lineare lineaire lineal without")
 _GRAVITY = _set("gravity grav")
-_GYRO = _set("gyro gyr gyros gyroscope gyroskop giroscopio angular angvel rotationrate")
+_GYRO = _set("gyro gyr gyros gyroscope gyroskop giroscopio angular angvel rotationrate 角速度")
 _MAG = _set("mag magn magnet magnetic magnetometer")
 _FILLER = _set(
     "axis total raw cal calibrated motion device sensor data value values rate rotation velocity "
@@ -55,7 +55,7 @@ _AXES = _set("x y z")
 _ONE_LETTER = {"a": "acc", "g": "gyro", "w": "gyro", "m": "mag", "b": "mag"}
 _TIME = _set(
     "time times timestamp timestamps stamp datetime date epoch epoc elapsed unix utc clock "
-    "zeit zeitstempel datum uhrzeit temps tiempo tempo tijd yyyy"
+    "zeit zeitstempel datum uhrzeit temps tiempo tempo tijd yyyy 时间 時間 время"
 )
 LOCATION = _set(
     "location gps gnss lat latitude lon lng long longitude alt altitude elevation speed bearing "
@@ -197,10 +197,10 @@ def _unglued(token: str) -> list[str]:
 
 
 _ROLES = {
-    "subject": "subject user participant person patient wearer volunteer subj sub pid proband",
+    "subject": "subject user participant person patient wearer volunteer subj sub pid proband id",
     "recording": "recording trial session rec experiment exp segment clip file filename run device",
     "label": "label labels activity activities class gt groundtruth annotation gesture exercise "
-    "action act posture behaviour behavior target category state",
+    "action act posture behaviour behavior target category",
     "sensor": "sensor type",
     "start": "start begin from onset started starts beginning",
     "end": "end stop to offset finish until ended ends",

@@ -1,7 +1,7 @@
 """`read`: files and frames to recordings."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,14 @@ def read(
     items = list(source) if isinstance(source, list | tuple | set | Iterator) else [source]
     if items and all(isinstance(item, Recording) for item in items):
         return Recordings(items)
+    if len(items) > 1 and isinstance(items[0], list | tuple):
+        items = [np.array(items, object)]
+    elif (
+        len(items) > 1
+        and isinstance(items[0], Mapping)
+        and all(map(np.isscalar, items[0].values()))
+    ):
+        items = [items]
     # Damaged numbers overflow on their way to being refused or counted as missing.
     with np.errstate(all="ignore"):
         return _Reader(options).read(items)

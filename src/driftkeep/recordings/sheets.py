@@ -203,11 +203,14 @@ def _as_frame(table: Any) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         return table
     if isinstance(table, np.ndarray) and table.dtype.names is None:
+        if table.ndim > 2:
+            raise ValueError("it must have a row for each sample and a column for each channel")
         table = dict(enumerate(np.atleast_2d(table.T)))
     elif hasattr(table, "iloc"):
+        table = table.to_frame() if table.ndim == 1 else table
         if any(table.index.names) or table.index.dtype.kind in "mM":
             index = table.index.rename("time") if table.index.names == [None] else table.index
-            repeated = any(name in getattr(table, "columns", ()) for name in index.names)
+            repeated = any(name in table.columns for name in index.names)
             table = table.set_axis(index).reset_index(drop=repeated)
     elif not isinstance(table, Mapping):
         return pl.DataFrame(table)

@@ -183,7 +183,9 @@ def timebase(
     if options.rate and not (pace and unit):
         return None
     if not pace:
-        raise InputError(f"the time in column {column} of {sheet.name} never advances; give --rate")
+        raise InputError(
+            f"the time in column {column} of {sheet.name} is too coarse to show a rate; give --rate"
+        )
     if not (unit := unit or _unit_of(level, pace)):
         raise InputError(
             f"column {column} of {sheet.name} steps by {1 / pace.rate:g}, which could be seconds, "
@@ -261,7 +263,7 @@ def counted_timebase(sheet: Sheet, options: Options) -> Timebase:
 
 def stated_in_rows(sheet: Sheet) -> tuple[float, float] | None:
     """The start and the rate, where the first two rows repeat them across all columns."""
-    if sheet.has_header or len(sheet.head) < 3:
+    if sheet.has_header or len(sheet.head) < 3 or not sheet.head.dtypes[0].is_float():
         return None
     (start, *others), (rate, *more) = (list(set(row)) for row in sheet.head[:2].rows())
     if others or more or not isinstance(start, float) or not isinstance(rate, float):

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from driftkeep.recordings.sheets import (
 
 _HEAD_BYTES = 1 << 18
 _BLOCK_BYTES = 1 << 24
+_BEYOND = " beyond the last column"
 _TOTAL = re.compile(rb'(?i)"?(grand )?(totals?|sum):?"?[,;\t]')
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
@@ -142,13 +144,22 @@ class TextSheet(Sheet):
     def _batch(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
         """A row for each line. Lines that are not data give rows of nulls."""
         marks = {self.decimals[column] for column, kind in schema.items() if kind}
+        schema = {**schema, _BEYOND: None}
         if len(marks) == 1 and not self.dialect.grouped:
-            try:
-                return self._read(block, schema, decimal_comma=marks == {","})
-            except pl.exceptions.PolarsError:
-                pass  # Some cell is not a plain number, and needs the slower reading below.
+            # Where some cell is not a plain number, the slower reading below is needed.
+            with suppress(pl.exceptions.PolarsError):
+                batch = self._read(block, schema, decimal_comma=marks == {","})
+                if not batch[_BEYOND].count():
+                    return batch.drop(_BEYOND)
         texts = self._parse(block, dict.fromkeys(schema), line)
-        blanked = texts.select(pl.when(~self._is_aside(texts)).then(pl.all()))
+        aside = self._is_aside(texts)
+        too_long = pl.col(_BEYOND).str.strip_chars().fill_null("").ne("") & ~aside
+        if len(long := texts.select(too_long).to_series().arg_true()):
+            found = f"{self.where(line + 1 + long[0])} has more cells than the table has columns"
+            if not marks or len(long) > 3 + 0.05 * len(texts):
+                raise InputError(f"{found}; put cells that hold the separator in quotes")
+            self.notes.append(f"{found}; such lines are skipped")
+        blanked = texts.select(pl.when(~aside & ~too_long).then(pl.exclude(_BEYOND)))
         return self._converted(blanked, schema, line + 1)
 
     def _parse(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
@@ -162,14 +173,15 @@ class TextSheet(Sheet):
                 raise
 
     def _read(self, block: bytes, schema: Schema, **settings: Any) -> pl.DataFrame:
+        columns = [*self._columns, _BEYOND]
         # Polars takes the number of columns from the first line, so that one must be whole.
-        top = self.dialect.separator.join(["0"] * len(self._columns)).encode() + b"\n"
+        top = self.dialect.separator.join(["0"] * len(columns)).encode() + b"\n"
         return (
             pl.scan_csv(
                 top + block,
                 has_header=False,
                 separator=self.dialect.separator,
-                schema={column: schema.get(column) or pl.String for column in self._columns},
+                schema={column: schema.get(column) or pl.String for column in columns},
                 encoding="utf8-lossy",
                 truncate_ragged_lines=True,
                 **settings,

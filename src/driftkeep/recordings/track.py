@@ -70,12 +70,19 @@ class Track:
 
     def some_stamps(self) -> Array:
         """The first few thousand."""
-        parts: list[Array] = []
+        return self._first("stamps")
+
+    def own_pace(self) -> Pace | None:
+        """The pace of its first rows, in the units of its stamps."""
+        return Pace.of(self.some_stamps(), self._first("values"))
+
+    def _first(self, part: str) -> Array:
+        arrays: list[Array] = []
         for piece in self.pieces:
-            parts.append(np.asarray(piece.stamps)[:_STAMPS_FOR_PACE])
-            if sum(map(len, parts)) >= _STAMPS_FOR_PACE:
+            arrays.append(np.asarray(getattr(piece, part))[..., :_STAMPS_FOR_PACE])
+            if sum(array.shape[-1] for array in arrays) >= _STAMPS_FOR_PACE:
                 break
-        return np.concatenate(parts)
+        return np.concatenate(arrays, axis=-1)
 
     def chunks(self, labeller: Labeller | None = None) -> Iterator[Samples]:
         """The rows with mended times."""

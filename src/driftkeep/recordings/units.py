@@ -131,13 +131,8 @@ def make_recipe(
     ]
     recipe = Recipe()
     inertial = [_identified(reading) for reading in readings if reading.sensor.kind != OTHER]
-    shared = set.intersection(*(set(r.sensor.place) for r in inertial)) if inertial else set()
-    places: dict[str, list[Reading]] = {}
-    for reading in inertial:
-        prefix = "".join(f"{word}_" for word in reading.sensor.place if word not in shared)
-        places.setdefault(prefix, []).append(reading)
     shaken = None
-    for prefix, here in places.items():
+    for prefix, here in _by_prefix(inertial).items():
         shaken = _add_acceleration(recipe, prefix, here, options) or shaken
         for kind in ("gyro", "mag"):
             if reading := next((r for r in here if r.sensor.kind == kind), None):
@@ -155,6 +150,19 @@ def make_recipe(
             "add the accelerometer's file, or give --sensor"
         )
     return recipe
+
+
+def _by_prefix(inertial: Sequence[Reading]) -> dict[str, list[Reading]]:
+    """The readings under the words that tell sensors of one kind apart."""
+    shared = set.intersection(*(set(r.sensor.place) for r in inertial)) if inertial else set()
+    kinds = {(r.sensor.kind in ("gyro", "mag") and r.sensor.kind, r.sensor.place) for r in inertial}
+    if len(kinds) == len(dict(kinds)):  # With one sensor of each kind, none needs a prefix.
+        shared = {word for reading in inertial for word in reading.sensor.place}
+    places: dict[str, list[Reading]] = {}
+    for reading in inertial:
+        prefix = "".join(f"{word}_" for word in reading.sensor.place if word not in shared)
+        places.setdefault(prefix, []).append(reading)
+    return places
 
 
 def _identified(reading: Reading) -> Reading:
