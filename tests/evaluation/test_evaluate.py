@@ -74,6 +74,12 @@ def test_stages_by_given_values_and_in_a_given_number(examples, lookup):
     assert stages_of(result) == [["s1", "s2"], ["s3", "s4"]]
 
 
+def test_a_column_of_measurements_is_cut_into_ranges(table, lookup):
+    result = evaluate(table, "a", lookup(), target="value", stage_count=4, **QUICK)
+    assert [len(values) for values in stages_of(result)] == [100] * 4
+    assert result.split["test"] == 100
+
+
 def test_recordings_are_learned_in_order_of_their_dates(simulated, lookup):
     day = 9 - pl.col("recording").str.slice(1).cast(int)
     clock = datetime(2026, 3, 1) + pl.duration(days=day, milliseconds=pl.col("time") * 1000)
@@ -193,6 +199,7 @@ def test_the_finding_names_the_best_and_what_the_other_lost(examples, lookup):
         ({"seeds": 10**12}, "seeds"),
         ({"held_out": ["nobody"]}, "no subject is called nobody"),
         ({"held_out": ["s1", "s2", "s3", "s4"]}, "0 to learn"),
+        ({"held_out": ["s1"], "stages": "subject"}, "no stage by subject has data both"),
         ({"methods": "ridge,ridge"}, "two methods"),
         ({"methods": ""}, "at least one"),
         ({"methods": "ridge:fast"}, "no option"),

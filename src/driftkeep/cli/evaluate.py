@@ -12,6 +12,8 @@ from driftkeep.errors import InputError
 if TYPE_CHECKING:
     from driftkeep.evaluation import Evaluation
 
+_METHODS_ACROSS = 3
+
 
 @reading_flags()
 def evaluate(
@@ -99,16 +101,17 @@ def evaluate(
         )
     for text in result.notes:
         note(text)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        _print(result)
-    if out:
-        write_csv(result.to_frame(), out)
-    if report:
-        _write_report(
-            result, report, f"Evaluation of {files[0].name}" + " and more" * (len(files) > 1)
-        )
+    # A closed pipe must not cost the files, nor a full disk the printed results.
+    try:
+        if out:
+            write_csv(result.to_frame(), out)
+        if report:
+            _write_report(result, report, files)
+    finally:
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            _print(result)
 
 
 def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
@@ -126,18 +129,26 @@ def _print(result: "Evaluation") -> None:
     from driftkeep.evaluation import wording
 
     say(wording.finding(result))
-    say()
-    print_table(*wording.comparison(result))
+    _print_in_parts(*wording.comparison(result), methods=len(result.runs))
     if not result.by_group().is_empty():
-        say()
-        print_table(*wording.group_table(result))
+        _print_in_parts(*wording.group_table(result), methods=len(result.runs))
     say()
-    say(wording.protocol(result))
+    say(f"{wording.protocol(result)} {wording.caveat(result)}".strip())
 
 
-def _write_report(result: "Evaluation", path: Path, title: str) -> None:
+def _print_in_parts(header: list[str], rows: list[list[str]], methods: int) -> None:
+    """A table whose last columns are methods, a few at a time so that it fits a terminal."""
+    fixed = len(header) - methods
+    for first in range(fixed, len(header), _METHODS_ACROSS):
+        shown = [row[:fixed] + row[first : first + _METHODS_ACROSS] for row in (header, *rows)]
+        say()
+        print_table(shown[0], shown[1:])
+
+
+def _write_report(result: "Evaluation", path: Path, files: list[Path]) -> None:
     from driftkeep.report import evaluation_page
 
+    title = f"Evaluation of {files[0].resolve().name}" + " and more" * (len(files) > 1)
     try:
         path.write_text(evaluation_page(result, title), encoding="utf-8", errors="replace")
     except OSError as error:

@@ -26,10 +26,16 @@ class Pupil(Protocol):
     def state(self) -> State: ...
 
 
+def heeds_source(learner: Pupil) -> bool:
+    """Other libraries' models know no subjects, so their rows need not be kept apart."""
+    return getattr(learner, "heeds_source", True)
+
+
 class _Foreign:
     reads: Literal["features", "windows"] = "features"
     keeps_data: bool | None = None
     growth = "not known"
+    heeds_source = False
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -106,6 +112,7 @@ class Scaled:
     def __init__(self, learner: Pupil) -> None:
         self._learner = learner
         self.reads, self.keeps_data, self.growth = learner.reads, learner.keeps_data, learner.growth
+        self.heeds_source = heeds_source(learner)
         self._learned: list[Array] = []
         self._count = self._fitted_count = 0
 

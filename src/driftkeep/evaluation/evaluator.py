@@ -64,7 +64,7 @@ def evaluate(
         groups: a file or frame with a row for each subject, to compare groups by its columns.
         forward_transfer, prequential, reference: measures that cost extra training.
         label_delay, label_share, block: in test-then-train, labels come this many examples
-            late, for this share of them, after blocks of this many (1 row, or 32 windows).
+            late, for this share of them, after blocks of this many (1 row, or 8 windows).
         jobs, scheduler: local processes (all cores by default), or a Dask scheduler's address.
         on_progress: called with the share of the work that each finished run was.
         preparing: the keywords of `prepare`, such as `window`, `hop` and `target`.

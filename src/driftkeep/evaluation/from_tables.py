@@ -16,7 +16,7 @@ from driftkeep.recordings.recording import WEARER
 from driftkeep.recordings.samples import spell
 from driftkeep.recordings.split import Keys, encode
 
-_MOST_NUMBERED_CLASSES = 20
+_FEW_VALUES, _MANY_VALUES, _ROWS_PER_CLASS = 10, 100, 50
 
 
 def whole_table(data: Any, target: str | None, reading: dict[str, Any]) -> pl.DataFrame:
@@ -35,7 +35,7 @@ def table_examples(
     from driftkeep.streams.columns import Columns
 
     target, frame = frame[:, -1], frame[:, :-1]
-    task = task or _task(target)
+    task = task or guess_task(target)
     y, has_target = _targets(target, task)
     owners = {role: _owner_column(frame, role, reading) for role in ("subject", "recording")}
     inputs = frame.drop(filter(None, owners.values()))
@@ -62,14 +62,14 @@ def table_examples(
     )
 
 
-def _task(target: pl.Series) -> Task:
-    """Words are classes. So are whole numbers, if few or under a name such as `label`."""
+def guess_task(target: pl.Series) -> Task:
+    """Words are classes. So are whole numbers, if they are few or the column's name says so."""
     if not target.dtype.is_numeric():
         return "classification"
     values = target.cast(float).drop_nulls().drop_nans()
-    is_named = label_key(target.name) != "target" and role_rank(parse_name(target.name), "label")
-    are_codes = is_named or values.n_unique() <= _MOST_NUMBERED_CLASSES
-    return "classification" if are_codes and (values % 1 == 0).all() else "regression"
+    few = values.n_unique() <= np.clip(len(values) / _ROWS_PER_CLASS, _FEW_VALUES, _MANY_VALUES)
+    named = any(word in target.name.lower() for word in ("label", "class"))
+    return "classification" if (few or named) and (values % 1 == 0).all() else "regression"
 
 
 def _targets(target: pl.Series, task: Task) -> tuple[Array, Array]:

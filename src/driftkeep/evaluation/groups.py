@@ -1,6 +1,7 @@
 """Groups of subjects, from a table with a row for each."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -48,8 +49,12 @@ def _matched(subjects: Sequence[str], names: list[str], key: str) -> dict[str, i
     folds: tuple[Callable[[str], Any], ...] = (label_key, _number)
     for fold in folds:
         keys = [fold(name) for name in names]
-        rows = {s: keys.index(fold(s)) for s in subjects if fold(s) is not None and fold(s) in keys}
-        if twice := [subject for subject in rows if keys.count(fold(subject)) > 1]:
+        row_of, repeats = (
+            {key: row for row, key in enumerate(keys) if key is not None},
+            Counter(keys),
+        )
+        rows = {subject: row_of[fold(subject)] for subject in subjects if fold(subject) in row_of}
+        if twice := [subject for subject in rows if repeats[fold(subject)] > 1]:
             raise InputError(f"the table of groups has several rows for subject {twice[0]}")
         if rows and len(set(rows.values())) == len(rows):
             return rows

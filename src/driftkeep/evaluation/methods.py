@@ -25,7 +25,7 @@ class Method:
     def build(self, seed: int) -> Pupil:
         """A learner that has learned nothing. `given` is left as it was."""
         given, is_table = self.given, not self.problem.channels
-        if given == "ridge" and is_table:
+        if is_table and isinstance(given, str) and given.lower() in ("ridge", "mixture"):
             from driftkeep.estimators import Classifier, Regressor
 
             given = Classifier() if self.classes else Regressor()

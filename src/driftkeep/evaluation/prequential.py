@@ -15,7 +15,7 @@ from driftkeep.evaluation.trial import Course
 
 _CURVE_POINTS = 200
 _ROLLING_SHARE = 20
-_USUAL_WINDOWS_IN_BLOCK = 32
+_USUAL_WINDOWS_IN_BLOCK = 8
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ def predict_then_learn(
     """
     stream = np.argsort(course.stage, kind="stable")
     place = np.argsort(stream)
-    delayed = place + min(feedback.delay, len(place))
+    delay = min(feedback.delay, len(place))
+    delayed = place + delay
     due = np.maximum(last_overlap(origin, place), delayed)
     labelled = stream[np.random.default_rng(seed).random(len(stream)) < feedback.share]
     arrivals = labelled[np.argsort(due[labelled], kind="stable")]
@@ -71,7 +72,7 @@ def predict_then_learn(
 
     if isinstance(learner, TableModel) and feedback.block == 1 and np.array_equal(due, delayed):
         given = np.isin(stream, labelled)
-        predicted = learner.stream(course.x[stream], course.y[stream], given, feedback.delay)
+        predicted = learner.stream(course.x[stream], course.y[stream], given, delay)
     else:
         predicted = _in_blocks(course, learner, stream, arrivals, arrived, feedback.block)
     repeated = np.concatenate([[None], course.y[arrivals]])[arrived[:-1]]

@@ -45,12 +45,19 @@ def plan_split(
         raise InputError(f"held_out has {len(chosen):,} values for {len(examples):,} examples")
     _refuse_overlap(examples.origin, split)
     split = _without_copies(examples.origin, split)
-    if not split.train.any() or not split.test.any():
+    if not _covered(staging, split):
         raise InputError(
-            f"of {len(examples):,} labelled examples, the split leaves {split.train.sum():,} to "
-            f"learn and {split.test.sum():,} to test on: give more data, or a shorter --window"
+            f"no stage by {staging.kind} has data both to learn and to test on: the split leaves "
+            f"{split.train.sum():,} to learn and {split.test.sum():,} to test on in all; "
+            "give more data, or change --stages, --held-out or --window"
         )
     return split
+
+
+def _covered(staging: Staging, split: Split) -> float:
+    """The share of the staging's parts that are both learned and tested."""
+    both = np.intersect1d(staging.part[split.train], staging.part[split.test])
+    return len(both) / (staging.part.max() + 1)
 
 
 def _refuse_overlap(origin: pl.DataFrame, split: Split) -> None:
@@ -95,20 +102,19 @@ def _whole_subjects(examples: Examples, subjects: Sequence[str]) -> Split:
 
 
 def _every_fourth_subject(examples: Examples, staging: Staging) -> Split | None:
-    """None where that would leave over a quarter of the units unlearned or untested."""
+    """None where that would leave over a quarter of the parts unlearned or untested."""
     subjects = sorted(examples.origin["subject"].unique())
     split = _whole_subjects(examples, subjects[_ONE_IN - 1 :: _ONE_IN] or subjects[-1:])
-    covered = np.intersect1d(staging.unit[split.train], staging.unit[split.test])
-    return split if len(covered) >= len(staging.names) * (1 - 1 / _ONE_IN) else None
+    return split if _covered(staging, split) >= 1 - 1 / _ONE_IN else None
 
 
 def _last_quarters(examples: Examples, staging: Staging) -> Split:
-    """The end of each subject's share of each unit and class, a window apart from the rest."""
+    """The end of each subject's share of each part and class, a window apart from the rest."""
     has_classes = examples.problem.task == "classification"
     label = pl.Series(examples.y.tolist()) if has_classes else 0
     is_late = pl.int_range(pl.len()) >= pl.len() - (pl.len() + _ONE_IN // 2) // _ONE_IN
-    frame = examples.origin.with_columns(unit=staging.unit, label=label)
-    test = frame.select(is_late.over("unit", "subject", "label")).to_series().to_numpy()
+    frame = examples.origin.with_columns(part=staging.part, label=label)
+    test = frame.select(is_late.over("part", "subject", "label")).to_series().to_numpy()
     window = frame["end"][0] - frame["start"][0]
     return Split("time", ~_near(frame, test, gap=window), test)
 

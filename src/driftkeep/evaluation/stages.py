@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from driftkeep.evaluation.examples import Examples, numbered, stage_column
 
 KINDS = ("class", "subject", "recording", "time")
 MAX_STAGES = 1_000
+_SHUFFLED = ("class", "subject")
 _USUAL_MOST_STAGES = 100
 _USUAL_PERIODS = 5
 
@@ -30,13 +32,18 @@ class Staging:
     per_stage: int | None = None
     """Units in each stage but the last, where they are not spread evenly."""
 
+    @cached_property
+    def part(self) -> Array:
+        """Numbers the sets of examples that share a stage with every seed."""
+        return self.unit if self.kind in _SHUFFLED else self.draw(0)[0]
+
     def draw(self, seed: int) -> tuple[Array, list[list[str]]]:
         """Each example's stage, and each stage's units.
 
         Seed 0 keeps the order of the data. Other seeds shuffle classes and subjects.
         """
         order = np.arange(len(self.names))
-        if seed and self.kind in ("class", "subject"):
+        if seed and self.kind in _SHUFFLED:
             order = np.random.default_rng(seed).permutation(order)
         cuts = range(self.per_stage, len(order), self.per_stage) if self.per_stage else self.count
         members = np.array_split(order, cuts)
@@ -84,8 +91,9 @@ def _own_values(examples: Examples, kind: str) -> pl.Series:
 
 
 def _periods(examples: Examples, count: int) -> tuple[list[str], Array]:
-    """Each subject's examples, in order, cut into equal parts."""
-    period = (pl.int_range(pl.len()) * count // pl.len()).over("subject")
+    """A table's rows, or each subject's windows, cut into equal parts."""
+    period = pl.int_range(pl.len()) * count // pl.len()
+    period = period if examples.is_table else period.over("subject")
     used, unit = np.unique(examples.origin.select(period).to_numpy()[:, 0], return_inverse=True)
     return [f"period {index + 1}" for index in range(len(used))], unit
 

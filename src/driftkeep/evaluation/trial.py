@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from driftkeep.contract import Array, Source
-from driftkeep.evaluation.adapters import Pupil
+from driftkeep.evaluation.adapters import Pupil, heeds_source
 from driftkeep.evaluation.measures import Score
 from driftkeep.store import size_of
 
@@ -16,6 +16,7 @@ FEW_PER_CLASS = 3
 """Examples of each class from which forward transfer is measured."""
 FEW_VALUES = 20
 """The same for regression, in all."""
+_MOST_ROWS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +33,14 @@ class Course:
     stages: int
 
     def teach(self, learner: Pupil, rows: Array) -> None:
-        for part in _runs(rows, self.track[rows]):
+        for part in _batches(rows, self.track[rows] * heeds_source(learner)):
             learner.learn(self.x[part], self.y[part], self._source(part))
 
     def ask(self, learner: Pupil, rows: Array) -> Array:
         answers = np.empty(len(rows), object)
-        order = np.argsort(self.subject[rows], kind="stable")
-        for places in _runs(order, self.subject[rows[order]]):
+        subject = self.subject[rows] * heeds_source(learner)
+        order = np.argsort(subject, kind="stable")
+        for places in _batches(order, subject[order]):
             part = rows[places]
             answers[places] = learner.predict(self.x[part], self._source(part).subject)
         return answers
@@ -82,6 +84,7 @@ def learn_stages(
         progress.predict_seconds = time.perf_counter() - learned
         losses = course.score.losses(progress.predicted, course.y[test])
         progress.matrix[stage] = course.score.by_group(losses, course.stage[test], course.stages)
+    progress.matrix[:, np.setdiff1d(np.arange(course.stages), course.stage[train])] = np.nan
     progress.state_bytes = size_of(learner.state())
     return progress
 
@@ -89,7 +92,8 @@ def learn_stages(
 def learn_at_once(course: Course, learner: Pupil, train: Array, test: Array, seed: int) -> float:
     """The score after learning all of `train`, shuffled, as one stage."""
     rows = np.random.default_rng(seed).permutation(train)
-    learner.learn(course.x[rows], course.y[rows])
+    for part in _batches(rows, np.zeros_like(rows)):
+        learner.learn(course.x[part], course.y[part])
     learner.end_stage()
     return course.score.overall(course.ask(learner, test), course.y[test])
 
@@ -119,7 +123,8 @@ def _first_few(course: Course, rows: Array) -> Array:
     return np.sort(np.concatenate([rows[labels == y][:FEW_PER_CLASS] for y in set(labels)]))
 
 
-def _runs(rows: Array, keys: Array) -> list[Array]:
-    """`rows`, cut wherever its key changes."""
-    cuts = (np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()
-    return [rows[first:last] for first, last in pairwise([0, *cuts, len(rows)]) if last]
+def _batches(rows: Array, keys: Array) -> list[Array]:
+    """`rows`, cut wherever its key changes and into pieces of bounded size."""
+    changes = (np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()
+    cuts = sorted({*changes, *range(0, len(rows), _MOST_ROWS_AT_ONCE), len(rows)})
+    return [rows[first:last] for first, last in pairwise(cuts)]

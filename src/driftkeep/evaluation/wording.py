@@ -57,6 +57,16 @@ def protocol(result: Evaluation) -> str:
     )
 
 
+def caveat(result: Evaluation) -> str:
+    """What a reader would otherwise take for a fault of the method."""
+    if result.settings["stages"] != "class" or result.summary()["forward_transfer"].has_nulls():
+        return ""
+    return (
+        "With stages by class, forward transfer is usually negative: a fresh model has only the "
+        "new classes to choose from."
+    )
+
+
 def comparison(result: Evaluation) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a table with a column for each method."""
     score, name = result.score.name, score_name(result)
@@ -154,7 +164,7 @@ def _stages(result: Evaluation) -> str:
 def _tested_on(result: Evaluation) -> str:
     count = len(result.split["subjects"])
     if count:
-        return f"{count} subjects it never saw" if count > 1 else "a subject it never saw"
+        return f"{count:,} subjects it never saw" if count > 1 else "a subject it never saw"
     return "held-out data" if result.split["by"] == "given" else "stretches it never saw"
 
 

@@ -77,7 +77,7 @@ def _side_by_side(result: Evaluation) -> Section:
     )
     growth = [[method, runs[0].growth] for method, runs in result.runs.items()]
     tables = [
-        Table(*wording.comparison(result)),
+        Table(*wording.comparison(result), wording.caveat(result)),
         Table(["Method", "How its state grows"], growth, text_columns=2),
     ]
     return Section("Methods side by side", text, tables)

@@ -62,8 +62,9 @@ def rolling_figure(result: Evaluation) -> Figure:
     title = f"Test, then train: rolling {score_name(result)}"
     with _chart(result, title, "examples seen", extra=[repeating]) as (figure, axes):
         for index, curve in enumerate(result.rolling().partition_by("method")):
-            style = line_style(index) | {"markevery": (5 * index % 40, 40), "ms": 4, "lw": 1.2}
-            axes.plot(curve["examples"], curve[result.score.name], **style)
+            scores, style = curve[result.score.name], line_style(index)
+            marked = (5 * index % 40, 40)
+            axes.plot(curve["examples"], scores, markevery=marked, ms=4, lw=1.2, **style)
             if index == 0:
                 axes.plot(curve["examples"], curve["repeat_last"], color=MUTED, ls=":", lw=1.2)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
