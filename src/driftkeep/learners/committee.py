@@ -5,7 +5,6 @@ The output is a plain sum of hidden units, and only their input weights learn (S
 """
 
 import math
-from numbers import Integral, Real
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
@@ -38,12 +37,12 @@ class OnlineCommittee:
         seed: int = 0,
     ) -> None:
         inputs = features + 1
-        if not (isinstance(hidden, Integral) and 1 <= hidden <= MAX_HIDDEN):
+        if not (isinstance(hidden, int | np.integer) and 1 <= hidden <= MAX_HIDDEN):
             raise InputError(f"hidden must be a whole number from 1 to {MAX_HIDDEN}: {hidden!r}")
         eta = 2 / hidden if eta is None else eta
-        if not (isinstance(eta, Real) and 0 < eta < math.inf):
+        if not (isinstance(eta, int | float | np.number) and 0 < eta < math.inf):
             raise InputError(f"eta must be a number above 0: {eta!r}")
-        if not (isinstance(gamma, Real) and 0 <= gamma < inputs):
+        if not (isinstance(gamma, int | float | np.number) and 0 <= gamma < inputs):
             raise InputError(f"gamma must be at least 0 and below {inputs}: {gamma!r}")
         self._activation = activation_code(activation)
         self._rate = float(eta) / inputs

@@ -12,9 +12,9 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.learners.committee import ERF
+from driftkeep.theory.kernels import strict
 from driftkeep.theory.orthants import arcsine, orthant_memo, relu_i4
 
 _NEARLY_PERFECT = 1e-6
@@ -26,42 +26,32 @@ def generalisation_error(activation: int, R: Array, Q: Array) -> Array:
     return np.maximum(_errors(activation, *stacks), 0).reshape(R.shape[:-2])
 
 
+@strict
 def committee_slopes(
     activation: int, R: Array, Q: Array, eta: float, noise: float
 ) -> tuple[Array, Array]:
     """What learning adds to dR/dα and dQ/dα."""
-    C, K = _covariance(R, Q), len(R)
-    A, both_slopes = _first_order(activation, C, K)
-    error = math.inf if activation == ERF else _error(activation, C, K)
-    # The change from one form of D to the other is gradual, or a solver would stall on it.
-    exact = min(max(2 * error / _NEARLY_PERFECT - 1, 0.0), 1.0)
-    scatter = noise**2 * both_slopes
-    if exact > 0:
-        scatter += exact * _second_order(activation, C, K)
-    if exact < 1:
-        scatter += (1 - exact) * _nearly_perfect_second_order(R, Q, error, both_slopes)
-    return eta * A[:, K:], eta * (A[:, :K] + A[:, :K].T + eta * scatter)
-
-
-def _nearly_perfect_second_order(R: Array, Q: Array, error: float, both_slopes: Array) -> Array:
-    """D for ReLU where the error is so small that rounding in I4 would swamp it.
-
-    For K = M each student is its teacher plus a small e_i, the miss is Σ g′_i e_i·ξ, and the g′
-    are independent coins. That gives the exact rates of decay, since only the parts of e_i along
-    the teachers depend on g′. With spare students the whole miss is taken to be independent of
-    g′. Either way D is off by less than the error itself.
-    """
     K, M = R.shape
-    if K != M:
-        return 2 * error * both_slopes
-    matched = R[:, R.argmax(axis=1)]
-    E = Q - matched - matched.T + np.eye(K)
-    known = np.maximum(np.eye(K)[:, None], np.eye(K))
-    means, variances = (1 + known) / 2, (1 - known) / 4
-    return (1 + np.eye(K)) / 4 * ((means @ E * means).sum(axis=-1) + variances @ np.diag(E))
+    C = _covariance(R, Q)
+    A, error = _first_order(activation, C, K), _error(activation, C, K)
+    # The change from one form of D to the other is gradual, or a solver would stall on it.
+    exact = 1.0 if activation == ERF else min(max(2 * error / _NEARLY_PERFECT - 1, 0.0), 1.0)
+    memo = orthant_memo(0 if activation == ERF else K + M)
+    dR, dQ = np.empty((K, M)), np.empty((K, K))
+    for i in range(K):
+        for m in range(M):
+            dR[i, m] = eta * A[i, K + m]
+        for k in range(i + 1):
+            D = noise * noise * _both_slopes(activation, C, i, k)
+            if exact > 0:
+                D += exact * _second_order(activation, C, K, i, k, memo)
+            if exact < 1:
+                D += (1 - exact) * _nearly_perfect_second_order(activation, C, K, i, k, error)
+            dQ[i, k] = dQ[k, i] = eta * (A[i, k] + A[k, i] + eta * D)
+    return dR, dQ
 
 
-@kernel
+@strict
 def _errors(activation: int, R: Array, Q: Array) -> Array:
     errors = np.empty(len(R))
     for state in range(len(R)):
@@ -69,7 +59,7 @@ def _errors(activation: int, R: Array, Q: Array) -> Array:
     return errors
 
 
-@kernel
+@strict
 def _error(activation: int, C: Array, K: int) -> float:
     total = 0.0
     for p in range(len(C)):
@@ -82,48 +72,73 @@ def _error(activation: int, C: Array, K: int) -> float:
     return total
 
 
-@kernel
-def _first_order(activation: int, C: Array, K: int) -> tuple[Array, Array]:
-    """A_ip = ⟨g′_i x_p (target − output)⟩, and ⟨g′_i g′_k⟩."""
-    A, both_slopes = np.zeros((K, len(C))), np.empty((K, K))
+@strict
+def _first_order(activation: int, C: Array, K: int) -> Array:
+    """A_ip = ⟨g′_i x_p (target − output)⟩."""
+    A = np.zeros((K, len(C)))
     for i in range(K):
         for q in range(len(C)):
             both = _both_slopes(activation, C, i, q)
-            if q < K:
-                both_slopes[i, q] = both
             for p in range(len(C)):
                 if activation == ERF:
                     i3 = (C[p, q] - C[i, p] * C[i, q] / (1 + C[i, i])) * both
                 else:
                     i3 = C[i, p] * _sine(C, i, q) / (2 * math.pi * C[i, i]) + C[p, q] * both
                 A[i, p] += _sign(q, K) * i3
-    return A, both_slopes
+    return A
 
 
-@kernel
-def _second_order(activation: int, C: Array, K: int) -> Array:
+@strict
+def _second_order(activation: int, C: Array, K: int, i: int, k: int, memo: Array) -> float:
     """D_ik = ⟨g′_i g′_k (target − output)²⟩."""
-    D = np.zeros((K, K))
-    memo, members = orthant_memo(0 if activation == ERF else len(C)), np.empty(4, np.int64)
-    for i in range(K):
-        for k in range(i + 1):
-            for p in range(len(C)):
-                for q in range(p + 1):
-                    if activation == ERF:
-                        i4 = erf_i4(C, i, k, p, q)
-                    else:
-                        i4 = relu_i4(C, i, k, p, q, memo, members)
-                    D[i, k] += (1 if p == q else 2) * _sign(p, K) * _sign(q, K) * i4
-            D[k, i] = D[i, k]
-    return D
+    total, members = 0.0, np.empty(4, np.int64)
+    for p in range(len(C)):
+        for q in range(p + 1):
+            if activation == ERF:
+                i4 = erf_i4(C, i, k, p, q)
+            else:
+                i4 = relu_i4(C, i, k, p, q, memo, members)
+            total += (1 if p == q else 2) * _sign(p, K) * _sign(q, K) * i4
+    return total
 
 
-@kernel
+@strict
+def _nearly_perfect_second_order(
+    activation: int, C: Array, K: int, i: int, k: int, error: float
+) -> float:
+    """D_ik for ReLU where the error is so small that rounding in I4 would swamp it.
+
+    For K = M each student is its teacher plus a small e_j, the miss is Σ g′_j e_j·ξ, and the g′
+    are independent coins. That gives the exact rates of decay, since only the parts of e_j along
+    the teachers depend on g′. With spare students the whole miss is taken to be independent of
+    g′. Either way D is off by less than the error itself.
+    """
+    if len(C) != 2 * K:
+        return 2 * error * _both_slopes(activation, C, i, k)
+    total = 0.0
+    for p in range(K):
+        for q in range(K):
+            m, n = _nearest_teacher(C, K, p), _nearest_teacher(C, K, q)
+            coins = 1 + (k != i) + (p not in (i, k)) + (q not in (i, k, p))
+            total += (C[p, q] - C[p, n] - C[m, q] + C[m, n]) / (1 << coins)
+    return total
+
+
+@strict
+def _nearest_teacher(C: Array, K: int, student: int) -> int:
+    nearest = K
+    for m in range(K + 1, len(C)):
+        if C[student, m] > C[student, nearest]:
+            nearest = m
+    return nearest
+
+
+@strict
 def _sign(p: int, K: int) -> float:
     return -1.0 if p < K else 1.0
 
 
-@kernel
+@strict
 def _covariance(R: Array, Q: Array) -> Array:
     K, M = R.shape
     C = np.zeros((K + M, K + M))
@@ -139,31 +154,32 @@ def _covariance(R: Array, Q: Array) -> Array:
     return C
 
 
-@kernel
+@strict
 def _sine(C: Array, p: int, q: int) -> float:
     return math.sqrt(max(C[p, p] * C[q, q] - C[p, q] ** 2, 0.0))
 
 
-@kernel
+@strict
 def _erf_determinant(C: Array, i: int, k: int) -> float:
     return (1 + C[i, i]) * (1 + C[k, k]) - C[i, k] ** 2
 
 
-@kernel
+@strict
 def _both_slopes(activation: int, C: Array, i: int, k: int) -> float:
+    """⟨g′_i g′_k⟩"""
     if activation == ERF:
         return 2 / math.pi / math.sqrt(_erf_determinant(C, i, k))
     return math.atan2(_sine(C, i, k), -C[i, k]) / (2 * math.pi)
 
 
-@kernel
+@strict
 def erf_i4(C: Array, i: int, k: int, p: int, q: int) -> float:
     pp, qq = _narrowed(C, i, k, p, p), _narrowed(C, i, k, q, q)
     angle = arcsine(_narrowed(C, i, k, p, q) / math.sqrt((1 + pp) * (1 + qq)))
     return 4 / math.pi**2 * angle / math.sqrt(_erf_determinant(C, i, k))
 
 
-@kernel
+@strict
 def _narrowed(C: Array, i: int, k: int, p: int, q: int) -> float:
     """The covariance of x_p and x_q, once inputs are weighted by g′(x_i) g′(x_k)."""
     explained = (

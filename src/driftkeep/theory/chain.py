@@ -10,14 +10,14 @@ that one instruction advances several runs. Only the lower triangle of P is kept
 
 import math
 from collections.abc import Sized
-from typing import Any, cast
 
 import numpy as np
 
-from driftkeep.compiled import Function, kernel
+from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.learners.committee import activate
 from driftkeep.theory.draws import chi_square, normal, uniform
+from driftkeep.theory.kernels import inlined
 from driftkeep.theory.rule import LVQ, Rule
 
 
@@ -65,14 +65,7 @@ def advance(
         _copy(P, P_at[stop])
 
 
-def _inlined(function: Function) -> Function:
-    """A part of `advance`, compiled into it so that it shares the known sizes."""
-    compiled = kernel(function)
-    cast(Any, compiled).targetoptions["forceinline"] = True
-    return compiled
-
-
-@_inlined
+@inlined
 def _draw_input(n: int, streams: Array, b: Array, z: Array, length: Array) -> None:
     """A standard normal input, and its squared `length` away from the teachers."""
     K, M = len(z) - 1, len(b)
@@ -87,7 +80,7 @@ def _draw_input(n: int, streams: Array, b: Array, z: Array, length: Array) -> No
         streams[r], length[r] = stream, rest
 
 
-@_inlined
+@inlined
 def _fields(R: Array, L: Array, b: Array, z: Array, u: Array, h: Array) -> None:
     """u = Lz and h = Rb + u."""
     K, M, lanes = R.shape
@@ -104,7 +97,7 @@ def _fields(R: Array, L: Array, b: Array, z: Array, u: Array, h: Array) -> None:
                 h[i, r] += R[i, m, r] * b[m, r]
 
 
-@_inlined
+@inlined
 def _ask_the_teacher(kind: int, noise: float, streams: Array, b: Array, target: Array) -> None:
     M, lanes = b.shape
     for r in range(lanes):
@@ -118,7 +111,7 @@ def _ask_the_teacher(kind: int, noise: float, streams: Array, b: Array, target: 
             target[r] += noise * x
 
 
-@_inlined
+@inlined
 def _descend(rule: Rule, h: Array, target: Array, d: Array) -> None:
     """d = (η/N) (τ − y) g′(h). Uses up `target`."""
     K, lanes = h.shape
@@ -131,7 +124,7 @@ def _descend(rule: Rule, h: Array, target: Array, d: Array) -> None:
             d[i, r] *= rule.rate * target[r]
 
 
-@_inlined
+@inlined
 def _move_into_a_cluster(
     rule: Rule, prior: float, streams: Array, b: Array, z: Array, length: Array, target: Array
 ) -> None:
@@ -147,7 +140,7 @@ def _move_into_a_cluster(
         target[r] = label
 
 
-@_inlined
+@inlined
 def _pull_the_winner(
     rule: Rule, R: Array, P: Array, h: Array, target: Array, a: Array, d: Array
 ) -> None:
@@ -162,7 +155,7 @@ def _pull_the_winner(
             a[i, r] = rule.shrink - d[i, r]
 
 
-@_inlined
+@inlined
 def _learn(R: Array, P: Array, b: Array, u: Array, length: Array, a: Array, d: Array) -> None:
     """What w_i ← a_i w_i + d_i ξ does to the overlaps."""
     K, M, lanes = R.shape
@@ -177,7 +170,7 @@ def _learn(R: Array, P: Array, b: Array, u: Array, length: Array, a: Array, d: A
                 P[i, k, r] = a[i, r] * with_student + d[i, r] * with_input
 
 
-@_inlined
+@inlined
 def _draw_frame(n: int, streams: Array, Z: Array, gram: Array, H: Array) -> None:
     """Z: the parts, along the directions of z, of M random orthonormal vectors.
 
@@ -197,7 +190,7 @@ def _draw_frame(n: int, streams: Array, Z: Array, gram: Array, H: Array) -> None
     _orthonormalise(Z, gram, H)
 
 
-@_inlined
+@inlined
 def _orthonormalise(Z: Array, gram: Array, H: Array) -> None:
     """Factor ZᵀZ + HHᵀ into a new H, and divide Z by its transpose."""
     rows, M, lanes = Z.shape
@@ -221,7 +214,7 @@ def _orthonormalise(Z: Array, gram: Array, H: Array) -> None:
                 Z[k, m, r] /= H[m, m, r]
 
 
-@_inlined
+@inlined
 def _drift(
     c: float,
     s: float,
@@ -252,7 +245,7 @@ def _drift(
                 R[i, m, r] = c * R[i, m, r] + s * V[i, m, r]
 
 
-@_inlined
+@inlined
 def _cholesky(P: Array, L: Array) -> None:
     """P = LLᵀ, with a column of zeros wherever P is singular."""
     size, _, lanes = P.shape
@@ -270,7 +263,7 @@ def _cholesky(P: Array, L: Array) -> None:
             L[i, i, r] = math.sqrt(L[i, i, r]) if L[i, i, r] > 1e-14 * abs(P[i, i, r]) else 0.0
 
 
-@_inlined
+@inlined
 def _copy(source: Array, copy: Array) -> None:
     for i in range(source.shape[0]):
         for j in range(source.shape[1]):

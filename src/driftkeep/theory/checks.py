@@ -32,10 +32,11 @@ def positive(name: str, value: Any, high: float = MAX_SETTING) -> float:
 
 
 def whole(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    if not (isinstance(value, Real) and value % 1 == 0 and low <= math.floor(value) <= high):
+    is_whole = isinstance(value, Real) and value % 1 == 0
+    if not (is_whole and low <= value <= high):
         span = f"from {low} to {high:,}" if high < math.inf else f"of at least {low}"
         raise InputError(f"{name} must be a whole number {span}, not {value!r}")
-    return math.floor(value)
+    return int(value)
 
 
 def numbers(name: str, values: Any, dimensions: int) -> Array:

@@ -11,7 +11,7 @@ from driftkeep.theory import checks
 from driftkeep.theory.averages import committee_slopes, generalisation_error
 from driftkeep.theory.curves import Curves
 from driftkeep.theory.model import Model
-from driftkeep.theory.schedules import Schedule, Varying
+from driftkeep.theory.schedules import Varying, schedule_of
 from driftkeep.theory.starts import starting_overlaps
 
 
@@ -48,7 +48,7 @@ class Committee(Model):
         self.kind = activation_code(activation)
         self.activation = activation.lower()
         self.saturates = self.kind == ERF
-        self.schedule = Schedule("noise", noise, checks.MAX_SETTING)
+        self.schedule = schedule_of("noise", noise, checks.MAX_SETTING)
 
     def twins(self) -> tuple[Array, Array]:
         R, Q = self.R, self.Q
@@ -70,4 +70,4 @@ class Committee(Model):
                 f"the ReLU equations take K + M up to {checks.MAX_RELU_EQUATION_UNITS}: "
                 "simulate instead"
             )
-        return committee_slopes(self.kind, R, Q, self.eta, self.schedule(alpha))
+        return committee_slopes(self.kind, R, Q, self.eta, self.schedule.at(alpha))

@@ -15,7 +15,6 @@ from driftkeep.theory.curves import Curves
 if TYPE_CHECKING:
     from driftkeep.theory.model import Model
 
-_SCHEDULE_LOOKS = 500
 _RESTING_TIME = 50
 
 
@@ -34,7 +33,7 @@ def integrate(model: "Model", alphas: Array, tolerance: float = 2e-12) -> Curves
     times, order = np.unique(alphas, return_inverse=True)
     states = np.full((len(times), len(distinct)), np.nan)
     # A solver at rest takes long steps, and would pass over a short change in a schedule.
-    longest = times[-1] / _SCHEDULE_LOOKS if model.schedule.varies and times[-1] else np.inf
+    longest = model.schedule.longest_step(times[-1])
     start = pack(model.R, model.Q)
     solver = LSODA(
         slope, 0, start, times[-1], max_step=longest, rtol=tolerance, atol=tolerance / 100

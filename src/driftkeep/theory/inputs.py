@@ -30,12 +30,13 @@ def _as_rows(inputs: Any) -> Any:
     """A file or frame gives its complete rows of numbers, without a target or label column."""
     if not (isinstance(inputs, str | os.PathLike) or hasattr(inputs, "columns")):
         return inputs
+    import polars as pl
     import polars.selectors as cs
 
     from driftkeep.recordings import read_table
 
     frame = read_table(inputs).frame.select(cs.numeric() | cs.boolean())
-    rows = frame.cast(float).fill_nan(None).drop_nulls()
+    rows = frame.cast(pl.Float64).fill_nan(None).drop_nulls()
     if rows.is_empty():
         raise InputError("the inputs have no complete row of numbers")
     return rows.to_numpy()

@@ -12,7 +12,7 @@ from driftkeep.theory.curves import Curves
 from driftkeep.theory.model import Model
 from driftkeep.theory.rule import LVQ as LVQ_RULE
 from driftkeep.theory.rule import Rule
-from driftkeep.theory.schedules import Schedule, Varying
+from driftkeep.theory.schedules import Varying, schedule_of
 from driftkeep.theory.starts import starting_overlaps
 
 _SIDES = np.array([1.0, -1.0])
@@ -51,7 +51,7 @@ class LVQ(Model):
         if len(given) > 2:
             raise InputError("give one variance, or one for each of the two classes")
         self.variances = np.resize([checks.positive("a variance", v, 100) for v in given], 2)
-        self.schedule = Schedule("prior", prior, 1.0)
+        self.schedule = schedule_of("prior", prior, 1.0)
         if _SIDES @ self.Q @ _SIDES <= 0:
             raise InputError("the two prototypes must start apart, or neither can win")
 
@@ -64,7 +64,7 @@ class LVQ(Model):
 
     def curves(self, alphas: Array, R: Array, Q: Array, diverged_at: Array) -> Curves:
         errors = ndtr(-_SIDES * self._margins(R, Q)[0])
-        prior = np.array([self.schedule(alpha) for alpha in alphas.tolist()])
+        prior = np.array([self.schedule.at(alpha) for alpha in alphas.tolist()])
         weighted = prior * errors[..., 0] + (1 - prior) * errors[..., 1]
         return Curves(alphas, R, Q, weighted, diverged_at, errors)
 
@@ -76,7 +76,7 @@ class LVQ(Model):
         return (2 * self.separation * (R[..., 0, :] - R[..., 1, :]) - longer) / deviation, deviation
 
     def _learning_slopes(self, R: Array, Q: Array, alpha: float) -> tuple[Array, Array]:
-        first = self.schedule(alpha)
+        first = self.schedule.at(alpha)
         priors = np.array([first, 1 - first])
         z, deviation = self._margins(R, Q)
         wins = priors * ndtr(_SIDES[:, None] * z)

@@ -10,8 +10,8 @@ import math
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from driftkeep.compiled import kernel
 from driftkeep.contract import Array
+from driftkeep.theory.kernels import strict
 
 _ALIGNED = 1e-14
 
@@ -29,18 +29,18 @@ _OTHERS = np.array([(a, b, *({0, 1, 2, 3} - {a, b})) for b in range(4) for a in 
 """Pairs among four places, and the other two. Pairs among the first two or three come first."""
 
 
-@kernel
+@strict
 def arcsine(x: float) -> float:
     return math.asin(math.copysign(1.0, x) if abs(x) > 1 else x)
 
 
-@kernel
+@strict
 def orthant_memo(fields: int) -> Array:
     """Room for the probability of every set of four fields."""
     return np.full(fields * (fields - 1) * (fields - 2) * (fields - 3) // 24, np.nan)
 
 
-@kernel
+@strict
 def relu_i4(C: Array, i: int, k: int, p: int, q: int, memo: Array, members: Array) -> float:
     """`memo` is an `orthant_memo` kept for this C, and `members` is room for four indices."""
     count = 0
@@ -64,7 +64,7 @@ def relu_i4(C: Array, i: int, k: int, p: int, q: int, memo: Array, members: Arra
     return total
 
 
-@kernel
+@strict
 def _orthant(C: Array, members: Array, count: int, memo: Array) -> float:
     """The probability that the first `count` members, in rising order, are all positive."""
     angles = math.pi / 2
@@ -80,7 +80,7 @@ def _orthant(C: Array, members: Array, count: int, memo: Array) -> float:
     return chance + memo[rank]
 
 
-@kernel
+@strict
 def _fourfold_term(C: Array, members: Array) -> float:
     """An integral along the path that scales every correlation from 0 to its value."""
     total = 0.0
@@ -93,12 +93,12 @@ def _fourfold_term(C: Array, members: Array) -> float:
     return total / (4 * math.pi**2)
 
 
-@kernel
+@strict
 def _correlation(C: Array, a: int, b: int) -> float:
     return min(max(C[a, b] / math.sqrt(C[a, a] * C[b, b]), -1.0), 1.0)
 
 
-@kernel
+@strict
 def _correlations(C: Array, members: Array, pair: int) -> tuple[float, ...]:
     """For a pair (a, b) and the others (c, d): ab, ac, ad, bc, bd and cd."""
     a, b = members[_OTHERS[pair, 0]], members[_OTHERS[pair, 1]]
@@ -107,7 +107,7 @@ def _correlations(C: Array, members: Array, pair: int) -> tuple[float, ...]:
     return (*with_a, _correlation(C, b, c), _correlation(C, b, d), _correlation(C, c, d))
 
 
-@kernel
+@strict
 def _partial_angle(rho: tuple[float, ...], t: float) -> float:
     """asin of the correlation of c and d given a and b, with all correlations scaled by t."""
     ab, ac, ad, bc, bd, cd = t * rho[0], t * rho[1], t * rho[2], t * rho[3], t * rho[4], t * rho[5]

@@ -4,15 +4,16 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from driftkeep.report.page import Plot, Section, Table, render_page
+from driftkeep.report.page import Note, Plot, Section, Table, render_page
 from driftkeep.report.style import line_style
 from driftkeep.theory.paper import CURVES
-from driftkeep.theory.plots import canvas, finish
+from driftkeep.theory.plots import canvas, finish, make_logarithmic
 
 Tables = dict[str, pl.DataFrame]
 
 _UNITS = {"erf": "erf", "relu": "ReLU"}
 _MARKS = {"agrees": "✓ agrees", "near": "~ near", "differs": "✗ differs"}
+_COLOURS = {"✓": "#007a59", "~": "#5b6675", "✗": "#b34e00"}
 _HEADINGS = {
     "activation": "Units",
     "delta": "δ",
@@ -41,10 +42,13 @@ _SETTINGS = {"K", "delta", "alpha", "printed", "printed_eta", "printed_critical_
 
 def page(tables: Tables) -> str:
     """The self-contained HTML page for the tables of `reproduce`."""
-    claimed = Table(("The paper's claim", "Verdict", "Recomputed"), claims(tables), text_columns=3)
+    claimed = [
+        Note(verdict[0], _COLOURS[verdict[0]], claim, f"{verdict[2:].capitalize()}. {evidence}.")
+        for claim, verdict, evidence in claims(tables)
+    ]
     students, rates, decay = tables["table_3"], tables["learning_rate"], tables["weight_decay"]
     sections = [
-        Section("Which claims hold", blocks=[claimed]),
+        Section("Which of its claims hold", blocks=claimed),
         _curve_section(tables, "erf"),
         _curve_section(tables, "relu"),
         Section(
@@ -56,7 +60,8 @@ def page(tables: Tables) -> str:
         Section(
             "The best learning rate",
             "From the equations, over the last 75 time units before α = 800 (erf) or 300 (ReLU). "
-            "The paper does not say at which drift it looked.",
+            "The paper does not say at which drift it looked. Four students under weak drift "
+            "have not settled by then, so their figures depend on the random start.",
             [Plot(_optimum_figure(rates, "eta")), _table(rates)],
         ),
         Section(
@@ -124,7 +129,7 @@ def claims(tables: Tables) -> list[tuple[str, str, str]]:
         ),
     }
     found = [
-        (claim, _holds(true.sum() / len(true)), f"True for {true.sum()} of {len(true)} {cases}")
+        (claim, _holds(true.to_numpy().mean()), f"True for {true.sum()} of {len(true)} {cases}")
         for claim, (true, cases) in tests.items()
     ]
     critical, printed = threshold["critical_delta"], threshold["printed_critical_delta"]
@@ -207,6 +212,7 @@ def _optimum_figure(table: pl.DataFrame, setting: str) -> Figure:
             axes.plot(rows["delta"], rows[f"best_{setting}"], label=label, **line_style(place))
         if "printed_eta" in table:
             axes.axhline(table["printed_eta"][0], color="0.4", ls=":", label="printed")
-        axes.set(xscale="log", yscale="log" if setting == "gamma" else "linear")
-        finish(axes, "delta", setting)
+        make_logarithmic(axes, "x")
+        make_logarithmic(axes, "y")
+        finish(axes, "delta", f"best_{setting}")
     return figure

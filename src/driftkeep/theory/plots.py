@@ -20,6 +20,8 @@ _NAMES = {
     "eta": "learning rate η",
     "delta": "drift δ",
     "gamma": "weight decay γ",
+    "best_eta": "best learning rate η",
+    "best_gamma": "best weight decay γ",
     "K": "students K",
     "M": "teachers M",
     "n": "dimensions N",
@@ -109,12 +111,24 @@ def finish(axes: "Axes", across: str, up: str) -> None:
         axes.legend(ncols=1 + (named > 4), fontsize=8)
 
 
+def make_logarithmic(axes: "Axes", which: str) -> None:
+    """Put the "x" or "y" axis on a logarithmic scale, with plain numbers at its ticks."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
 def scale_errors(axes: "Axes", errors: Array) -> None:
     """A logarithmic axis where errors span decades, cut off above what rounding leaves."""
     errors = errors[np.isfinite(errors)]
     if errors.size and errors.max() > 10 * max(errors.min(), 1e-6):
-        axes.set_yscale("log")
         axes.set_ylim(max(errors.min() / 1.5, 1e-6), errors.max() * 1.5)
+        make_logarithmic(axes, "y")
 
 
 def _name(column: str) -> str:
@@ -122,9 +136,15 @@ def _name(column: str) -> str:
 
 
 def _style(colour: int, label: str) -> dict[str, Any]:
-    from driftkeep.report.style import line_style, plain
+    from driftkeep.report.style import line_style
 
-    return {"color": line_style(colour)["color"], "label": plain(label, 40)}
+    return {"color": line_style(colour)["color"], "label": _label(label)}
+
+
+def _label(text: str) -> str:
+    from driftkeep.report.style import plain
+
+    return plain(text, 40)
 
 
 def _draw_history(axes: "Axes", alphas: Array, error: Array, colour: int, label: str) -> None:
@@ -145,14 +165,13 @@ def _draw_lines(axes: "Axes", table: "pl.DataFrame", swept: list[str], value: st
     for colour, line in enumerate(ordered.partition_by(others) if others else [ordered]):
         cells = (f"{name} = {_short(line[name][0])}" for name in others)
         style = _style(colour, ", ".join(cells))
-        x = line[across].to_numpy()
-        x = x if x.dtype != object else [_style(0, text)["label"] for text in x]
+        x = [_label(cell) if isinstance(cell, str) else cell for cell in line[across]]
         axes.plot(x, line[value].to_numpy(), ".-", **style)
         if value == "error" and "simulated_error" in line.columns:
             mean, spread = line.select("simulated_error", "simulated_deviation").to_numpy().T
             axes.errorbar(x, mean, spread, fmt="o", mfc="none", color=style["color"], lw=1)
     if table[across].dtype.is_numeric() and _is_geometric(table[across].unique().sort().to_numpy()):
-        axes.set_xscale("log")
+        make_logarithmic(axes, "x")
     if value == "error":
         scale_errors(axes, table[value].to_numpy())
     finish(axes, across, value)
@@ -168,8 +187,9 @@ def _draw_map(axes: "Axes", table: "pl.DataFrame", swept: list[str], value: str)
     mesh = axes.pcolormesh(
         _edges(xs), _edges(ys), cells, norm="log" if wide else "linear", rasterized=True
     )
-    for scale, points in (axes.set_xscale, xs), (axes.set_yscale, ys):
-        scale("log" if _is_geometric(points) else "linear")
+    for which, points in ("x", xs), ("y", ys):
+        if _is_geometric(points):
+            make_logarithmic(axes, which)
     axes.set_facecolor("0.85")
     axes.figure.colorbar(mesh, ax=axes)
     axes.set_title(_name(value) + (" (grey: diverged)" if table["diverged_at"].count() else ""))

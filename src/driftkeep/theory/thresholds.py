@@ -96,7 +96,7 @@ def _growth_of_specialisation(machine: Committee) -> float:
     """The fastest rate at which R_i1 − R_i2 grows, once the rest has settled."""
     settled = whole_curve(machine, points=2)
     if settled.divergence:
-        raise InputError(f"the weights run away at eta = {machine.eta:g}, with or without drift")
+        raise InputError(f"the weights run away at eta = {machine.eta:g}: ask with a smaller one")
     R, Q = settled.R[-1], settled.Q[-1]
     response = np.empty((machine.K, machine.K))
     for student in range(machine.K):

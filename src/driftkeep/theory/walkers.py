@@ -26,8 +26,8 @@ class ChainWalker:
         self._R = np.repeat(R[..., None], lanes, axis=-1)
         self._P = np.repeat((Q - R @ R.T)[..., None], lanes, axis=-1)
         # Unrolling is worth its own two seconds of compiling for the usual size only.
-        units = ((0, 0), (0, 0)) if K == M == 2 else (np.empty(K), np.empty(M))
-        self._sizes = (*units, (0,) * lanes)
+        students, teachers = ((0, 0) if K == M == 2 else np.empty(size) for size in (K, M))
+        self._sizes = students, teachers, (0,) * lanes
         self.work = 5 * lanes * (K + M) ** 2
 
     def advance(self, stops: Array) -> tuple[Array, Array]:
