@@ -32,14 +32,17 @@ class _TableEstimator(BaseEstimator, ABC):
     seed: int
     _stream: Any
     _columns: Columns
+    n_features_in_: int
+    n_rows_: int
+    n_labels_: int
 
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh, and learn the rows in order."""
         fresh = type(self)(**self.get_params()).partial_fit(X, y)
         if not fresh.n_labels_:
             raise InputError("Input y contains NaN or None only, so there is nothing to learn")
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(fresh))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(fresh.__dict__)
         return self
 
     def save(self, path: store.PathLike) -> None:

@@ -34,7 +34,7 @@ def test_pandas_and_polars_agree_and_text_is_learned(table):
 def test_columns_are_matched_by_name(table):
     frame = pl.DataFrame(table[0])
     model = dk.Classifier().fit(frame, table[1])
-    other = frame.select(extra=1, *frame.columns[::-1]).to_pandas()
+    other = frame.select(*frame.columns[::-1], extra=1).to_pandas()
     np.testing.assert_array_equal(model.predict_proba(other), model.predict_proba(frame))
     with pytest.raises(dk.InputError, match=r"lacks.*'site'"):
         model.predict(frame.drop("site"))

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from driftkeep.learners.expansion import UNIT, Expansion
 from driftkeep.streams import committee, follower, kalman
+from driftkeep.streams.layer import UNITS, layer_for
 from driftkeep.streams.members import LAST, LONG, MEMBERS
 from driftkeep.streams.memory import Setup
 from driftkeep.streams.mixture import Mixture
@@ -37,6 +39,26 @@ def test_votes_are_those_of_the_nearest_rows(rng, rows, width):
     says = weight[nearest] / (np.take_along_axis(distances, nearest, axis=1) + 1e-3) ** 3
     found = votes(Neighbours(stored.T.copy(), y, weight), asked, False, 1)
     np.testing.assert_allclose(found[:, 0], np.average(y[nearest], 1, says), atol=1e-5)
+
+
+def test_the_layer_is_the_recognisers_without_its_rounding(rng):
+    points = (rng.integers(-40, 40, (30, 5)) / UNIT).astype(np.float32)
+    theirs = Expansion(5, 5 + UNITS, 3)(points) / UNIT
+    expected = np.c_[
+        np.full(30, 0.5), points * 0.7 / np.sqrt(5), theirs[:, 5:] / np.sqrt(2 * UNITS)
+    ]
+    np.testing.assert_allclose(layer_for(5, 3).hidden(points), expected, atol=1e-6)
+
+
+def test_slopes_match_finite_differences(rng):
+    layer, weights = layer_for(3, 0), rng.normal(size=(4 + UNITS, 2))
+    points = rng.normal(size=(200, 3)).astype(np.float32)
+    hidden = layer.hidden(points)
+    steps = [
+        (layer.hidden(points + step) - hidden) @ weights for step in np.eye(3, dtype="f") / 1e3
+    ]
+    expected = (np.square(steps) * 1e6).sum(axis=2).mean(axis=1)
+    np.testing.assert_allclose(layer.mean_squared_slopes(hidden, weights), expected, rtol=0.02)
 
 
 def test_trackers_are_kalman_filters(rng):

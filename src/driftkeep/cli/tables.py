@@ -90,7 +90,7 @@ def describe_table_model(model: Classifier | Regressor, *, as_json: bool = False
     facts = {
         "task": _task_of(model),
         "method": _method_of(model),
-        "columns": _column_names(model) or list(range(model.n_features_in_)),
+        "columns": _column_names(model) or [str(i) for i in range(model.n_features_in_)],
         "rows": model.n_rows_,
         "labelled": model.n_labels_,
         "bytes": store.size_of(model.state()),

@@ -65,11 +65,11 @@ class Watch:
         z, groups = scaling.standardised(steady.x), steady.groups(self._setup.classify)
         start, moved = moved_columns(z, groups, known)
         if len(moved):
-            return self._moved(steady[:start], steady[start:], moved, whole())
+            return self._moved(steady[:start], steady[start:], moved, whole)
         if rise is None:
             return None
         self._tally.history = self._tally.history[:0]
-        return self._contradicted(rise, latest, whole())
+        return self._contradicted(rise, latest, losses, whole())
 
     def widen(self, columns: int) -> None:
         self._contexts = [Context(rows.widened(columns), loss) for rows, loss in self._contexts]
@@ -80,19 +80,25 @@ class Watch:
             start = int(self._tally.first_number[code])
             self._record("new_class", start, latest, label=int(code))
 
-    def _moved(self, before: Rows, after: Rows, columns: Array, memory: Memory) -> Rows | None:
-        """Columns have moved. If undoing the move mends the errors, restate the past to match."""
+    def _moved(
+        self, before: Rows, after: Rows, columns: Array, whole: Callable[[], Memory]
+    ) -> Rows | None:
         start = int(after.number[0])
         self._steady_from = start + 1
-        old, since = _split(memory.sample, start)
+        hurt = len(before) and self._tally.excess_since(start) > 2 * WORTH_TELLING
+        rows = self._recalibrated(before, after, columns, whole()) if hurt else None
+        self._record("virtual", start, after, columns=columns.tolist(), recalibrated=bool(rows))
+        return rows
+
+    def _recalibrated(
+        self, before: Rows, after: Rows, columns: Array, memory: Memory
+    ) -> Rows | None:
+        """The past restated in the new units, if undoing the columns' move mends the errors."""
+        old, since = _split(memory.sample, after.number[0])
         then, now = fit_scaling(before.x[:, columns]), fit_scaling(after.x[:, columns])
-        mended = False
-        if old and self._tally.excess_since(start) > 2 * WORTH_TELLING:
-            past = Memory.of(old, self._setup, memory.scaling)
-            undone = past.losses(_restated(after, columns, now, then))
-            mended = _mends(undone.mean(), past.losses(after).mean(), self._usual(after))
-        self._record("virtual", start, after, columns=columns.tolist(), recalibrated=mended)
-        if not mended:
+        past = Memory.of(old.thinned(_CONTEXT_ROWS, *self._setup), self._setup, memory.scaling)
+        undone = past.losses(_restated(after, columns, now, then))
+        if not _mends(undone.mean(), past.losses(after).mean(), self._usual(after)):
             return None
         self._tally.start_over()
         self._contexts = [
@@ -100,15 +106,13 @@ class Watch:
         ]
         return _restated(old, columns, then, now) + _past_doubt(since, after)
 
-    def _contradicted(self, start: int, latest: Rows, memory: Memory) -> Rows | None:
+    def _contradicted(self, start: int, latest: Rows, losses: Array, memory: Memory) -> Rows | None:
         """The loss has risen. On familiar input that is a new meaning, or an old one come back."""
         old, since = _split(memory.sample, start)
-        after = _split(latest, start)[1]
-        if len(old) < _PROBES:
+        after, losses = latest[latest.number >= start], losses[latest.number >= start]
+        if len(old) < _PROBES or (familiar := _covered(after, old, memory.scaling)).mean() < 0.5:
             return None
-        losses = Memory.of(old, self._setup, memory.scaling).losses(after)
-        familiar = _covered(after, old, memory.scaling)
-        if familiar.mean() < 0.5 or not self._hurt(after[familiar], losses[familiar]):
+        if not self._hurt(after[familiar], losses[familiar]):
             return None
         usual, loss = self._usual(after), float(losses.mean())
         recalled = self._recall(after, loss)

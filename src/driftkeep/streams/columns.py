@@ -118,7 +118,7 @@ def values_of(column: Any) -> Array:
     if hasattr(column, "iloc"):
         if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
             return column.to_numpy()
-        return np.where(column.isna(), None, column.astype(object))
+        return column.astype(object).to_numpy(na_value=None)
     if hasattr(column, "null_count"):
         if column.dtype.is_integer() and column.null_count():
             return np.array(column.to_list(), object)

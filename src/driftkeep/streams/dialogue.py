@@ -49,7 +49,8 @@ class Dialogue:
         return answer.scores
 
     def learn(self, row: Array, y: float, outputs: int) -> None:
-        number, age, _, opinions, _ = self._asked.pop(row.tobytes(), None) or self._ask(row, True)
+        answer = self._asked.pop(row.tobytes(), None)
+        number, age, _, opinions, _ = answer or self._ask(row, blind=True)
         if outputs > len(opinions):
             self.mixture.make_room(outputs)
             opinions = np.pad(opinions, ((0, outputs - len(opinions)), (0, 0)))

@@ -7,6 +7,7 @@ import numpy as np
 from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.streams.kalman import dot, mix, reweigh, track
+from driftkeep.streams.layer import UNITS, expand_row
 from driftkeep.streams.members import (
     FAST,
     LAST,
@@ -17,32 +18,20 @@ from driftkeep.streams.members import (
     Members,
     Waiting,
 )
-from driftkeep.streams.memory import Layer
 from driftkeep.streams.neighbours import vote
-from driftkeep.streams.scaling import Scaling, scale_row
+from driftkeep.streams.scaling import scale_row
 
 _FRESH_FOR = 8.0
 """Recency may speak until the newest label is this many times as old as it usually is."""
 
 
 @kernel
-def _expand(scaling: Scaling, layer: Layer, row: Array, units: int) -> tuple[Array, Array]:
+def _expand(model: Members, row: Array, units: int) -> tuple[Array, Array]:
     """The row's point, and its hidden row as far as the first `units` random units."""
-    width = len(layer.weights)
-    point = np.zeros(width, np.float32)
-    scale_row(scaling, row, point)
-    hidden = np.empty(1 + width + units, np.float32)
-    hidden[0] = 0.5
-    fields = hidden[1 + width :]
-    for unit in range(units):
-        fields[unit] = layer.bias[unit]
-    for j in range(width):
-        weights, value = layer.weights[j], point[j]
-        hidden[1 + j] = value * 0.7 / math.sqrt(width)
-        for unit in range(units):
-            fields[unit] += weights[unit] * value
-    for unit in range(units):
-        fields[unit] = max(fields[unit], np.float32(0))
+    point = np.zeros(len(model.near.points), np.float32)
+    scale_row(model.scaling, row, point)
+    hidden = np.empty(1 + len(point) + units, np.float32)
+    expand_row(model.layer, point, hidden)
     return point, hidden
 
 
@@ -69,7 +58,7 @@ def ask(model: Members, row: Array, age: int, delay: int, opinions: Array, score
     classify = status.classify == 1
     if status.told == 0:
         return True
-    point, hidden = _expand(model.scaling, model.layer, row, len(model.layer.bias))
+    point, hidden = _expand(model, row, UNITS)
     features = _tracked(hidden, len(point), model.trackers.weights.shape[2])
     near = np.zeros(status.outputs)
     vote(model.near, min(status.told, len(model.near.y)), point, classify, near)
@@ -91,7 +80,7 @@ def rehearse(model: Members, row: Array, y: float, place: int) -> None:
     """Teach the trackers and the neighbours the label that is number `place` in the stream."""
     status = model.status[0]
     size = model.trackers.weights.shape[2]
-    point, hidden = _expand(model.scaling, model.layer, row, size)
+    point, hidden = _expand(model, row, size)
     target = np.zeros(status.outputs)
     target[int(y) if status.classify else 0] = 1.0 if status.classify else y - status.level
     track(model.trackers, _tracked(hidden, len(point), size), target, 1 / (1 + status.overdue))

@@ -56,16 +56,19 @@ def observe(covariance: Array, features: Array, walk: float, bound: float) -> Ar
     size = len(features)
     gain = np.empty(size)
     for i in range(size):
-        if covariance[i, i] < bound:
-            covariance[i, i] += walk
-        gain[i] = dot(covariance[i], features)
+        covariance[i, i] += walk if covariance[i, i] < bound else 0.0
+    for i in range(size):
+        total = 0.0
+        for j in range(size):
+            total += covariance[i, j] * features[j]
+        gain[i] = total
     shrink = 1 / math.sqrt(1 + max(dot(gain, features), 0.0))
     for i in range(size):
         gain[i] *= shrink
     for i in range(size):
-        row, factor = covariance[i], gain[i]
+        factor = gain[i]
         for j in range(size):
-            row[j] -= factor * gain[j]
+            covariance[i, j] -= factor * gain[j]
     for i in range(size):
         gain[i] *= shrink
     return gain

@@ -7,7 +7,8 @@ import numpy as np
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.streams.kalman import Mixer, Trackers
-from driftkeep.streams.memory import Layer, Memory
+from driftkeep.streams.layer import Layer
+from driftkeep.streams.memory import Memory
 from driftkeep.streams.neighbours import Neighbours
 from driftkeep.streams.rows import Rows, widened
 from driftkeep.streams.scaling import Scaling
@@ -170,7 +171,8 @@ class Waiting(NamedTuple):
 def _fast_members(width: int, outputs: int) -> tuple[Trackers, Neighbours]:
     # A constant, the columns and some random units, rounded up to fill vector lanes.
     features = -(-(1 + min(width, TRACKED_COLUMNS) + _TRACKED_UNITS) // 16) * 16
-    rows = int(np.clip(2**17 // width, 512, RECENT_ROWS))
+    # Short of a power of two, or all columns would compete for the same lines of the cache.
+    rows = int(np.clip(2**17 // width, 512, RECENT_ROWS - 48))
     near = Neighbours(np.zeros((width, rows), np.float32), np.zeros(rows), np.ones(rows))
     return Trackers.new(features, outputs), near
 

@@ -1,46 +1,24 @@
 """The long memory: ridge sums and a sample of rows, neither of which depends on order."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
 from driftkeep.contract import Array, State
+from driftkeep.streams.layer import UNITS, Layer, layer_for
 from driftkeep.streams.neighbours import Neighbours, votes
 from driftkeep.streams.rows import Rows
 from driftkeep.streams.scaling import Scaling, fit_scaling
 
-UNITS = 192
-RIDGE = 0.25
+_RIDGE = 0.25
+_BLOCK_ROWS = 2_048
+_SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (2_048, 8_192)
 _FEW_ROWS, _SURVEYED_ROWS = 64, 2_048
 _LEAST_IMPORTANCE = 0.05
 _POOR_FIT, _BAD_FIT = 0.01, 0.15
-
-
-class Layer(NamedTuple):
-    weights: Array
-    bias: Array
-
-    def __call__(self, points):
-        n, w = points.shape
-        h = np.empty((n, 1 + w + UNITS), np.float32)
-        h[:, 0] = 0.5
-        h[:, 1 : w + 1] = points * np.float32(0.7 / w**0.5)
-        u = points @ self.weights
-        u += self.bias
-        np.maximum(u, 0, out=h[:, w + 1 :])
-        return h
-
-
-@lru_cache(maxsize=8)
-def layer_for(width: int, seed: int) -> Layer:
-    r = np.random.default_rng(seed)
-    return Layer(
-        (r.normal(size=(width, UNITS)) / (width * UNITS) ** 0.5).astype(np.float32),
-        (r.normal(size=UNITS) * 0.5 / UNITS**0.5).astype(np.float32),
-    )
 
 
 class Setup(NamedTuple):
@@ -77,31 +55,36 @@ class Memory:
     def plus(self, rows: Rows) -> "Memory":
         if not rows:
             return self
-        root = np.sqrt(rows.weight, dtype=np.float32)[:, None]
-        hidden = self.layer(self.scaling.points(rows.x))
-        hidden *= root
-        targets = _targets(rows, self.setup, self.level, self.sums.shape[1]) * root
-        sums = (hidden.T @ targets).astype(np.float64)
-        sums[:, : self.sums.shape[1]] += self.sums
-        size = int(np.clip(2_000_000 // rows.x.shape[1], 2_048, 8_192))
+        outputs = max(self.sums.shape[1], rows.groups(self.setup.classify).max() + 1)
+        gram, sums = self.gram.copy(), np.zeros((len(self.sums), outputs))
+        sums[:, : self.sums.shape[1]] = self.sums
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            block = rows[start : start + _BLOCK_ROWS]
+            root = np.sqrt(block.weight, dtype=np.float32)[:, None]
+            hidden = self.layer.hidden(self.scaling.points(block.x))
+            if root.max() > 1:
+                hidden *= root
+            gram += hidden.T @ hidden
+            sums += hidden.T @ (_targets(block, self.setup, self.level, outputs) * root)
+        size = int(np.clip(_SAMPLE_CELLS // rows.x.shape[1], *_SAMPLE_ROWS))
         sample = (self.sample + rows).thinned(size, *self.setup)
-        return replace(self, sample=sample, gram=self.gram + hidden.T @ hidden, sums=sums)
+        return replace(self, sample=sample, gram=gram, sums=sums)
 
     def refitted(self, latest: Rows) -> "Memory":
         """The same rows under a new scaling, if one is due and worth it, given the latest rows.
 
-        Once the sample no longer holds every row, sums redone from it are less exact. So then
-        the scaling changes only if it has come to fit badly.
+        On a long stream, sums redone from the sample are costly and less exact. So there the
+        scaling changes only if it has come to fit badly.
         """
         since = self.rows - self.surveyed
-        strange = since >= min(self.surveyed / 4, 8_192) and self.scaling.misfits(latest.x)
+        strange = since >= min(self.surveyed / 2, 8_192) and self.scaling.misfits(latest.x)
         if since < self.surveyed and not strange:
             return self
         scaling = survey(self.sample, self.setup)
         probe = self.sample.x[:: max(1, len(self.sample) // 256)]
         misfit = np.mean((scaling.points(probe) - self.scaling.points(probe)) ** 2)
         if self.rows < _FEW_ROWS or misfit > (
-            _POOR_FIT if self.sample.weight.max() == 1 else _BAD_FIT
+            _POOR_FIT if self.rows <= 2 * _SURVEYED_ROWS else _BAD_FIT
         ):
             return Memory.of(self.sample, self.setup, scaling)
         return replace(self, surveyed=self.rows)
@@ -133,7 +116,7 @@ class Memory:
         return ((_onto_simplex(smooth) if self.setup.classify else smooth) + local) / 2
 
     def ridge_scores(self, x: Array) -> Array:
-        return self.layer(self.scaling.points(x)) @ self.weights.T + self.level
+        return self.layer.hidden(self.scaling.points(x)) @ self.weights.T + self.level
 
     def losses(self, rows: Rows) -> Array:
         """The ridge's loss on each row: 1 for a wrong class, or the absolute error."""
@@ -190,23 +173,13 @@ def survey(rows: Rows, setup: Setup) -> Scaling:
         )
         scaling = scaling.weighted(alone.astype(np.float64) ** 2 + 1e-30)
     for _ in range(2):
-        hidden = layer(scaling.points(rows.x))
-        slopes = _mean_squared_slopes(layer, hidden, _solve(hidden.T @ hidden, hidden.T @ targets))
+        hidden = layer.hidden(scaling.points(rows.x))
+        weights = _solve(hidden.T @ hidden, hidden.T @ targets)
+        slopes = layer.mean_squared_slopes(hidden[:: 1 + len(hidden) // 512], weights)
         importance = np.resize(slopes, len(scaling.gain)) * scaling.relevance**2
         typical = importance[scaling.gain > 0].mean() + 1e-30
         scaling = scaling.weighted(importance + _LEAST_IMPORTANCE * typical)
     return scaling
-
-
-def _mean_squared_slopes(layer: Layer, hidden: Array, weights: Array) -> Array:
-    width = len(layer.weights)
-    direct, through = weights[1 : width + 1] * 0.7 / width**0.5, weights[width + 1 :]
-    active = (hidden[:512, width + 1 :] > 0).astype(np.float32)
-    share = active.mean(axis=0)
-    together = active.T @ active / len(active) - np.outer(share, share)
-    mean = direct + (layer.weights * share) @ through
-    varying = (layer.weights @ (together * (through @ through.T))) * layer.weights
-    return np.maximum(varying.sum(axis=1), 0) + (mean**2).sum(axis=1)
 
 
 def _targets(rows: Rows, setup: Setup, level: float, outputs: int) -> Array:
@@ -217,7 +190,7 @@ def _targets(rows: Rows, setup: Setup, level: float, outputs: int) -> Array:
 
 def _solve(gram: Array, sums: Array) -> Array:
     # Products are taken in float32, whose rounding the ridge must outweigh on a long stream.
-    ridge = RIDGE + 1e-6 * float(np.trace(gram))
+    ridge = _RIDGE + 1e-6 * float(np.trace(gram))
     factor = scipy.linalg.cho_factor(gram + ridge * np.eye(len(gram)), check_finite=False)
     return scipy.linalg.cho_solve(factor, sums, check_finite=False)
 

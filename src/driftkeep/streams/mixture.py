@@ -4,9 +4,11 @@ Labels reach the fast members at once. Every so often a review looks for a chang
 rows to the long memory, and checks that its scaling still fits.
 """
 
+from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from driftkeep.contract import Array, State
 from driftkeep.streams import follower
@@ -18,6 +20,13 @@ from driftkeep.streams.rows import Rows
 _REVIEW_EVERY = 512
 _ABSORB_EVERY = 1_536
 _REHEARSED = 256
+
+# On matrices this small, threads cost more than they give: ten times more on a busy machine.
+_BLAS = ThreadpoolController()
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    return _BLAS.limit(limits=1, user_api="blas")
 
 
 class Mixture:
@@ -32,7 +41,8 @@ class Mixture:
         self._absorbed = 0
         self._whole: tuple[int, Memory] | None = None
         self._queue = Waiting.new(1, columns, 1)
-        self.members = Members.new(self._memory)
+        with _one_thread():
+            self.members = Members.new(self._memory)
 
     @property
     def changes(self) -> list[Change]:
@@ -52,7 +62,8 @@ class Mixture:
         """Scores from the long memory alone, which no order of learning favours."""
         scores = np.zeros((len(x), self.members.outputs))
         if self.count("told"):
-            known = self._whole_memory().scores(x)
+            with _one_thread():
+                known = self._whole_memory().scores(x)
             scores[:, : known.shape[1]] = known
         return scores
 
@@ -75,6 +86,10 @@ class Mixture:
                 return scores
 
     def review(self) -> None:
+        with _one_thread():
+            self._review()
+
+    def _review(self) -> None:
         told = self.count("told")
         latest, losses = self.members.latest(RECENT_ROWS)
         mended = self._watch.review(latest, losses, told, self._memory.scaling, self._whole_memory)
@@ -86,11 +101,12 @@ class Mixture:
 
     def widen(self, columns: int) -> None:
         """Take further columns, which are missing in all rows so far."""
-        rows = self._whole_memory().sample.widened(columns)
-        self._watch.widen(columns)
-        self.members = self.members.widened(columns)
-        self._queue = self._queue.widened(columns)
-        self._adopt(Memory.of(rows, self._memory.setup))
+        with _one_thread():
+            rows = self._whole_memory().sample.widened(columns)
+            self._watch.widen(columns)
+            self.members = self.members.widened(columns)
+            self._queue = self._queue.widened(columns)
+            self._adopt(Memory.of(rows, self._memory.setup))
 
     def _whole_memory(self) -> Memory:
         """The long memory with the rows that it has yet to absorb."""
@@ -126,7 +142,8 @@ class Mixture:
         mixture._memory = Memory.from_state(state["memory"], setup, columns)
         mixture._watch = Watch.from_state(state["watch"], setup, columns)
         mixture._absorbed = int(state["absorbed"])
-        mixture.members = Members.from_state(state["members"], mixture._memory)
+        with _one_thread():
+            mixture.members = Members.from_state(state["members"], mixture._memory)
         mixture._queue = Waiting.from_state(state["queue"], mixture.members)
         return mixture
 

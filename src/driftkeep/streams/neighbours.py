@@ -67,28 +67,27 @@ def _distances(points: Array, count: int, point: Array) -> Array:
 
 @kernel
 def _smallest(distances: Array, count: int) -> Array:
-    """The places of the `count` smallest distances, smallest first. Spoils a copy's low bits."""
+    """The places of the `count` smallest distances, in order, to three significant figures."""
     # Floats that are not negative order as their bits do. With the place in the low bits,
     # a minimum over integers finds both at once, in vector lanes and without branches.
     bits = distances.view(np.int32)
-    blocks = (len(bits) + _BLOCK - 1) // _BLOCK
-    keys = np.full((blocks, _BLOCK), _NEVER, np.int32)
-    flat = keys.reshape(-1)
+    keys = np.empty(len(bits), np.int32)
     for i in range(len(bits)):
-        flat[i] = bits[i] & ~_PLACE | i
-    lowest = np.full(_BLOCK, _NEVER, np.int32)
-    for block in range(blocks):
-        for lane in range(_BLOCK):
-            lowest[lane] = min(lowest[lane], keys[block, lane])
+        keys[i] = np.int32(bits[i] & ~_PLACE | np.int32(i))
+    lowest = np.empty((len(keys) + _BLOCK - 1) // _BLOCK, np.int32)
+    for block in range(len(lowest)):
+        lowest[block] = _least(keys, block * _BLOCK, _BLOCK)
     places = np.empty(count, np.int64)
     for rank in range(count):
-        best = _NEVER
-        for lane in range(_BLOCK):
-            best = min(best, lowest[lane])
-        places[rank] = best & _PLACE
-        flat[places[rank]] = _NEVER
-        lane, best = places[rank] % _BLOCK, _NEVER
-        for block in range(blocks):
-            best = min(best, keys[block, lane])
-        lowest[lane] = best
+        place = places[rank] = _least(lowest, 0, len(lowest)) & _PLACE
+        keys[place] = _NEVER
+        lowest[place // _BLOCK] = _least(keys, place // _BLOCK * _BLOCK, _BLOCK)
     return places
+
+
+@kernel
+def _least(keys: Array, start: int, count: int) -> np.int32:
+    least = _NEVER
+    for i in range(np.uint64(start), np.uint64(min(start + count, len(keys)))):
+        least = min(least, keys[i])
+    return least
