@@ -37,9 +37,9 @@ def count_windows(path):
     return sum(len(batch) for recording in data for batch in windows(recording, layout))
 
 
-def in_new_process(path):
+def in_new_process(path, clock):
     """Seconds from the file to its last window, and the peak resident size in MiB."""
-    command = [sys.executable, "-m", "benchmarks.reading", path]
+    command = [sys.executable, "-m", "benchmarks.reading", path, clock.__name__]
     printed = subprocess.run(
         command, capture_output=True, check=True, cwd=Path(__file__).parents[1]
     )
@@ -79,14 +79,14 @@ def speeds(folder, day, clock):
         yield beside_polars(f"{what}, to windows", ours, peer, clock)
 
 
-def growth(folder, day):
+def growth(folder, day, clock):
     for ending in ("parquet", "csv"):
         measured = []
         for days in (1, 10):
             path = folder / f"days.{ending}"
             parts = [day.lazy().with_columns(pl.col("time") + 86400 * n) for n in range(days)]
             getattr(pl.concat(parts), f"sink_{ending}")(path)
-            measured.append(list(in_new_process(path)))
+            measured.append(list(in_new_process(path, clock)))
             path.unlink()
         (one, small), (ten, large) = measured
         name = {"parquet": "Parquet", "csv": "CSV"}[ending]
@@ -122,13 +122,15 @@ def measure(clock=time.perf_counter):
     day = simulated(DAY)
     with tempfile.TemporaryDirectory() as folder:
         yield from speeds(Path(folder), day, clock)
-        yield from growth(Path(folder), day)
+        yield from growth(Path(folder), day, clock)
     yield from live(day, clock)
 
 
 if __name__ == "__main__":
     count_windows(simulated(300))
-    seconds = best_time(lambda: count_windows(sys.argv[1]), repeats=1)
+    seconds = best_time(
+        lambda: count_windows(sys.argv[1]), repeats=1, clock=getattr(time, sys.argv[2])
+    )
     # getrusage would report the parent's peak, which a child inherits.
     peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
     print(seconds, int(peak) / 1024)

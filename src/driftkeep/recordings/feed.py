@@ -174,9 +174,8 @@ class Feed:
     def _check_turns(self, values: Array) -> None:
         """A still start can hide that a gyroscope counts in degrees. Later motion can't."""
         if self._recipe.guessed_radians:
-            self._wild += np.count_nonzero(
-                abs(values[:, self._recipe.guessed_radians]) > FASTEST_TURN
-            )
+            turns = np.abs(values[:, self._recipe.guessed_radians])
+            self._wild += int(np.count_nonzero(turns > FASTEST_TURN))
             if self._wild > _MOST_GLITCHES:
                 raise InputError(
                     f"the gyroscope of {self._subject} began like one in rad/s, and now reads "

@@ -57,7 +57,7 @@ def _hash_runs(bits: Array, run: int, rows: Array, hashes: Array) -> None:
         for back in range(1, MEMORY + 1):
             fresh &= back > row or rows[row] != rows[max(row - back, 0)]
         history = (history << _ONE) | np.uint64(fresh)
-        news += int(fresh) - np.int64((history >> np.uint64(run)) & _ONE)
+        news += int(fresh) - int((history >> np.uint64(run)) & _ONE == _ONE)
         rolling = rolling * _PRIME + rows[row]
         if row >= run:
             rolling -= rows[row - run] * oldest

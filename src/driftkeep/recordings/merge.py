@@ -127,7 +127,9 @@ class _Follower:
         self._offset = _offset(track, lead)
         self._gap = longest_step(track.pace.rate)
         self._columns = sum(len(sensor.columns) for sensor in track.sensors)
-        self._rows = Samples(np.empty(0), np.empty((0, self._columns)), np.empty(0, np.int16))
+        self._rows = Samples(
+            np.empty(0), np.empty((0, self._columns), np.float32), np.empty(0, np.int16)
+        )
 
     def at(self, time: Array) -> Samples:
         """Its rows at `time`, missing in its gaps and beyond its ends."""

@@ -77,7 +77,7 @@ class Recording:
         rows: Counter[str] = Counter()
         for chunk in self.track.chunks(self.labeller):
             counts = np.bincount(chunk.codes + 1, minlength=len(chunk.names) + 1)[1:]
-            rows.update({chunk.names[code]: int(counts[code]) for code in np.flatnonzero(counts)})
+            rows.update({chunk.names[n]: int(counts[n]) for n in np.flatnonzero(counts).tolist()})
         return {label: count / self.track.pace.rate for label, count in rows.items()}
 
     def chunks(self) -> Iterator[Samples]:

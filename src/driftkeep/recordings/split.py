@@ -111,7 +111,9 @@ class Splitter:
         blank_absurd(values)
         codes = self._label_codes(batch)
         numbers = [
-            keys.of_column(batch[column]) if column in batch else np.zeros(len(batch), np.int8)
+            keys.of_column(batch[column])
+            if column and column in batch
+            else np.zeros(len(batch), np.int8)
             for keys, column in zip(self.keys, roles.owners, strict=True)
         ]
         for key, rows in _groups(numbers):

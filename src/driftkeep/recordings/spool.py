@@ -11,7 +11,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 
-BUDGET_BYTES = 96 << 20
+BUDGET_BYTES = 64 << 20
 
 
 class Spool:

@@ -142,7 +142,7 @@ def _may_be_clock(sheet: Sheet, column: str, options: Options) -> bool:
         return name.is_time
     steps = np.diff(values.cast(pl.Float64).to_numpy())
     counts = bool(np.all(steps == 1)) and not options.time_unit
-    return not counts and np.count_nonzero(steps > 0) > 2 + 20 * np.count_nonzero(steps < 0)
+    return not counts and bool((steps > 0).sum() > 2 + 20 * (steps < 0).sum())
 
 
 def _refuse_unreadable(sheet: Sheet, columns: Sequence[str]) -> None:

@@ -100,12 +100,19 @@ class Recipe:
 
     def apply(self, values: Array) -> Array:
         """`(rows, channels)` from `(rows, raw columns)`."""
-        result = np.empty((len(self.terms), len(values)), np.float32)
-        for channel, ((row, size), *others) in zip(result, self.terms.values(), strict=True):
-            np.divide(values[:, row], np.float32(size), out=channel)
-            for row, size in others:
-                channel += values[:, row] / np.float32(size)
+        rows, sizes, sums = self._plan
+        result = values.T[rows]
+        result /= sizes
+        for channel, row, size in sums:
+            result[channel] += values[:, row] / np.float32(size)
         return result.T
+
+    @cached_property
+    def _plan(self) -> tuple[Array, Array, list[tuple[int, int, float]]]:
+        """Each channel's first term as arrays, and the few further terms."""
+        rows, sizes = zip(*(terms[0] for terms in self.terms.values()), strict=True)
+        sums = [(n, *term) for n, terms in enumerate(self.terms.values()) for term in terms[1:]]
+        return np.array(rows), np.array(sizes, np.float32)[:, None], sums
 
     def add(self, name: str, parts: Sequence[tuple[Reading, float]], why: str) -> None:
         """Make a sensor's channels from one reading, or from the sum of two."""

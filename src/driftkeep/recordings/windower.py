@@ -146,7 +146,7 @@ class Windower:
 
 def _complete_rows(rows: Samples) -> Samples:
     finite = np.isfinite(rows.values)
-    return rows if finite.all() else rows[finite.all(axis=1)]
+    return rows if finite.all() else rows[np.flatnonzero(finite.all(axis=1))]
 
 
 def _sole_codes(codes: Array, first: Array, last: Array) -> Array:
