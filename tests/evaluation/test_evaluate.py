@@ -166,6 +166,7 @@ def test_a_neural_method_takes_options_and_raw_windows(examples):
     result = evaluate(examples, "class", "finetune, replay:network=cnn:epochs=10", jobs=1)
     plain, replay = result.summary().to_dicts()
     assert plain["forgetting"] > 0.5 > replay["forgetting"]
+    assert plain["prequential_accuracy"] > 0.25
     assert (plain["keeps_data"], replay["keeps_data"]) == (False, True)
 
 
@@ -202,7 +203,7 @@ def test_the_finding_names_the_best_and_what_the_other_lost(examples, lookup):
         ({"held_out": ["s1"], "stages": "subject"}, "no stage by subject has data both"),
         ({"methods": "ridge,ridge"}, "two methods"),
         ({"methods": ""}, "at least one"),
-        ({"methods": "ridge:fast"}, "no option"),
+        ({"methods": "ridge:fast"}, "ridge"),
         ({"methods": SVC()}, "no partial_fit"),
         ({"methods": SGDClassifier}, "not its class"),
         ({"methods": SGDRegressor()}, "not made for classification"),

@@ -28,7 +28,9 @@ def evaluate(
     ] = None,
     method: Annotated[
         list[str] | None,
-        Option(metavar="A,B,...", help="Methods, ridge by default. Options: replay:network=cnn."),
+        Option(
+            metavar="A,B,...", help="Methods, ridge by default. Options follow colons: replay:cnn."
+        ),
     ] = None,
     seeds: Annotated[int, Option(metavar="N", help="Runs of each method, for intervals.")] = 1,
     report: Annotated[Path | None, Option(metavar="F.html", help="Write a page.")] = None,

@@ -146,7 +146,8 @@ def _run(job: _Job) -> Run:
     progress = learn_stages(course, learner, plan.train, plan.test, plan.forward_transfer)
     run = Run(seed, job.units, progress, learner.keeps_data, learner.growth)
     if plan.feedback:
-        run.prequential = predict_then_learn(course, build(seed), plan.origin, plan.feedback, seed)
+        follower = build(seed, online=True)
+        run.prequential = predict_then_learn(course, follower, plan.origin, plan.feedback, seed)
     if plan.reference:
         run.reference = learn_at_once(course, build(seed), plan.train, plan.test, seed)
     return run

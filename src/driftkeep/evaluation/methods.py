@@ -1,7 +1,6 @@
 """From what a user calls a method to as many new learners as an evaluation needs."""
 
 import copy
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,8 @@ from driftkeep.contract import Problem
 from driftkeep.errors import InputError
 from driftkeep.evaluation.adapters import OneByOne, PartialFit, Pupil, Scaled, TableModel
 from driftkeep.methods import make_learner
+
+_ONLINE = {"online": True, "epochs": None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +23,11 @@ class Method:
     classes: Sequence[str]
     columns: Sequence[str]
 
-    def build(self, seed: int) -> Pupil:
-        """A learner that has learned nothing. `given` is left as it was."""
+    def build(self, seed: int, online: bool = False) -> Pupil:
+        """A learner that has learned nothing. `given` is left as it was.
+
+        With `online`, a named neural method learns each row as it comes, and not in epochs.
+        """
         given, is_table = self.given, not self.problem.channels
         if is_table and isinstance(given, str) and given.lower() in ("ridge", "mixture"):
             from driftkeep.estimators import Classifier, Regressor
@@ -36,13 +40,13 @@ class Method:
             return OneByOne(given.clone(seeded), self.columns)
         if hasattr(given, "predict_then_learn"):
             return TableModel(self._cloned(given, seed))
-        learner = self._learner(given, seed)
+        learner = self._learner(given, seed, online)
         return Scaled(learner) if is_table else learner
 
-    def _learner(self, given: Any, seed: int) -> Pupil:
+    def _learner(self, given: Any, seed: int, online: bool) -> Pupil:
         if isinstance(given, str):
-            name, *options = (part.strip() for part in given.split(":"))
-            return make_learner(name.lower(), self.problem, seed, **dict(map(_option, options)))
+            options = _ONLINE if online and given.lower() != "ridge" else {}
+            return make_learner(given.lower(), self.problem, seed, **options)
         if hasattr(given, "partial_fit"):
             return PartialFit(self._cloned(given, seed), self.classes)
         if hasattr(given, "end_stage") and not isinstance(given, type):
@@ -82,13 +86,3 @@ def name_methods(methods: Any) -> dict[str, Any]:
 
 def _name(method: Any) -> str:
     return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__)
-
-
-def _option(text: str) -> tuple[str, Any]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not equals or name in ("method", "problem", "seed"):
-        raise InputError(f"{text!r} is no option of a method; write one as in replay:network=cnn")
-    try:
-        return name.replace("-", "_"), json.loads(value.lower())
-    except ValueError:
-        return name.replace("-", "_"), value
