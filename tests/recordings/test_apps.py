@@ -316,3 +316,29 @@ def test_a_slow_gyroscope_in_degrees_is_told_by_the_accelerometer(walk):
     gentle = replace(walk, acc=walk.gravity + (walk.acc - walk.gravity) / 20, gyro=walk.gyro / 20)
     assert gentle.is_in(read(gentle.frame()))
     assert gentle.is_in(read(replace(gentle, gyro=np.degrees(gentle.gyro)).frame()))
+
+
+def test_another_cut_of_an_export_with_two_clocks_is_recognised(write, cut):
+    random = np.random.default_rng(0)
+    nanos = 1710498030 * 10**9 + np.cumsum(random.integers(18e6, 22e6, (2, 2000)), axis=1)
+    values = random.normal(0, 0.2, (2, 2000, 3)) + np.array([[[0, 1, 0]], [[0, 0, 0]]])
+
+    def export(first):
+        for sensor, name in enumerate(("acc", "gyro")):
+            path = write(
+                f"{first}/{name}.csv", "time,x,y,z", nanos[sensor, first:], values[sensor, first:]
+            )
+        return read(path.parent)
+
+    assert cut(export(333), known=np.sort(cut(export(0)).marks)).seen[:-1].all()
+
+
+def test_codes_before_the_axes_are_not_axes(write, walk):
+    assert walk.is_in(read(write("a.dat", "", walk.time, 1, walk.acc, separator=" ")), ACC)
+
+
+def test_devices_that_take_turns_are_separate_recordings(walk):
+    both = pl.concat([walk.frame(worn=[place] * 600) for place in ("hip", "arm")])
+    data = read(both.sort("time", maintain_order=True))
+    assert [recording.name for recording in data] == ["hip", "arm"]
+    assert walk.is_in(data[1:])

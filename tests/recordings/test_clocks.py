@@ -163,3 +163,10 @@ def test_rows_written_twice_are_dropped(walk):
     data = read(walk.frame()[np.repeat(np.arange(600), 2)])
     assert walk.is_in(data)
     assert data[0].tally.repeated == 600
+
+
+def test_milliseconds_that_go_round_are_not_the_clock(walk):
+    frame = with_time(walk, walk.stamps("%H:%M:%S", 0)).with_columns(ms=np.arange(600) % 50 * 20)
+    assert walk.is_in(read(frame))
+    with pytest.raises(InputError, match="steps backward"):
+        read(frame.drop("time"))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
@@ -16,6 +17,8 @@ from driftkeep.recordings.sheets import Schema, Sheet, listing
 from driftkeep.recordings.stamps import Stamps, find_clocks, stated_in_rows
 
 NAMING_ROLES = ("subject", "recording", "label")
+
+_MOST_TURNS = 16
 
 
 @dataclass
@@ -84,6 +87,9 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
             {},
         )
     _check(sheet, roles)
+    if roles.clocks and not (roles.recording or roles.sensor or options.recording_column):
+        values = roles.values
+        roles.recording = _interleaving(sheet, roles, [c for c in free if c not in values])
     otherwise = "not asked for" if picked else "no header says what it is"
     schema = roles.schema
     unused = (column for column in free if column not in schema)
@@ -181,8 +187,27 @@ def _numbers_without_header(
     if len(texts) == 1 and not options.label_column:
         roles.label = texts[0]
     numeric = [c for c in free if head[c].dtype.is_numeric() and head[c].count()]
-    if len(numeric) > 3 and numeric[0] == head.columns[0] and not options.subject_column:
-        first = head[numeric[0]]
-        if first.n_unique() <= 1 + len(head) // 100 and (first % 1 == 0).all():
-            roles.subject = numeric.pop(0)
-    return [column for column in numeric if not (head[column].diff().drop_nulls() == 1).all()]
+    numeric = [column for column in numeric if not (head[column].diff().drop_nulls() == 1).all()]
+    while len(numeric) > 3 and _is_code(head[numeric[0]]):
+        if (column := numeric.pop(0)) == head.columns[0] and not options.subject_column:
+            roles.subject = column
+    return numeric
+
+
+def _is_code(values: pl.Series) -> bool:
+    return values.n_unique() <= 1 + len(values) // 100 and bool((values % 1 == 0).all())
+
+
+def _interleaving(sheet: Sheet, roles: Roles, free: Sequence[str]) -> str | None:
+    """A column whose values take turns, each with a rising clock of its own."""
+    head, stamps = sheet.head, roles.clocks[0].read(sheet.head)
+    if np.count_nonzero(np.diff(stamps) <= 0) < 0.2 * len(stamps):
+        return None
+    for column in free[:50]:
+        if head[column].dtype.is_nested() or not 1 < head[column].n_unique() <= len(head) // 8:
+            continue
+        turns = head[column].cast(pl.String, strict=False).fill_null("").to_numpy()
+        steps = np.diff(stamps[np.argsort(turns, kind="stable")])
+        if np.mean(steps > 0) > 0.85 and head[column].n_unique() <= _MOST_TURNS:
+            return column
+    return None

@@ -49,6 +49,11 @@ def ingest(
         if track.tally.restarts and track.put_in_order(spool, seam):
             _note_sorted(sheet)
             _set_clock(track, base, usual, options)
+    if 2 * sum(t.tally.backward for t in tracks) > sum(t.tally.rows for t in tracks):
+        raise InputError(
+            f"time steps backward in most rows of {sheet.name}; if they are of several devices or "
+            "trials, give --recording-column, else --time-column or --rate"
+        )
     _measure_motion(tracks)
     return tracks, base
 

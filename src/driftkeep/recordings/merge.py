@@ -17,6 +17,7 @@ from driftkeep.recordings.spool import Spool
 from driftkeep.recordings.track import Track
 
 _MOST_TO_COMPARE = 200
+_SHARES = 256
 _VERSIONS = frozenset({"total", "uncalibrated", "uncal", "raw", "with", "including"})
 
 
@@ -92,7 +93,8 @@ def _are_versions(*tracks: Track) -> bool:
 def _offset(track: Track, lead: Track) -> float:
     """The time in `lead` at which `track` starts."""
     dated = track.epoch is not None and lead.epoch is not None
-    return track.start - lead.start + ((track.epoch or 0) - (lead.epoch or 0) if dated else 0)
+    apart = (track.zero * (lead.per_second / track.per_second) - lead.zero) / lead.per_second
+    return apart + ((track.epoch or 0) - (lead.epoch or 0) if dated else 0)
 
 
 def lead_of(tracks: Sequence[Track]) -> Track:
@@ -142,9 +144,13 @@ class _Follower:
         rows = self._rows
         after = np.searchsorted(rows.time[:-1], time)
         before = np.maximum(after - 1, 0)
-        values = np.array([np.interp(time, rows.time, axis) for axis in rows.values.T], np.float32)
+        span = rows.time[after] - rows.time[before]
+        share = (time - rows.time[before]) / np.where(span > 0, span, np.inf)
+        # Rounded shares give the same bits wherever an export was cut, so that marks match.
+        share = (np.floor(share.clip(0, 1) * _SHARES + 0.4321) / _SHARES).astype(np.float32)
+        values = rows.values.T[:, before] * (1 - share) + rows.values.T[:, after] * share
         nearest = np.minimum(np.abs(rows.time[after] - time), np.abs(time - rows.time[before]))
         inside = (rows.time[before] <= time) & (time <= rows.time[after])
-        covered = inside & (rows.time[after] - rows.time[before] <= self._gap)
+        covered = inside & (span <= self._gap)
         values[:, ~covered & (nearest > self._gap / 10)] = np.nan
         return Samples(time, values.T, rows.codes[after])

@@ -155,10 +155,13 @@ def _refuse_unreadable(sheet: Sheet, columns: Sequence[str]) -> None:
 
 
 def _steadiness(stamps: Array) -> float:
-    """The share of steps near the usual one; below zero for a clock that stands still."""
+    """The share of steps near the usual one; below zero if it goes round or stands still."""
     steps = np.abs(np.diff(stamps))
     moves = steps[steps > 0]
-    return float(np.mean(np.abs(steps / np.median(moves) - 1) < 0.5)) if len(moves) else -1.0
+    if not len(moves):
+        return -2.0
+    goes_round = np.nanmax(stamps) - np.nanmin(stamps) < 0.3 * moves.sum()
+    return float(np.mean(np.abs(steps / np.median(moves) - 1) < 0.5)) - 1.1 * goes_round
 
 
 def _declared_order(sheet: Sheet) -> str | None:

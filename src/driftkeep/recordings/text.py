@@ -55,7 +55,7 @@ def open_sheet(file: File, options: Options) -> Sheet:
     head = b""
     for block in _blocks(file, encoding, _HEAD_BYTES):
         head += block
-        if head.count(b"\n") > 150 or len(head) > 4 * MAX_LINE_BYTES:
+        if head.count(b"\n") > 150 + (options.skip_lines or 0) or len(head) > 4 * MAX_LINE_BYTES:
             break
     return TextSheet(str(file), head, options, file, encoding)
 

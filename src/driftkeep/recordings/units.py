@@ -179,7 +179,9 @@ def _identified(reading: Reading) -> Reading:
         return replace(reading, sensor=replace(sensor, kind="acc"))
     if sensor.kind:
         return reading
-    if not reading.one_g:
+    # Unnamed columns can have the length of some count of gravity by chance.
+    unnamed = sensor.columns[0].startswith("column_")
+    if not reading.one_g or (unnamed and reading.one_g not in UNITS["acc"].values()):
         raise InputError(
             f"{sensor.source}: nothing says which sensor {', '.join(sensor.columns)} come from, "
             "and they hold no gravity; give --sensor with --acc-unit or --gyro-unit, or name "
