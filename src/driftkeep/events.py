@@ -1,6 +1,7 @@
 """What changed, when, and how we know."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 Kind = Literal["virtual", "real", "recalled", "new_class"]
@@ -25,3 +26,11 @@ class Event:
 
     def __str__(self) -> str:
         return self.sentence
+
+
+def wall_clock(origin: datetime, seconds: float) -> datetime:
+    """What a local clock showed `seconds` after `origin`, changes of summer time included."""
+    if origin.tzinfo is None:
+        return origin + timedelta(seconds=seconds)
+    later = origin.astimezone(UTC) + timedelta(seconds=seconds)
+    return later.astimezone(origin.tzinfo).replace(tzinfo=None)

@@ -28,8 +28,8 @@ class Features:
     and across gravity. Any other channel is one signal. Each signal is described in time and in
     frequency, and related signals by their correlation.
 
-    `turn_proof` marks the features that stay as they are when a sensor is turned or mirrored, and
-    `size_proof` those that don't measure a signal's level or size.
+    `turn_proof` marks the features that stay as they are when a sensor is turned or mirrored,
+    `size_proof` those that don't measure a signal's level or size, and `rhythm` the spectra.
     """
 
     def __init__(self, channels: Sequence[str], rate: float, length: int) -> None:
@@ -97,8 +97,8 @@ class Features:
         columns += [column(scale, s) for s in signals for scale in spectrum]
         columns += [(scales.FINE_BAND, True)] * (len(self._groups) * _FINE_BANDS)
         unused = (None, False)
-        for pair in self._axis_pairs:
-            columns += [(scales.CORRELATION, False), (scales.CORRELATION_SIZE, False), unused]
+        of_axes = [(scales.CORRELATION, False), (scales.CORRELATION_SIZE, False), unused]
+        columns += of_axes * len(self._axis_pairs)
         for pair in self._part_pairs:
             columns += [column(scales.CORRELATION, *pair), unused, column(scales.LEAD, *pair)]
         for scale in (scales.UP, scales.UP_SIZE):
@@ -115,6 +115,8 @@ class Features:
         self.size = len(kept)
         self.turn_proof = np.array(proofs)
         self.size_proof = np.array([not scale.sized for scale in kinds])
+        by_band = scales.FINE_BAND if len(self._groups) else scales.BAND
+        self.rhythm = np.array([scale is by_band for scale in kinds])
         self._order = np.array(order)
         self._asinh = slice(0, curves.index("log"))
         self._log = slice(curves.index("log"), curves.index("none"))

@@ -13,7 +13,7 @@ OWN_PROTOTYPES = 8
 _POPULATION_WEIGHT = 0.2
 _FADE = 0.5  # the weight of a source beside the next more recent one
 _SHRINK_ROWS = 4.0
-_TEMPERATURE = 2.5
+_TEMPERATURE = 1.8  # times the root of the number of classes
 
 
 def own_prototypes(population: Array, means: Array, counts: Array) -> tuple[Array, Array]:
@@ -42,7 +42,7 @@ class Prototypes:
 
 @kernel
 def _mix(rows: Array, points: Array, log_weights: Array, owners: Array, out: Array) -> None:
-    squares = np.empty(len(points))
+    squares, temperature = np.empty(len(points)), _TEMPERATURE * np.sqrt(out.shape[1])
     for i in range(len(rows)):
         least = np.inf
         for p in range(len(points)):
@@ -52,7 +52,7 @@ def _mix(rows: Array, points: Array, log_weights: Array, owners: Array, out: Arr
             squares[p] = square
             least = min(least, square)
         # A row far from every prototype is one that the fitted spread does not describe: widen it.
-        spread = _TEMPERATURE * (4.0 + least) / (4.0 + min(least, out.shape[1] - 1))
+        spread = temperature * (4.0 + least) / (4.0 + min(least, out.shape[1] - 1))
         total = 0.0
         for p in range(len(points)):
             density = np.exp(log_weights[p] + (least - squares[p]) / (2 * spread))

@@ -5,7 +5,7 @@ subtraction. Classes are told apart by regularised discriminant analysis, the fo
 regression in which every class counts the same however rare it is.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
@@ -95,10 +95,11 @@ class Ridge(_Sums):
             self._add(source, label, -expanded.sum(axis=0).astype(np.float64), -len(expanded))
         self._unsolve()
 
-    def absorb(self, other: "Ridge") -> None:
-        """Add all that a learner with the same problem and seed has learned."""
+    def absorb(self, other: "Ridge", spell: Callable[[str], str] = str) -> None:
+        """Add all that a learner with the same problem and seed knows. `spell` renames subjects."""
         self._gram.absorb(other._gram)
         for source, label, total in other._sums:
+            source = source._replace(subject=spell(source.subject))
             self._sums.add(source, label, total.sum, total.count)
         self._unsolve()
 

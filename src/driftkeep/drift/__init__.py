@@ -1,0 +1,1 @@
+"""Notice a change, say what kind it is, recalibrate, and keep meanings apart."""

@@ -1,0 +1,195 @@
+"""Decides whether a subject's label is a new class or gives a known motion a new meaning."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from driftkeep.drift.contexts import Contexts, Switch
+from driftkeep.drift.motions import Motion
+
+# Distances between motions, in the unit of `Moments.distance`.
+_SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.65
+# Evidence, in windows that overlap by half.
+_LEAST_TO_SETTLE, _LEAST_TO_COMPARE, _RECALL, _CHANGE = 3, 6, 4, 8
+_CONFIRMATION = 3
+_DOUBT_FADE, _MOST_DOUBT = 0.95, 16
+_COMPARED_OF_A_LABEL = 8
+
+
+@dataclass
+class Claim:
+    """The evidence that some motion now means another label.
+
+    `doubt` is evidence that was lately refuted. It raises the bar, so that while two labels take
+    turns the context does not flap.
+    """
+
+    score: float = 0.0
+    doubt: float = 0.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    switch: Switch
+    was: str
+    recalled: bool
+    distance: float
+    evidence: float
+
+
+@dataclass
+class Meanings:
+    """`motions` are the subject's, the latest last. `retell` tells the learner a new concept."""
+
+    contexts: Contexts = field(default_factory=Contexts)
+    claims: dict[Switch, Claim] = field(default_factory=dict)
+    motions: list[Motion] = field(default_factory=list)
+
+    def of(self, motion: Motion, context: int | None = None) -> str:
+        return self.contexts.meaning(motion.family, motion.concept, context)
+
+    def compared(self) -> list[Motion]:
+        """The latest settled motions of each meaning."""
+        kept: dict[tuple[str, str], list[Motion]] = {}
+        for motion in reversed(self.motions):
+            if motion.settled:
+                kept.setdefault((motion.concept, motion.family), []).append(motion)
+        return [motion for group in kept.values() for motion in group[:_COMPARED_OF_A_LABEL]]
+
+
+class Judge:
+    """Weighs labelled windows as they come. `enough` is the evidence for a close call."""
+
+    def __init__(
+        self,
+        meanings: Meanings,
+        enough: float,
+        retell: Callable[[Motion], None],
+        is_usual: Callable[[Motion, str], bool],
+    ) -> None:
+        self._meanings, self._enough = meanings, enough
+        self._retell, self._is_usual = retell, is_usual
+        self.compared = meanings.compared()
+        self._credited: dict[Motion, float] = {}
+
+    def weigh(self, motion: Motion, weight: float) -> Verdict | None:
+        """`motion` has just taken windows of this `weight`."""
+        if motion.settled:
+            if self._meanings.of(motion) != motion.label:
+                return self._contradict(motion, motion, 0.0, weight)
+            self._confirm(motion, weight)
+            return None
+        rival, distance, twin = self._neighbours(motion)
+        if rival:
+            weight = motion.moments.weight - self._credited.get(motion, 0.0)
+            self._credited[motion] = motion.moments.weight
+            return self._contradict(motion, rival, distance, weight)
+        if twin:
+            self._join(motion, twin.concept, twin.family)
+            self._confirm(motion, weight)
+        if motion.moments.weight >= (_LEAST_TO_SETTLE if twin else self._enough):
+            self._settle(motion)
+        return None
+
+    def conclude(self, motions: Iterable[Motion]) -> None:
+        """No more windows will come for these motions: accept those that contradict nothing."""
+        for motion in motions:
+            waiting = not motion.settled and motion.moments.weight >= _LEAST_TO_SETTLE
+            if waiting and not self._neighbours(motion)[0]:
+                self._settle(motion)
+            self._credited.pop(motion, None)
+
+    def _neighbours(self, motion: Motion) -> tuple[Motion | None, float, Motion | None]:
+        """The motion of another meaning that this can't be told from, and its own kin."""
+        nearest: dict[str, tuple[float, Motion]] = {}
+        for other in self.compared:
+            meaning, distance = self._meanings.of(other), motion.distance(other)
+            if meaning not in nearest or distance < nearest[meaning][0]:
+                nearest[meaning] = distance, other
+        own, twin = nearest.pop(motion.label, (float("inf"), None))
+        twin = twin if own < _KIN else None
+        ranked = sorted(nearest.values(), key=lambda pair: pair[0])
+        if not ranked:
+            return None, 0.0, twin
+        distance, rival = ranked[0]
+        if self._recalls(rival, motion.label):
+            same = distance < min(_KIN, own)
+        else:
+            runner_up = ranked[1][0] if len(ranked) > 1 else float("inf")
+            same = (
+                distance < _SAME
+                and rival.moments.weight >= _LEAST_TO_COMPARE
+                and own > max(2 * distance, _SAME)
+                and runner_up > 1.3 * distance + 0.05
+                and (own < float("inf") or not self._is_usual(motion, rival.concept))
+            )
+        return (rival, distance, None) if same else (None, 0.0, twin)
+
+    def _recalls(self, rival: Motion, label: str) -> bool:
+        contexts = self._meanings.contexts
+        return bool(rival.family) and contexts.has_meant(rival.family, rival.concept, label)
+
+    def _confirm(self, motion: Motion, weight: float) -> None:
+        claims = self._meanings.claims
+        for switch, claim in list(claims.items()):
+            if (switch.family, switch.concept) == (motion.family, motion.concept):
+                refuted = min(claim.score, _CONFIRMATION * weight)
+                claim.score -= refuted
+                claim.doubt = claim.doubt * _DOUBT_FADE**weight + refuted
+                if claim.score + claim.doubt < 0.1:
+                    del claims[switch]
+
+    def _contradict(
+        self, motion: Motion, rival: Motion, distance: float, weight: float
+    ) -> Verdict | None:
+        claims, key = self._meanings.claims, Switch(rival.family, rival.concept, motion.label)
+        claim = claims.setdefault(key, Claim())
+        claim.score += weight
+        recalled = self._recalls(rival, motion.label)
+        needed = _RECALL if recalled else _CHANGE if distance < _SURELY_SAME else self._enough
+        if claim.score < needed + min(2 * claim.doubt, _MOST_DOUBT):
+            return None
+        was = self._meanings.of(rival)
+        switch = key._replace(family=rival.family or f"{motion.source[1]}:{motion.source[2]}")
+        self._gather(switch, motion, rival)
+        self._meanings.contexts.apply(switch)
+        del claims[key]
+        claims[switch._replace(label=was)] = Claim(doubt=claim.doubt)
+        return Verdict(switch, was, recalled, distance, claim.score)
+
+    def _gather(self, switch: Switch, motion: Motion, rival: Motion) -> None:
+        """Make one family of the old motions like `motion`, and the strays that had its label."""
+        motions = self._meanings.motions
+        for old in motions:
+            loose = old.settled and old.concept == switch.concept and not old.family
+            if loose and (old is rival or min(old.distance(motion), old.distance(rival)) < _KIN):
+                old.family = switch.family
+        for stray in motions:
+            if not stray.settled and stray.label == switch.label:
+                nearest = min(self.compared, key=stray.distance)
+                if stray is motion or nearest.family == switch.family:
+                    self._join(stray, switch.concept, switch.family)
+        self._settle(motion)
+
+    def _join(self, motion: Motion, concept: str, family: str) -> None:
+        motion.family = family
+        if motion.concept != concept:
+            motion.concept = concept
+            self._retell(motion)
+
+    def _settle(self, motion: Motion) -> None:
+        motion.settled = True
+        self.compared = self._meanings.compared()
+
+
+def usual_for_others(motion: Motion, concept: str, population: Sequence[Motion]) -> bool:
+    """Whether other people give such motion its label too, so that it only resembles `concept`."""
+    nearest: dict[str, dict[str, float]] = {motion.label: {}, concept: {}}
+    for other in population:
+        if other.concept in nearest and other.subject != motion.subject:
+            people = nearest[other.concept]
+            people[other.subject] = min(people.get(other.subject, 1e9), motion.distance(other))
+    as_labelled, as_concept = (sorted(nearest[name].values()) for name in (motion.label, concept))
+    if not as_labelled or 3 * len(as_labelled) < len(as_concept):
+        return False
+    few = min(3, len(as_labelled), len(as_concept))
+    return not few or sum(as_labelled[:few]) < 2 * sum(as_concept[:few]) + 0.1 * few

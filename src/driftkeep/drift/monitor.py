@@ -1,0 +1,50 @@
+"""Watches every mount of one subject, and says when the calibration should change."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from driftkeep.contract import Array
+from driftkeep.drift.calibration import Calibration
+from driftkeep.drift.placement import Change, Glimpse, Placement
+from driftkeep.drift.references import References
+from driftkeep.drift.rig import Rig
+
+
+class Monitor:
+    """`known` are the calibrations that the subject has had before."""
+
+    def __init__(
+        self, rig: Rig, references: References, now: Calibration, known: Iterable[Calibration]
+    ) -> None:
+        self._rig, self.references, self.calibration = rig, references, now
+        others = [old for old in known if old is not now and old is not rig.as_taught]
+        self._placements = [
+            Placement(mount, now[m], [old[m] for old in others])
+            for m, mount in enumerate(rig.mounts)
+        ]
+        self.in_doubt = False
+
+    def see(
+        self,
+        at: Any,
+        weight: float,
+        x: Array,
+        poses: Array,
+        concept: str | None = None,
+        own_only: bool = False,
+    ) -> list[tuple[int, Change]]:
+        """Take a few windows' features and raw poses. Give each mount's number with its change."""
+        look = x.sum(axis=0)[self.references.columns] / len(x)
+        match = self.references.match(look, concept, own_only)
+        if match is None:
+            self.in_doubt = False
+            return []
+        pose, changes = poses.sum(axis=0) / len(poses), []
+        for m, (placement, part) in enumerate(zip(self._placements, self._rig.parts, strict=True)):
+            glimpse = Glimpse(at, weight, pose[part], match._replace(poses=match.poses[:, part]))
+            if change := placement.see(glimpse):
+                changes.append((m, change))
+        self.in_doubt = any(placement.in_doubt for placement in self._placements)
+        if changes:
+            self.calibration = self._rig.simplest(tuple(p.now for p in self._placements))
+        return changes

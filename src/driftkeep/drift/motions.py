@@ -1,0 +1,102 @@
+"""A motion: the running moments of like windows that got one label in one recording."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftkeep.compiled import kernel
+from driftkeep.contract import Array, Source
+
+_VARIANCE_FLOOR = 0.1
+_PRIOR_WEIGHT, _PRIOR_VARIANCE = 2.0, 0.2
+
+
+@dataclass(eq=False)
+class Moments:
+    """The mean and variance of some windows' features. `weight` counts them as if independent."""
+
+    weight: float
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def of(cls, x: Array, weight_each: float) -> "Moments":
+        mean, variance = np.zeros((2, x.shape[1]), np.float32)
+        _moments(x, mean, variance)
+        return cls(len(x) * weight_each, mean, variance)
+
+    def joined(self, other: "Moments") -> "Moments":
+        weight = self.weight + other.weight
+        share, step = other.weight / weight, other.mean - self.mean
+        variance = (1 - share) * (self.variance + share * step * step) + share * other.variance
+        return Moments(weight, self.mean + share * step, variance)
+
+    def rounded(self) -> "Moments":
+        """At the precision of the model file."""
+        halves = (self.mean.astype(np.float16), self.variance.astype(np.float16))
+        return Moments(self.weight, *(half.astype(np.float32) for half in halves))
+
+    def distance(self, other: "Moments") -> float:
+        """The mean squared gap between means over the variance, less what chance would give.
+
+        A later stretch of the same bout is at about 0.05, the same activity on another day at
+        0.15, and stairs against walking at 0.5 or more.
+        """
+        return _distance(
+            self.weight, self.mean, self.variance, other.weight, other.mean, other.variance
+        )
+
+
+@dataclass(eq=False)
+class Motion:
+    """`label` is what the user called it, and `concept` what the learner was told.
+
+    They differ after real drift: the learner goes on being taught the old name, and the
+    subject's context says what that `family` of motions now means. A motion is `settled` once it
+    is accepted as one of the subject's own, and only then is it compared against.
+    """
+
+    source: Source
+    label: str
+    concept: str
+    windows: int
+    moments: Moments
+    pose: Array
+    family: str = ""
+    settled: bool = False
+
+    def take(self, windows: int, moments: Moments, pose: Array) -> None:
+        self.windows += windows
+        self.pose = (self.pose + windows / self.windows * (pose - self.pose)).astype(np.float32)
+        self.moments = self.moments.joined(moments)
+
+    def distance(self, other: "Motion") -> float:
+        return self.moments.distance(other.moments)
+
+    @property
+    def subject(self) -> str:
+        return self.source.subject
+
+
+@kernel
+def _moments(x: Array, mean: Array, variance: Array) -> None:
+    share = np.float32(1 / len(x))
+    for row in range(len(x)):
+        for j in range(len(mean)):
+            mean[j] += share * x[row, j]
+    for row in range(len(x)):
+        for j in range(len(mean)):
+            variance[j] += share * (x[row, j] - mean[j]) * (x[row, j] - mean[j])
+
+
+@kernel
+def _distance(n: float, mean: Array, variance: Array, m: float, other: Array, its: Array) -> float:
+    freedom = max(n + m - 2, 0.0) + _PRIOR_WEIGHT
+    prior = np.float32(_PRIOR_WEIGHT * _PRIOR_VARIANCE / freedom)
+    own_share, its_share = np.float32(n / freedom), np.float32(m / freedom)
+    chance, total = np.float32(1 / n + 1 / m), np.float32(0)
+    for j in range(len(mean)):
+        pooled = prior + own_share * variance[j] + its_share * its[j]
+        gap = mean[j] - other[j]
+        total += (gap * gap - chance * pooled) / (pooled + np.float32(_VARIANCE_FLOOR))
+    return total / len(mean)

@@ -1,0 +1,78 @@
+"""Which taught motions a stretch of signal could be, whichever way the sensor sits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.drift.motions import Motion
+from driftkeep.features import Features
+
+CHOICES = 12
+
+_FAMILIAR = 0.4
+_OWN_ADVANTAGE = 0.06
+_OTHER_LABEL = 0.1
+_COST_OF_DISTANCE = 8.0
+
+
+class Match(NamedTuple):
+    """The poses of `CHOICES` motions, the cost of taking each, and the likeliest one's concept."""
+
+    poses: Array
+    priors: Array
+    concept: str
+    own: bool
+
+
+@dataclass(frozen=True)
+class _Table:
+    looks: Array
+    squares: Array
+    poses: Array
+    concepts: Array
+
+
+class References:
+    """A subject's own motions, and behind them other people's."""
+
+    def __init__(self, features: Features, population: Sequence[Motion]) -> None:
+        proof = features.turn_proof
+        self.columns = np.flatnonzero(proof if proof.any() else features.size_proof)
+        self._population = self._table(population)
+        self._own: _Table | None = None
+
+    def set_own(self, motions: Sequence[Motion]) -> None:
+        self._own = self._table(motions)
+
+    def match(self, look: Array, concept: str | None, own_only: bool) -> Match | None:
+        """`look` is a stretch's mean of the features in `columns`. None if nothing is like it."""
+        options = []
+        for table in (self._own, None if own_only else self._population):
+            if table:
+                distances = (table.squares - 2 * (table.looks @ look) + look @ look) / len(look)
+                if concept is not None:
+                    distances += _OTHER_LABEL * (table.concepts != concept)
+                least = distances.min()
+                options.append((least - _OWN_ADVANTAGE * (table is self._own), distances, table))
+        if not options:
+            return None
+        _, distances, table = min(options, key=lambda option: option[0])
+        nearest = np.resize(distances.argsort(kind="stable")[:CHOICES], CHOICES)
+        if distances[nearest[0]] > _FAMILIAR:
+            return None
+        priors = _COST_OF_DISTANCE * (distances[nearest] - distances[nearest[0]])
+        return Match(table.poses[nearest], priors, table.concepts[nearest[0]], table is self._own)
+
+    def _table(self, motions: Sequence[Motion]) -> _Table | None:
+        if not motions:
+            return None
+        looks = np.array([motion.moments.mean for motion in motions]).take(self.columns, axis=1)
+        return _Table(
+            looks,
+            np.square(looks).sum(axis=1),
+            np.array([motion.pose for motion in motions]),
+            np.array([motion.concept for motion in motions], object),
+        )

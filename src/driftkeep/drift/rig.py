@@ -1,0 +1,57 @@
+"""All of a model's channels, as mounts side by side."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.drift.calibration import Adjustment, Calibration
+from driftkeep.drift.mounts import Inertial, Mount, Plain
+from driftkeep.features import find_sensors
+
+_BATCH_WINDOWS = 128
+
+
+class Rig:
+    """A pose is the mounts' poses end to end: `parts[m]` is where mount `m` has its own."""
+
+    def __init__(self, channels: Sequence[str]) -> None:
+        self.mounts: list[Mount] = [Inertial(sensor) for sensor in find_sensors(channels)]
+        taken = {channel for mount in self.mounts for channel in mount.channels}
+        if rest := [channel for channel in range(len(channels)) if channel not in taken]:
+            self.mounts.append(Plain(rest))
+        ends = list(accumulate((mount.size for mount in self.mounts), initial=0))
+        self.parts = [slice(*bounds) for bounds in pairwise(ends)]
+        self.size = ends[-1]
+        self.as_taught: Calibration = tuple(Adjustment.none(len(m.channels)) for m in self.mounts)
+
+    def poses(self, samples: Array) -> Array:
+        out = np.empty((len(samples), self.size), np.float32)
+        for first in range(0, len(samples), _BATCH_WINDOWS):
+            rows = slice(first, first + _BATCH_WINDOWS)
+            batch = np.clip(samples[rows], -1e9, 1e9, order="C")
+            for mount, part in zip(self.mounts, self.parts, strict=True):
+                out[rows, part] = mount.measure(batch)
+        return out
+
+    def apply(self, calibration: Calibration, samples: Array) -> Array:
+        """The samples as the model expects them."""
+        if calibration is self.as_taught:
+            return samples
+        out = samples.copy()
+        for mount, adjustment in zip(self.mounts, calibration, strict=True):
+            if adjustment.scales or adjustment.turns:
+                out[:, mount.channels] = mount.apply(adjustment, samples[:, mount.channels])
+        return out
+
+    def adjusted(self, calibration: Calibration, poses: Array) -> Array:
+        if calibration is self.as_taught:
+            return poses
+        each = zip(self.mounts, calibration, self.parts, strict=True)
+        return np.hstack([mount.adjusted(how, poses[:, part]) for mount, how, part in each])
+
+    def simplest(self, calibration: Calibration) -> Calibration:
+        """`as_taught` itself for a calibration that does nothing, which is then free to apply."""
+        acts = any(adjustment.scales or adjustment.turns for adjustment in calibration)
+        return calibration if acts else self.as_taught

@@ -1,0 +1,75 @@
+"""From the learner's probabilities to what they mean for one subject."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.drift.motions import Motion
+from driftkeep.recognition.memory import Memory
+from driftkeep.recognition.wearer import Wearer
+
+UNKNOWN = "unknown"
+
+
+class Answers(NamedTuple):
+    """For each window: its span, the label given if any, and the answer with its confidence."""
+
+    start: Array
+    end: Array
+    label: Array
+    predicted: Array
+    confidence: Array
+
+    @classmethod
+    def join(cls, parts: Sequence["Answers"]) -> "Answers":
+        if len(parts) == 1:
+            return parts[0]
+        none = (np.empty(0, kind) for kind in (float, float, object, object, float))
+        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+
+
+def probabilities(
+    memory: Memory,
+    wearer: Wearer,
+    compared: Sequence[Motion],
+    x: Array,
+    inputs: Array,
+    context: int | None = None,
+) -> tuple[list[str], Array]:
+    """The labels, and each window's probability of each in the wearer's context.
+
+    Where a concept has changed its meaning, in whole or in part, its probability goes to the
+    meaning of whichever of the wearer's motions the window is nearest.
+    """
+    chances = memory.learner.predict_proba(inputs, wearer.name)
+    labels = list(memory.learner.classes)
+    contexts = wearer.meanings.contexts
+    switches = contexts.stored[contexts.current if context is None else context].values()
+    if not switches:
+        return labels, chances
+    concepts = sorted({switch.concept for switch in switches} & set(labels))
+    labels += sorted({switch.label for switch in switches} - set(labels))
+    meant = np.zeros((len(x), len(labels)))
+    meant[:, : chances.shape[1]] = chances
+    for concept in concepts:
+        motions = [motion for motion in compared if motion.concept == concept]
+        means = np.array([motion.moments.mean for motion in motions])
+        nearest = (np.square(means).sum(axis=1) - 2 * x @ means.T).argmin(axis=1)
+        columns = np.array([labels.index(wearer.meanings.of(m, context)) for m in motions])
+        moved = chances[:, labels.index(concept)]
+        meant[:, labels.index(concept)] -= moved
+        meant[np.arange(len(x)), columns[nearest]] += moved
+    return labels, meant
+
+
+def decide(labels: Sequence[str], chances: Array, novelty: Array | None) -> tuple[Array, Array]:
+    """Each window's answer and confidence. Without `novelty`, the answer is the best guess."""
+    if not labels:
+        return np.full(len(chances), None if novelty is None else UNKNOWN, object), chances.sum(1)
+    best, confidence = chances.argmax(axis=1), np.minimum(chances.max(axis=1), 1.0)
+    if novelty is not None:
+        strange = novelty > 0.5
+        best[strange], confidence[strange] = len(labels), novelty[strange]
+    return np.array([*labels, UNKNOWN], object)[best], confidence

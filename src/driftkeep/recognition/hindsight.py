@@ -1,0 +1,145 @@
+"""Answers whole recordings without changing the model, with the benefit of hindsight.
+
+A first pass watches the sensor as it answers. If the sensor moved, a second pass answers again
+with each stretch's final calibration, from the moment at which the change began.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.drift.calibration import Adjustment, Calibration
+from driftkeep.drift.novelty import Novelty
+from driftkeep.drift.places import Place, virtual_event
+from driftkeep.events import Event
+from driftkeep.recognition.answers import Answers, decide, probabilities
+from driftkeep.recognition.memory import Memory
+from driftkeep.recognition.smoothing import smooth
+from driftkeep.recognition.ticks import Ticker
+from driftkeep.recognition.wearer import Wearer
+from driftkeep.recordings import Recording, Windows, windows
+
+_MARGIN_WINDOWS = 128
+"""The neighbours that smoothing sees on each side of a batch. Its reach is far shorter."""
+
+
+@dataclass(frozen=True)
+class Question:
+    smooth: bool
+    unknown: bool
+    context: int | None
+
+
+class _Scored(NamedTuple):
+    start: Array
+    end: Array
+    chances: Array
+    novelty: Array
+
+
+class Hindsight:
+    def __init__(self, memory: Memory, question: Question, progress: Callable[[float], None]):
+        self.memory, self.question, self.progress = memory, question, progress
+        self.population = memory.settled()
+        self.novelty = Novelty(memory.features, memory.motions())
+        self.events: list[Event] = []
+
+    def answer(self, subject: str, recordings: Sequence[Recording]) -> list[Answers]:
+        """The answers for each of one subject's recordings, which are in order of time."""
+        reader = _Reader(self, self.memory.wearer(subject), subject)
+        answers = [reader.answer(recording, watching=True) for recording in recordings]
+        if reader.rewind():
+            answers = [reader.answer(recording, watching=False) for recording in recordings]
+        return answers
+
+
+class _Reader:
+    """Windows are numbered through all the subject's recordings, as `Place.order`."""
+
+    def __init__(self, call: Hindsight, wearer: Wearer, subject: str) -> None:
+        self._call, self._memory, self._wearer, self._subject = call, call.memory, wearer, subject
+        self._compared = wearer.meanings.compared()
+        self._monitor = self._memory.monitor(wearer, call.population)
+        self._first = self._monitor.calibration
+        self._plans: list[list[tuple[int, Adjustment]]] = [[(0, first)] for first in self._first]
+        self._labels: list[str] = []
+        self._count = 0
+
+    def rewind(self) -> bool:
+        """Go back to the start, and say whether there is cause to answer again."""
+        self._count = 0
+        return any(len(plan) > 1 for plan in self._plans)
+
+    def answer(self, recording: Recording, watching: bool) -> Answers:
+        done, held, lead = [], None, 0
+        for scored in self._scores(recording, watching):
+            if held:
+                scored = _Scored(*map(np.concatenate, zip(held, scored, strict=True)))
+            ready = max(lead, len(scored.start) - _MARGIN_WINDOWS)
+            if ready - lead > 4 * _MARGIN_WINDOWS:
+                done.append(self._decide(scored, slice(lead, ready)))
+                scored = _Scored(*(part[ready - _MARGIN_WINDOWS :] for part in scored))
+                lead = _MARGIN_WINDOWS
+            held = scored
+        return Answers.join([*done, self._decide(held, slice(lead, None))] if held else [])
+
+    def _scores(self, recording: Recording, watching: bool) -> Iterator[_Scored]:
+        memory, ticker = self._memory, Ticker(self._memory)
+        for batch in windows(recording, memory.layout):
+            for part, calibration in [(batch, self._first)] if watching else self._planned(batch):
+                x = memory.features(memory.rig.apply(calibration, part.samples))
+                if watching:
+                    self._watch(recording, ticker, part, x)
+                    self._call.progress(len(part) * memory.layout.hop)
+                inputs = memory.inputs(x, part.samples, calibration)
+                self._labels, chances = probabilities(
+                    memory, self._wearer, self._compared, x, inputs, self._call.question.context
+                )
+                yield _Scored(part.start, part.end, chances, self._call.novelty(x))
+            self._count += len(batch)
+
+    def _watch(self, recording: Recording, ticker: Ticker, batch: Windows, x: Array) -> None:
+        poses, done = self._memory.rig.poses(batch.samples), 0
+        unlabelled = np.full(len(batch), None)
+        while done < len(batch):
+            rows = slice(done, done + ticker.take(unlabelled[done:])[0])
+            place = Place(
+                self._count + done, recording.name, recording.origin, batch.start[done].item()
+            )
+            weight, done = (rows.stop - done) * self._memory.window_weight, rows.stop
+            was_in_doubt = self._monitor.in_doubt
+            for mount, change in self._monitor.see(place, weight, x[rows], poses[rows]):
+                plan = self._plans[mount]
+                plan.append(
+                    (change.since.at.order if change.since else plan.pop()[0], change.after)
+                )
+                if change.since:
+                    noticed = float(batch.end[done - 1])
+                    event = virtual_event(self._memory.rig, self._subject, mount, change, noticed)
+                    self._call.events.append(event)
+            if self._monitor.in_doubt and not was_in_doubt:
+                ticker.hurry()
+
+    def _planned(self, batch: Windows) -> Iterator[tuple[Windows, Calibration]]:
+        first, last = self._count, self._count + len(batch)
+        cuts = sorted({first, *(at for plan in self._plans for at, _ in plan if first < at < last)})
+        for begin, end in zip(cuts, [*cuts[1:], last], strict=True):
+            planned = tuple([how for at, how in plan if at <= begin][-1] for plan in self._plans)
+            yield batch[begin - first : end - first], self._memory.rig.simplest(planned)
+
+    def _decide(self, scored: _Scored, rows: slice) -> Answers:
+        start, end, chances, novelty = scored
+        question, memory = self._call.question, self._memory
+        if question.smooth:
+            hop, weight = memory.layout.step / memory.layout.rate, memory.window_weight
+            settled = smooth(chances, start, hop, weight)
+            # Neighbours share their mistakes, so the smoothed probability alone is too sure.
+            best = settled == settled.max(axis=1, keepdims=True, initial=0)
+            chances = best * (settled + chances) / 2
+            strange = np.where(novelty > 0, novelty, 0.15)
+            novelty = smooth(np.column_stack([strange, 1 - strange]), start, hop, weight)[:, 0]
+        decided = decide(self._labels, chances[rows], novelty[rows] if question.unknown else None)
+        return Answers(start[rows], end[rows], np.full(len(decided[0]), None), *decided)

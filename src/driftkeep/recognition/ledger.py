@@ -1,0 +1,60 @@
+"""Knows which stretches a wearer has already taught, so that none counts twice."""
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.errors import InputError
+from driftkeep.recognition.wearer import Wearer
+from driftkeep.recordings import Windows
+
+
+class RelabelledError(InputError):
+    """A stretch that was learned comes again under another label."""
+
+
+class Ledger:
+    """`marks` is sorted, as `Windower` wants it."""
+
+    def __init__(self, wearer: Wearer) -> None:
+        self.marks = np.empty(0, np.uint64)
+        self._labels = np.empty(0, object)
+        self._new: list[tuple[Array, Array]] = []
+        for lesson in wearer.lessons:
+            rows, labels = lesson.rows, np.array([m.label for m in lesson.motions], object)
+            self._new.append((rows["mark"], labels[rows["motion"]]))
+        self.turn_page()
+
+    def turn_page(self) -> None:
+        """Make the windows of the recording that has ended known to later ones."""
+        marks, labels = zip((self.marks, self._labels), *self._new, strict=True)
+        joined = np.concatenate(marks)
+        order = joined.argsort(kind="stable")
+        self.marks, self._labels = joined[order], np.concatenate(labels)[order]
+        self._new, self._repeating = [], True
+
+    def fresh(self, windows: Windows, labels: Array, name: str, remember: bool) -> Array:
+        """Which windows were not learned before. `remember` enters the labelled ones among them."""
+        labelled = np.not_equal(labels, np.array(None))
+        fresh = ~self._repeated(windows, labels, labelled, name)
+        if remember:
+            self._new.append((windows.marks[fresh & labelled], labels[fresh & labelled]))
+        return fresh
+
+    def _repeated(self, windows: Windows, labels: Array, labelled: Array, name: str) -> Array:
+        seen, lively = windows.seen != 0, ~windows.flat
+        # A flat signal looks the same wherever it occurs, so the last lively window speaks for it.
+        last_lively = np.maximum.accumulate(np.where(lively, np.arange(len(seen)), -1))
+        repeating = np.append(seen, self._repeating)[last_lively]
+        self._repeating = bool(repeating[-1])
+        if not seen.any():
+            return seen
+        before = self._labels[np.searchsorted(self.marks, windows.seen)]
+        clash = seen & labelled & (before != labels)
+        for first in np.flatnonzero(clash & lively)[:1]:
+            raise RelabelledError(
+                f"{name}: the stretch at {windows.start[first]:.0f} s was learned as "
+                f"'{before[first]}' and is now labelled '{labels[first]}'. To correct it, first "
+                "forget the recording that taught it (driftkeep forget FILE --model MODEL), "
+                "then learn it again"
+            )
+        return seen & repeating & ~(clash & (last_lively < 0))

@@ -1,0 +1,113 @@
+"""What one recording taught, with enough detail to recognise it again and to take it back."""
+
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from driftkeep.contract import Array, Source, State
+from driftkeep.drift.calibration import Calibration, calibration_from, calibration_state
+from driftkeep.drift.contexts import Switch
+from driftkeep.drift.motions import Moments, Motion
+from driftkeep.drift.rig import Rig
+from driftkeep.events import Event
+from driftkeep.recordings import Windows
+
+ROW = np.dtype([("mark", "<u8"), ("check", "<u4"), ("motion", "<u2"), ("calibration", "<u2")])
+"""One learned window. `motion` and `calibration` index the lesson's lists."""
+
+
+def checks(windows: Windows) -> Array:
+    """A sum of each window's samples. With its mark, this tells one window from any other."""
+    bits = windows.samples.view(np.uint32) << np.uint32(1)  # The shift drops the sign of zero.
+    return np.einsum("ncl,l->n", bits, np.arange(1, 2 * bits.shape[2], 2, dtype=np.uint32))
+
+
+def identity(windows: Windows) -> str:
+    """What a recording that begins with these windows is known by."""
+    return f"{windows.marks[0]:016x}{checks(windows[:1])[0]:08x}"
+
+
+@dataclass(eq=False)
+class Lesson:
+    """`key` is `identity`, then a dash and a number. It ended in its last calibration."""
+
+    key: str
+    name: str
+    calibrations: list[Calibration]
+    motions: list[Motion] = field(default_factory=list)
+    notices: list[Event] = field(default_factory=list)
+    switches: list[tuple[Switch, Event | None]] = field(default_factory=list)
+    packed_rows: bytearray = field(default_factory=bytearray)
+
+    @property
+    def identity(self) -> str:
+        return self.key.partition("-")[0]
+
+    @property
+    def rows(self) -> Array:
+        return np.frombuffer(bytes(self.packed_rows), ROW)
+
+    @property
+    def events(self) -> list[Event]:
+        told = [event for _, event in self.switches if event]
+        return sorted(self.notices + told, key=lambda event: event.noticed)
+
+    def calibrate(self, calibration: Calibration) -> int:
+        if self.calibrations[-1] is not calibration:
+            self.calibrations.append(calibration)
+        return len(self.calibrations) - 1
+
+    def record(self, marks: Array, sums: Array, motion: Motion, calibration: int) -> None:
+        rows = np.empty(len(marks), ROW)
+        rows["mark"], rows["check"] = marks, sums
+        rows["motion"], rows["calibration"] = int(motion.source.part), calibration
+        self.packed_rows += rows.tobytes()
+
+    def state(self) -> State:
+        motions = self.motions
+        return {
+            "key": self.key,
+            "name": self.name,
+            "calibrations": [calibration_state(calibration) for calibration in self.calibrations],
+            "motions": [
+                [m.label, m.concept, m.windows, m.moments.weight, m.family, m.settled]
+                for m in motions
+            ],
+            "moments": np.array(
+                [(m.moments.mean, m.moments.variance) for m in motions], np.float16
+            ),
+            "poses": np.array([m.pose for m in motions], np.float32),
+            "notices": [asdict(event) for event in self.notices],
+            "switches": [[list(switch), told and asdict(told)] for switch, told in self.switches],
+            "rows": np.frombuffer(bytes(self.packed_rows), np.uint8),
+        }
+
+    @classmethod
+    def from_state(cls, state: State, subject: str, rig: Rig, features: int) -> "Lesson":
+        count = len(state["motions"])
+        moments = state["moments"].astype(np.float32).reshape(count, 2, features)
+        poses = state["poses"].astype(np.float32).reshape(count, rig.size)
+        motions = [
+            Motion(
+                Source(subject, state["key"], str(number)),
+                label,
+                concept,
+                windows,
+                Moments(float(weight), *moments[number]),
+                poses[number],
+                family,
+                settled,
+            )
+            for number, (label, concept, windows, weight, family, settled) in enumerate(
+                state["motions"]
+            )
+        ]
+        return cls(
+            state["key"],
+            state["name"],
+            [rig.simplest(calibration_from(calibration)) for calibration in state["calibrations"]],
+            motions,
+            [Event(**event) for event in state["notices"]],
+            [(Switch(*switch), told and Event(**told)) for switch, told in state["switches"]],
+            bytearray(state["rows"].tobytes()),
+        )

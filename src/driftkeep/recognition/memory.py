@@ -1,0 +1,101 @@
+"""Everything that a recogniser knows."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from driftkeep.contract import Array, Learner, State
+from driftkeep.drift.calibration import Calibration
+from driftkeep.drift.meanings import usual_for_others
+from driftkeep.drift.monitor import Monitor
+from driftkeep.drift.motions import Motion
+from driftkeep.drift.references import References
+from driftkeep.drift.rig import Rig
+from driftkeep.features import Features
+from driftkeep.recognition.wearer import Wearer
+from driftkeep.recordings import Layout, label_key
+
+_MOST_REFERENCES = 1024
+
+
+class Memory:
+    """The long memory, `learner`, belongs to everyone. The rest belongs to one wearer each."""
+
+    def __init__(self, layout: Layout, features: Features, learner: Learner) -> None:
+        self.layout, self.features, self.learner = layout, features, learner
+        self.rig = Rig(layout.channels)
+        self.wearers: dict[str, Wearer] = {}
+        self.window_weight = min(1.0, 2 * layout.step / layout.length)
+        """How much evidence a window is, where one that overlaps the next by half counts as 1."""
+
+    def wearer(self, subject: str) -> Wearer:
+        """The subject's own, whatever its case and spacing, or a new one that is not yet kept."""
+        return self.wearers.get(label_key(subject)) or Wearer(subject)
+
+    def keep(self, wearer: Wearer) -> None:
+        self.wearers[label_key(wearer.name)] = wearer
+
+    def motions(self) -> Iterator[Motion]:
+        for wearer in self.wearers.values():
+            yield from wearer.meanings.motions
+
+    def settled(self) -> list[Motion]:
+        return [motion for wearer in self.wearers.values() for motion in wearer.meanings.compared()]
+
+    def spellings(self) -> dict[str, str]:
+        return {label_key(label): label for label in {motion.label for motion in self.motions()}}
+
+    def inputs(self, x: Array, samples: Array, calibration: Calibration) -> Array:
+        """What the learner reads of windows with these features and raw samples."""
+        return x if self.learner.reads == "features" else self.rig.apply(calibration, samples)
+
+    def retell(self, motion: Motion) -> None:
+        self.learner.relabel(motion.source, motion.concept)
+
+    def monitor(self, wearer: Wearer, population: list[Motion]) -> Monitor:
+        """A monitor that starts from the wearer's present calibration."""
+        others = [motion for motion in population if motion.subject != wearer.name]
+        references = References(self.features, others[:: 1 + len(others) // _MOST_REFERENCES])
+        references.set_own(wearer.meanings.compared())
+        known = wearer.calibrations() or [self.rig.as_taught]
+        return Monitor(self.rig, references, known[-1], known[:-1])
+
+    def reconcile(self) -> None:
+        """Withdraw each changed meaning whose label has proved to be a look-alike activity.
+
+        The first person to teach soup after pasta seems to rename pasta. Once others have
+        taught both, it is plain that they are two activities.
+        """
+        changed = [wearer for wearer in self.wearers.values() if _renamed(wearer)]
+        population = self.settled() if changed else []
+        for wearer in changed:
+            mistaken = [m for m in _renamed(wearer) if usual_for_others(m, m.concept, population)]
+            for family, label in [(motion.family, motion.label) for motion in mistaken]:
+                for motion in wearer.meanings.motions:
+                    if (motion.family, motion.label) == (family, label):
+                        motion.concept, motion.family = label, ""
+                        self.retell(motion)
+            if mistaken:
+                wearer.repair(self.retell)
+
+    def state(self) -> State:
+        return {
+            "layout": asdict(self.layout),
+            "learner": self.learner.state(),
+            "wearers": [wearer.state() for wearer in self.wearers.values()],
+        }
+
+    def restore(self, state: State) -> None:
+        self.layout = replace(self.layout, gravity=state["layout"]["gravity"])
+        self.learner.restore(state["learner"])
+        self.wearers = {}
+        for wearer in state["wearers"]:
+            self.keep(Wearer.from_state(wearer, self.rig, self.features.size))
+
+
+def _renamed(wearer: Wearer) -> list[Motion]:
+    """Each motion that renamed a known one with a label that the wearer had not used before."""
+    first: dict[str, Motion] = {}
+    for motion in wearer.meanings.motions:
+        if motion.settled:
+            first.setdefault(motion.label, motion)
+    return [motion for motion in first.values() if motion.concept != motion.label]

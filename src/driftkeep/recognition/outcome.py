@@ -1,0 +1,94 @@
+"""What a call to `learn` or `recognise` gives back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from driftkeep.events import Event, wall_clock
+from driftkeep.recognition.answers import Answers
+from driftkeep.recognition.session import Origin
+
+_KEYS = ["subject", "recording"]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`predictions` has a row for each window, and `events` the changes that were noticed.
+
+    `repeated_windows` counts windows that had been learned before and were not counted again.
+    """
+
+    predictions: pl.DataFrame
+    events: list[Event]
+    origins: dict[tuple[str, str], datetime] = field(default_factory=dict, repr=False)
+    repeated_windows: int = 0
+
+    @classmethod
+    def of(
+        cls,
+        answered: Iterable[tuple[Origin, Answers]],
+        events: list[Event],
+        labelled: bool,
+        repeated_windows: int = 0,
+    ) -> "Outcome":
+        pairs = list(answered)
+        answers = Answers.join([answers for _, answers in pairs])
+        owner = np.repeat(np.arange(len(pairs)), [len(answers.start) for _, answers in pairs])
+        columns = {
+            "subject": pl.Series([source.subject for source, _ in pairs], dtype=pl.String)[owner],
+            "recording": pl.Series([source.name for source, _ in pairs], dtype=pl.String)[owner],
+            "start": answers.start.round(6),
+            "end": answers.end.round(6),
+            "predicted": pl.Series(answers.predicted.tolist(), dtype=pl.String),
+            "confidence": answers.confidence,
+        }
+        if labelled:
+            columns["label"] = pl.Series(answers.label.tolist(), dtype=pl.String)
+        origins = {(s.subject, s.name): s.origin for s, _ in pairs if s.origin}
+        return cls(pl.DataFrame(columns), events, origins, repeated_windows)
+
+    def with_clock(self) -> pl.DataFrame:
+        """The predictions with `clock`, each window's local start, where the files had one."""
+        return self._clocked(self.predictions, {"start": "clock"})
+
+    def bouts(self) -> pl.DataFrame:
+        """A row for each run of one activity, with local clock times where the files had them.
+
+        Two bouts meet in the middle of the overlap of their windows. A gap ends a bout.
+        """
+        start, end = pl.col("start"), pl.col("end")
+        windows = self.predictions.with_columns(step=start.diff().over(_KEYS)).with_columns(
+            joined=(pl.col("step") < 1.5 * pl.col("step").min()).fill_null(False)
+        )
+        joined = pl.col("joined")
+        begins = ~joined | pl.col("predicted").ne_missing(pl.col("predicted").shift())
+        bouts = (
+            windows.with_columns(
+                start=pl.when(joined).then((start + end.shift()) / 2).otherwise(start),
+                end=pl.when(joined.shift(-1)).then((end + start.shift(-1)) / 2).otherwise(end),
+                bout=begins.cum_sum(),
+            )
+            .group_by("bout", maintain_order=True)
+            .agg(
+                pl.col(_KEYS).first(),
+                start.first().round(6),
+                end.last().round(6),
+                activity=pl.col("predicted").first(),
+                confidence=pl.col("confidence").mean(),
+            )
+            .drop("bout")
+        )
+        return self._clocked(bouts, {"start": "start_time", "end": "end_time"})
+
+    def _clocked(self, frame: pl.DataFrame, names: dict[str, str]) -> pl.DataFrame:
+        if not self.origins:
+            return frame
+        origins = [self.origins.get(key) for key in frame.select(_KEYS).iter_rows()]
+        for seconds, name in names.items():
+            pairs = zip(origins, frame[seconds], strict=True)
+            times = [origin and wall_clock(origin, offset) for origin, offset in pairs]
+            frame = frame.with_columns(pl.Series(name, times, pl.Datetime("ms")))
+        return frame

@@ -1,0 +1,87 @@
+"""Follows one subject's sensor through their recordings, and decides when labels are taught."""
+
+from collections import deque
+from datetime import datetime
+from typing import NamedTuple
+
+from driftkeep.drift.places import Place, virtual_event
+from driftkeep.recognition.ledger import Ledger
+from driftkeep.recognition.lesson import Lesson
+from driftkeep.recognition.teacher import Classroom, Teacher
+from driftkeep.recognition.ticks import Stretch
+from driftkeep.recognition.wearer import Wearer
+
+_MOST_HELD_WINDOWS = 256
+_PEOPLE_FOR_A_NORM = 4
+
+
+class _Held(NamedTuple):
+    """A tick that waits to be taught, or with no `tick`, the end of its lesson."""
+
+    lesson: Lesson
+    place: Place
+    tick: Stretch | None
+
+
+class Pupil:
+    """Labelled ticks wait while the sensor may have moved, so that none is learned askew."""
+
+    def __init__(self, room: Classroom, wearer: Wearer) -> None:
+        self._room, self._memory, self.wearer = room, room.memory, wearer
+        self.ledger = Ledger(wearer)
+        self.monitor = self._memory.monitor(wearer, room.population)
+        self.teacher = Teacher(room, wearer, self.monitor.references)
+        self._newcomer = not self.teacher.concepts
+        self._held: deque[_Held] = deque()
+        self._order = 0
+
+    def review(self, lesson: Lesson, origin: datetime | None, tick: Stretch) -> None:
+        self._order += 1
+        place = Place(self._order, lesson.name, origin, float(tick.start[0]))
+        pieces = tick.by_label()
+        labelled = any(label is not None for label in pieces)
+        if labelled:
+            self._held.append(_Held(lesson, place, tick))
+        doubtful = self._look(lesson, place, *next(iter(pieces.items())))
+        self.release(_MOST_HELD_WINDOWS if doubtful else 0)
+        lesson.calibrate(self.monitor.calibration)
+
+    def teach_late(self, lesson: Lesson, origin: datetime | None, tick: Stretch) -> None:
+        """Teach a tick that the monitor has seen before, when it had no labels."""
+        place = Place(self._order, lesson.name, origin, float(tick.start[0]))
+        self.teacher.teach(lesson, place, tick)
+
+    def end(self, lesson: Lesson) -> None:
+        self._held.append(_Held(lesson, Place(self._order, lesson.name, None, 0.0), None))
+        if len(self._held) == 1:
+            self.release()
+
+    def release(self, keep: int = 0) -> None:
+        """Teach the ticks that wait, but for the last `keep` windows."""
+        while self._held and (not keep or keep < sum(len(h.tick or ()) for h in self._held)):
+            lesson, place, tick = self._held.popleft()
+            if tick is None:
+                self.teacher.conclude(lesson)
+            else:
+                self.teacher.teach(lesson, place, tick)
+
+    def _look(self, lesson: Lesson, place: Place, label: str | None, piece: Stretch) -> bool:
+        """Show the monitor a tick, and say whether the calibration is in doubt."""
+        concept = self.teacher.concepts.get(label or "")
+        by_others = self._newcomer and self._room.people[label or ""] >= _PEOPLE_FOR_A_NORM
+        if label is not None and concept is None and not by_others:
+            return False  # Whichever way a new activity points, that is its way.
+        weight = len(piece) * self._memory.window_weight
+        own_only = concept is not None
+        changes = self.monitor.see(place, weight, piece.x, piece.poses, concept or label, own_only)
+        for mount, change in changes:
+            since = change.since.at.order if change.since else 0
+            for number, held in enumerate(list(self._held)):
+                if held.tick and held.place.order >= since:
+                    tick = held.tick.under(self.monitor.calibration, self._memory)
+                    self._held[number] = held._replace(tick=tick)
+            if change.since:
+                noticed = float(piece.end[-1])
+                event = virtual_event(self._memory.rig, self.wearer.name, mount, change, noticed)
+                lesson.notices.append(self._room.tell(event))
+        return self.monitor.in_doubt

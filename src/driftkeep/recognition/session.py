@@ -1,0 +1,161 @@
+"""Test, then train, on windows as they come. `learn` and `watch` both run this."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Protocol
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.events import Event
+from driftkeep.recognition.answers import Answers, decide, probabilities
+from driftkeep.recognition.lesson import Lesson, identity
+from driftkeep.recognition.memory import Memory
+from driftkeep.recognition.pupil import Pupil
+from driftkeep.recognition.teacher import Classroom
+from driftkeep.recognition.ticks import Stretch, Ticker
+from driftkeep.recordings import Windows, label_key
+
+
+class Origin(Protocol):
+    """A recording or a live stream."""
+
+    @property
+    def subject(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def origin(self) -> datetime | None: ...
+
+
+class Session:
+    """Several subjects may each have one take open. `events` grows as they are noticed."""
+
+    def __init__(self, memory: Memory, unknown: bool = True) -> None:
+        self.memory, self.unknown = memory, unknown
+        self.room = Classroom(memory)
+        self.repeated_windows = 0
+        self._spellings = memory.spellings()
+        self._pupils: dict[str, Pupil] = {}
+
+    @property
+    def events(self) -> list[Event]:
+        return self.room.events
+
+    def open(self, source: Origin) -> "Take":
+        key = label_key(source.subject)
+        if key not in self._pupils:
+            self._pupils[key] = Pupil(self.room, self.memory.wearer(source.subject))
+        return Take(self, self._pupils[key], source)
+
+    def dismiss(self, subject: str) -> None:
+        """Teach all that waits for this subject, whose takes are closed."""
+        if pupil := self._pupils.pop(label_key(subject), None):
+            pupil.release()
+            pupil.wearer.reindex()
+
+    def close(self) -> None:
+        """End the stage, and drop from `events` any that hindsight has withdrawn."""
+        for subject in list(self._pupils):
+            self.dismiss(subject)
+        self.memory.reconcile()
+        self.memory.learner.end_stage()
+        wearers = {event.subject: self.memory.wearer(event.subject) for event in self.events}
+        kept = {id(e) for w in wearers.values() for lesson in w.lessons for e in lesson.events}
+        self.events[:] = [event for event in self.events if id(event) in kept]
+
+    def spelled(self, labels: Array) -> Array:
+        """The labels as the model first saw them written."""
+        given = labels.tolist()
+        names = {
+            label: label and self._spellings.setdefault(label_key(label), label)
+            for label in dict.fromkeys(given)
+        }
+        same = all(label == name for label, name in names.items())
+        return labels if same else np.array([names[label] for label in given], object)
+
+
+class Take:
+    """One recording on its way through a session. Cut its windows with `known` as their marks."""
+
+    def __init__(self, session: Session, pupil: Pupil, source: Origin) -> None:
+        self._session, self._memory, self._pupil = session, session.memory, pupil
+        self._source = source
+        self.known = pupil.ledger.marks
+        self._ticker = Ticker(self._memory)
+        self._lesson: Lesson | None = None
+        self._tick: list[Stretch] = []
+
+    def measure(self, windows: Windows, remember: bool = True) -> Stretch:
+        """The work that needs no verdict. A live stream, which never ends, is not remembered."""
+        labels = self._session.spelled(windows.labels)
+        fresh = self._pupil.ledger.fresh(windows, labels, self._source.name, remember)
+        if self._lesson is None:
+            self._lesson = self._begin(identity(windows))
+        return Stretch.of(self._memory, windows, self._pupil.monitor.calibration, labels, fresh)
+
+    def push(self, stretch: Stretch) -> Answers:
+        """Answer each window from those before it, and learn it once its tick is complete."""
+        answers, done = [], 0
+        while done < len(stretch):
+            if stretch.calibration is not self._pupil.monitor.calibration:
+                stretch, done = (
+                    stretch[done:].under(self._pupil.monitor.calibration, self._memory),
+                    0,
+                )
+            count, complete = self._ticker.take(stretch.labels[done:])
+            self._tick.append(part := stretch[done : done + count])
+            done += count
+            answers.append(self._answer(part))
+            if complete:
+                self._review()
+        return Answers.join(answers)
+
+    def label_late(self, stretch: Stretch, label: str) -> None:
+        """Learn windows that were pushed earlier with no label."""
+        assert self._lesson
+        labels = self._session.spelled(np.full(len(stretch), label, object))
+        stretch, ticker = replace(stretch, labels=labels)[stretch.fresh], Ticker(self._memory)
+        while len(stretch):
+            count, _ = ticker.take(stretch.labels)
+            self._pupil.teach_late(self._lesson, self._source.origin, stretch[:count])
+            stretch = stretch[count:]
+        self._lesson.calibrate(self._pupil.monitor.calibration)
+
+    def close(self) -> None:
+        self._review()
+        self._pupil.ledger.turn_page()
+        if self._lesson:
+            self._pupil.end(self._lesson)
+
+    def _begin(self, known_as: str) -> Lesson:
+        wearer = self._pupil.wearer
+        earlier = [lesson.key for lesson in wearer.lessons if lesson.identity == known_as]
+        number = max((int(key.partition("-")[2]) for key in earlier), default=0) + 1
+        lesson = Lesson(
+            f"{known_as}-{number}", self._source.name, [self._pupil.monitor.calibration]
+        )
+        wearer.lessons.append(lesson)
+        self._memory.keep(wearer)
+        return lesson
+
+    def _answer(self, part: Stretch) -> Answers:
+        pupil, session = self._pupil, self._session
+        inputs = self._memory.inputs(part.x, part.samples, part.calibration)
+        compared = pupil.teacher.judge.compared
+        labels, chances = probabilities(self._memory, pupil.wearer, compared, part.x, inputs)
+        novelty = session.room.novelty(part.x) if session.unknown else None
+        return Answers(part.start, part.end, part.labels, *decide(labels, chances, novelty))
+
+    def _review(self) -> None:
+        if not self._tick or not self._lesson:
+            return
+        tick, self._tick = Stretch.join(self._tick), []
+        if not tick.fresh.all():
+            self._session.repeated_windows += int(np.count_nonzero(~tick.fresh))
+            tick = tick[tick.fresh]
+        if len(tick):
+            was_in_doubt = self._pupil.monitor.in_doubt
+            self._pupil.review(self._lesson, self._source.origin, tick)
+            if self._pupil.monitor.in_doubt and not was_in_doubt:
+                self._ticker.hurry()

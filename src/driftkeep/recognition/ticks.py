@@ -1,0 +1,104 @@
+"""Cuts a stream of windows into ticks, the short stretches on which drift is judged.
+
+Where a tick ends depends on the labels alone, never on how the stream was chunked.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.drift.calibration import Calibration
+from driftkeep.recognition.lesson import checks
+from driftkeep.recognition.memory import Memory
+from driftkeep.recordings import Windows
+
+_SHORT, _LONG, _LONG_SECONDS = 4, 16, 20.0
+_ARRAYS = ("samples", "start", "end", "labels", "marks", "checks", "fresh", "poses", "x")
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Stretch:
+    """Windows with what was measured of them. Only `x`, the features, is calibrated."""
+
+    samples: Array
+    start: Array
+    end: Array
+    labels: Array
+    marks: Array
+    checks: Array
+    fresh: Array
+    poses: Array
+    x: Array
+    calibration: Calibration
+
+    @classmethod
+    def of(
+        cls, memory: Memory, windows: Windows, calibration: Calibration, labels: Array, fresh: Array
+    ) -> "Stretch":
+        samples = windows.samples
+        x = memory.features(memory.rig.apply(calibration, samples))
+        known = (samples, windows.start, windows.end, labels, windows.marks, checks(windows), fresh)
+        return cls(*known, memory.rig.poses(samples), x, calibration)
+
+    @classmethod
+    def join(cls, parts: Sequence["Stretch"]) -> "Stretch":
+        if len(parts) == 1:
+            return parts[0]
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS}
+        return cls(**arrays, calibration=parts[0].calibration)
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, which: slice | Array) -> "Stretch":
+        arrays = {name: getattr(self, name)[which] for name in _ARRAYS}
+        return Stretch(**arrays, calibration=self.calibration)
+
+    def under(self, calibration: Calibration, memory: Memory) -> "Stretch":
+        if calibration is self.calibration:
+            return self
+        x = memory.features(memory.rig.apply(calibration, self.samples))
+        return replace(self, x=x, calibration=calibration)
+
+    def by_label(self) -> dict[str | None, "Stretch"]:
+        """Its windows for each label, the commonest first."""
+        counts = Counter(self.labels.tolist())
+        if len(counts) == 1:
+            return {self.labels[0]: self}
+        return {label: self[np.equal(self.labels, label)] for label, _ in counts.most_common()}
+
+
+class Ticker:
+    """Ticks start short, at a new label or in doubt, and double in length while all is calm."""
+
+    def __init__(self, memory: Memory) -> None:
+        weight = memory.window_weight
+        self._short = round(_SHORT / weight)
+        self._long = max(self._short, round(min(_LONG / weight, _LONG_SECONDS / memory.layout.hop)))
+        self.close_call = max(2 * _SHORT, self._long * weight)
+        """The evidence that a long tick gives."""
+        self._calm = self._taken = self._strangers = 0
+        self._usual: str | None = None
+
+    def hurry(self) -> None:
+        self._calm = 0
+
+    def take(self, labels: Array) -> tuple[int, bool]:
+        """How many of these windows belong to the present tick, and whether they end it."""
+        room = min(max(self._calm, self._short), self._long) - self._taken
+        count = 0
+        for label in labels[:room].tolist():
+            count += 1
+            self._strangers += label is not None and label != self._usual
+            if self._strangers == self._short:
+                self._usual, self._calm, room = label, -self._taken - count + self._short, count
+                break
+        self._taken += count
+        if count < room:
+            return count, False
+        self._calm += self._taken
+        self._taken = self._strangers = 0
+        return count, True

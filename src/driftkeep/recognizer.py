@@ -1,0 +1,237 @@
+"""The recogniser: recordings in, activities and drift events out."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+
+import polars as pl
+
+from driftkeep import store
+from driftkeep.contract import Problem, State
+from driftkeep.errors import InputError
+from driftkeep.events import Event
+from driftkeep.features import Features
+from driftkeep.methods import make_learner
+from driftkeep.recognition import erasing, merging, summary
+from driftkeep.recognition.hindsight import Hindsight, Question
+from driftkeep.recognition.memory import Memory
+from driftkeep.recognition.outcome import Outcome
+from driftkeep.recognition.studying import study
+from driftkeep.recordings import Layout, Recording, label_key, read
+from driftkeep.recordings.recording import WEARER
+
+Progress = Callable[[float], None]
+
+
+def _unwatched(seconds: float) -> None:
+    pass
+
+
+class Recognizer:
+    """Learns activities from recordings, one after another, and follows drift as it goes.
+
+    Parameters
+    ----------
+    window, hop
+        In seconds. The hop is half the window unless given.
+    method
+        `"ridge"`, or a PyTorch method such as `"replay"` or `"replay+ewc:cnn"`.
+    seed
+        Models can be merged only if their seeds are the same.
+    rate
+        The rate in Hz at which the model works. By default that of the first data, at most 50 Hz
+        for inertial sensors.
+    **options
+        Passed to a PyTorch method, such as `network=` or `epochs=`.
+    """
+
+    def __init__(
+        self,
+        window: float = 2.56,
+        hop: float | None = None,
+        method: Any = "ridge",
+        seed: int = 0,
+        rate: float | None = None,
+        **options: Any,
+    ) -> None:
+        self.window, self.hop = window, window / 2 if hop is None else hop
+        self.method, self.seed, self.rate, self.options = method, seed, rate, options
+        self.memory: Memory | None = None
+
+    def __repr__(self) -> str:
+        return f"<Recognizer {self.method}, {self.window:g} s windows, knows {self.classes}>"
+
+    @property
+    def classes(self) -> list[str]:
+        """Every label that it was taught."""
+        return sorted(self.memory.spellings().values()) if self.memory else []
+
+    @property
+    def events(self) -> list[Event]:
+        """Every change noticed while learning, subject by subject."""
+        return summary.events(self.memory) if self.memory else []
+
+    def learn(self, data: Any, unknown: bool = True, progress: Progress = _unwatched) -> Outcome:
+        """Test, then train, in order. `data` is anything that `read` takes or returns.
+
+        If it fails, the model is as it was. `progress` is told of the seconds of signal done.
+        """
+        recordings = list(read(data))
+        with self._all_or_nothing():
+            return study(self.prepare(recordings), recordings, unknown, progress)
+
+    def predict(
+        self, data: Any, smooth: bool = True, unknown: bool = True, context: int | None = None
+    ) -> pl.DataFrame:
+        """A row for each window: subject, recording, start, end, predicted, confidence.
+
+        It never reads labels and never changes the model. `smooth=False` answers each window
+        alone, `unknown=False` forces the best guess, and `context` is one from `contexts()`.
+        """
+        return self.recognise(data, smooth, unknown, context).predictions
+
+    def recognise(
+        self,
+        data: Any,
+        smooth: bool = True,
+        unknown: bool = True,
+        context: int | None = None,
+        progress: Progress = _unwatched,
+    ) -> Outcome:
+        """As `predict`, with the bouts and any recalibration that this call needed."""
+        recordings = list(read(data, ignore_labels=True))
+        memory = self.memory or self._new_memory(self._layout_for(recordings))
+        subjects: dict[str, list[Recording]] = {}
+        for recording in recordings:
+            memory.layout.check(recording)
+            subjects.setdefault(recording.subject, []).append(recording)
+        for subject in subjects if context is not None else ():
+            if context not in (stored := memory.wearer(subject).meanings.contexts.stored):
+                raise InputError(f"'{subject}' has no context {context}, only {sorted(stored)}")
+        call, answers = Hindsight(memory, Question(smooth, unknown, context), progress), {}
+        for subject, own in subjects.items():
+            answers.update(zip(own, call.answer(subject, own), strict=True))
+        return Outcome.of(((r, answers[r]) for r in recordings), call.events, labelled=False)
+
+    def contexts(self) -> pl.DataFrame:
+        """A row for each subject's context: its number, whether it is current, its meanings."""
+        return summary.contexts(self.memory)
+
+    def info(self) -> State:
+        """What the model knows, as plain data."""
+        known = summary.describe(self.memory) if self.memory else {}
+        return {**self._settings(), "classes": {}, "subjects": [], "events": [], **known}
+
+    def forget(
+        self, data: Any = None, subject: str | None = None, recording: str | None = None
+    ) -> None:
+        """Take recordings out as if they had never been learned. Their labels are not needed.
+
+        `subject` and `recording` choose among those in `data`. A `subject` alone is erased with
+        no data where that is exact: if nobody else taught the model, or they gave no labels.
+        """
+        if self.memory is None:
+            raise InputError("the model has learned nothing, so there is nothing to forget")
+        with self._all_or_nothing():
+            if data is not None:
+                erasing.erase(self.memory, _chosen(data, subject, recording))
+            elif subject is None:
+                raise InputError("give the recordings to forget, or a subject")
+            elif erasing.erase_subject(self.memory, subject):
+                self.memory = None
+        if self.memory and not self.memory.wearers:
+            self.memory = None
+
+    def merge(self, other: "Recognizer") -> "Recognizer":
+        """Add all that `other` learned to this model, and return it. `other` is left as it is."""
+        theirs = Recognizer.from_state(other.state(), **other.options).memory
+        if theirs is None:
+            return self
+        erasing.exact_learner(theirs, "merge")
+        mine = {**self._settings(), **(asdict(self.memory.layout) if self.memory else {})}
+        its = {**other._settings(), **asdict(theirs.layout)}
+        for name in ("method", "seed", "window", "hop", "channels", "rate", "gravity"):
+            if None not in (mine.get(name), its[name]) and mine[name] != its[name]:
+                raise InputError(f"the models differ in {name}: {mine[name]} and {its[name]}")
+        with self._all_or_nothing():
+            self.memory = self.memory or self._new_memory(theirs.layout)
+            merging.check_apart(self.memory, theirs)
+            merging.absorb(self.memory, theirs)
+            self.memory.reconcile()
+        return self
+
+    def save(self, path: store.PathLike) -> None:
+        """Write the model atomically. `driftkeep.load` opens it."""
+        store.write(path, "recognizer", self.state())
+
+    def state(self) -> State:
+        return {"settings": self._settings(), "memory": self.memory and self.memory.state()}
+
+    @classmethod
+    def from_state(cls, state: State, **options: Any) -> "Recognizer":
+        settings = dict(state["settings"])
+        model = cls(**{**settings.pop("options"), **settings, **options})
+        if saved := state["memory"]:
+            model.memory = model._new_memory(Layout(**saved["layout"]))
+            model.memory.restore(saved)
+        return model
+
+    def prepare(self, signals: Any) -> Memory:
+        """The memory, made for these recordings or streams if they are the first. Checks them."""
+        if self.memory is None:
+            self.memory = self._new_memory(self._layout_for(signals))
+        for signal in signals:
+            self.memory.layout.check(signal)
+            if self.memory.layout.gravity is None:
+                self.memory.layout = replace(self.memory.layout, gravity=signal.gravity)
+        return self.memory
+
+    def _layout_for(self, signals: Any) -> Layout:
+        layout = Layout.for_data(signals, self.window, self.hop)
+        return layout if self.rate is None else replace(layout, rate=self.rate)
+
+    def _new_memory(self, layout: Layout) -> Memory:
+        features = Features(layout.channels, layout.rate, layout.length)
+        problem = Problem(features.size, channels=len(layout.channels), length=layout.length)
+        return Memory(
+            layout, features, make_learner(self.method, problem, self.seed, **self.options)
+        )
+
+    def _settings(self) -> State:
+        plain = (str, int, float, bool, list, tuple, type(None))
+        return {
+            "window": self.window,
+            "hop": self.hop,
+            "method": self.method if isinstance(self.method, str) else "own strategy",
+            "seed": self.seed,
+            "rate": self.rate,
+            "options": {k: v for k, v in self.options.items() if isinstance(v, plain)},
+        }
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        memory = self.memory
+        before = memory.state() if memory else None
+        try:
+            yield
+        except BaseException:
+            self.memory = memory
+            if memory and before:
+                memory.restore(before)
+            raise
+
+
+def _chosen(data: Any, subject: str | None, name: str | None) -> list[Recording]:
+    recordings = list(read(data, ignore_labels=True))
+    if subject is not None and {r.subject for r in recordings} == {WEARER}:
+        recordings = [replace(recording, subject=subject) for recording in recordings]
+    chosen = [
+        recording
+        for recording in recordings
+        if (subject is None or label_key(recording.subject) == label_key(subject))
+        and name in (None, recording.name)
+    ]
+    if not chosen:
+        raise InputError(f"the data has no recording of {name or subject!r}")
+    return chosen
