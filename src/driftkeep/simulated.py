@@ -122,7 +122,7 @@ def _bout(name: str, person: int, samples: int, rate: float, noise: np.random.Ge
 
 
 def _style(name: str, person: int) -> tuple[Array, float, Array]:
-    """A person's posture, cadence, and each channel's weights on the harmonics' cosines and sines."""
+    """A person's posture, cadence, and each channel's weights on the harmonics."""
     activity, number = _ACTIVITIES[name], list(_ACTIVITIES).index(name)
     common, own = np.random.default_rng([0, number]), np.random.default_rng([1, number, person])
     sizes = np.outer(activity.swing + activity.spin, activity.harmonics)
