@@ -13,5 +13,19 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, free of the GIL, and cache the result on disk."""
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-    return cast(Function, numba.njit(cache=True, **options)(function))
+    return _compile(function, fastmath=_FAST_MATH)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is compiled into its callers, and so shares the sizes known there."""
+    return _compile(function, fastmath=_FAST_MATH, forceinline=True)
+
+
+def strict(function: Function) -> Function:
+    """A kernel with its arithmetic as written, for formulas that rely on exact cancellation."""
+    return _compile(function, fastmath=False)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    decorate = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    return cast(Function, decorate(function))

@@ -64,7 +64,7 @@ class Judge:
         meanings: Meanings,
         enough: float,
         retell: Callable[[Motion], None],
-        is_usual: Callable[[Motion, str], bool],
+        is_usual: Callable[[Motion, str, bool], bool],
     ) -> None:
         self._meanings, self._enough = meanings, enough
         self._retell, self._is_usual = retell, is_usual
@@ -120,7 +120,7 @@ class Judge:
                 and rival.moments.weight >= _LEAST_TO_COMPARE
                 and own > max(2 * distance, _SAME)
                 and runner_up > 1.3 * distance + 0.05
-                and (own < float("inf") or not self._is_usual(motion, rival.concept))
+                and not self._is_usual(motion, rival.concept, own == float("inf"))
             )
         return (rival, distance, None) if same else (None, 0.0, twin)
 
@@ -181,8 +181,13 @@ class Judge:
         self.compared = self._meanings.compared()
 
 
-def usual_for_others(motion: Motion, concept: str, population: Sequence[Motion]) -> bool:
-    """Whether other people give such motion its label too, so that it only resembles `concept`."""
+def usual_for_others(
+    population: Sequence[Motion], motion: Motion, concept: str, first_use: bool
+) -> bool:
+    """Whether other people give such motion its label too, so that it only resembles `concept`.
+
+    A subject's first use of a label gets the benefit of the doubt.
+    """
     nearest: dict[str, dict[str, float]] = {motion.label: {}, concept: {}}
     for other in population:
         if other.concept in nearest and other.subject != motion.subject:
@@ -192,4 +197,5 @@ def usual_for_others(motion: Motion, concept: str, population: Sequence[Motion])
     if not as_labelled or 3 * len(as_labelled) < len(as_concept):
         return False
     few = min(3, len(as_labelled), len(as_concept))
-    return not few or sum(as_labelled[:few]) < 2 * sum(as_concept[:few]) + 0.1 * few
+    bound = sum(2 * d + 0.1 if first_use else d for d in as_concept[:few])
+    return not few or sum(as_labelled[:few]) < bound

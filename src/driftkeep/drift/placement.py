@@ -16,6 +16,7 @@ _SUSPECT = {True: 1.2, False: 3.0}
 """The misfit above which a stretch is suspect, against own motions and against other people's."""
 _GOOD = {True: 1.2, False: 2.0}
 _CLEARLY = 2.5
+_LEAST_DEGREES = 42  # a phone shifts in a pocket by less, and the classifier copes
 _LEAST_WEIGHT, _PATIENCE = 14, 64  # in windows that overlap by half
 _LONGEST_RUN = 24
 _GLIMPSES_OF_A_KIND, _KINDS = 3, 16
@@ -119,7 +120,10 @@ class Placement:
                 return self._adopt(joint)
         best = self._best(run)
         after = self._typical(best, run)
-        if after > good or before < _CLEARLY * after:
+        slight = (
+            not (best.scales or self.now.scales) and best.degrees_from(self.now) < _LEAST_DEGREES
+        )
+        if after > good or before < _CLEARLY * after or slight:
             return None
         old, unconfirmed = self.now, list(self._unconfirmed)
         gains = np.log1p(self._misfits(old, unconfirmed)) - np.log1p(

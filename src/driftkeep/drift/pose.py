@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined, kernel
 from driftkeep.contract import Array
 
 f32 = np.float32
@@ -103,7 +103,7 @@ def measure(samples: Array, acc: Array, gyro: Array, out: Array) -> None:
                     pose[18 + 9 * k + 3 * i + j] = _mean_product(left[i], right[j])
 
 
-@kernel
+@inlined
 def _mean_product(x: Array, y: Array) -> float:
     total = f32(0)
     for t in range(len(x)):

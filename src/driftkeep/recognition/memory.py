@@ -65,10 +65,14 @@ class Memory:
         The first person to teach soup after pasta seems to rename pasta. Once others have
         taught both, it is plain that they are two activities.
         """
-        changed = [wearer for wearer in self.wearers.values() if _renamed(wearer)]
+        changed = [w for w in self.wearers.values() if len(w.meanings.contexts.stored) > 1]
         population = self.settled() if changed else []
         for wearer in changed:
-            mistaken = [m for m in _renamed(wearer) if usual_for_others(m, m.concept, population)]
+            mistaken = [
+                motion
+                for motion, first_use in _renamings(wearer)
+                if usual_for_others(population, motion, motion.concept, first_use)
+            ]
             for family, label in [(motion.family, motion.label) for motion in mistaken]:
                 for motion in wearer.meanings.motions:
                     if (motion.family, motion.label) == (family, label):
@@ -92,10 +96,12 @@ class Memory:
             self.keep(Wearer.from_state(wearer, self.rig, self.features.size))
 
 
-def _renamed(wearer: Wearer) -> list[Motion]:
-    """Each motion that renamed a known one with a label that the wearer had not used before."""
-    first: dict[str, Motion] = {}
+def _renamings(wearer: Wearer) -> Iterator[tuple[Motion, bool]]:
+    """The first motion to bring each new meaning, and whether its label was new to the wearer."""
+    used, meant = set(), set()
     for motion in wearer.meanings.motions:
         if motion.settled:
-            first.setdefault(motion.label, motion)
-    return [motion for motion in first.values() if motion.concept != motion.label]
+            if motion.concept != motion.label and (motion.family, motion.label) not in meant:
+                yield motion, motion.label not in used
+            used.add(motion.label)
+            meant.add((motion.family, motion.label))

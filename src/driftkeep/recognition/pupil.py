@@ -34,6 +34,17 @@ class Pupil:
         self._newcomer = not self.teacher.concepts
         self._held: deque[_Held] = deque()
         self._order = 0
+        self._table: object = None
+        self._table_mates: set[str] = set()
+
+    def begin(self, table: object) -> None:
+        """A recording begins, from `table`, or with None for one that has a place in time.
+
+        The undated recordings of one table have no order in time. So their labels show the ways
+        in which the sensor is worn, and none is held against another.
+        """
+        if table is None or table != self._table:
+            self._table, self._table_mates = table, set()
 
     def review(self, lesson: Lesson, origin: datetime | None, tick: Stretch) -> None:
         self._order += 1
@@ -52,6 +63,7 @@ class Pupil:
         self.teacher.teach(lesson, place, tick)
 
     def end(self, lesson: Lesson) -> None:
+        self._table_mates.add(lesson.key)
         self._held.append(_Held(lesson, Place(self._order, lesson.name, None, 0.0), None))
         if len(self._held) == 1:
             self.release()
@@ -67,7 +79,8 @@ class Pupil:
 
     def _look(self, lesson: Lesson, place: Place, label: str | None, piece: Stretch) -> bool:
         """Show the monitor a tick, and say whether the calibration is in doubt."""
-        concept = self.teacher.concepts.get(label or "")
+        taught = label is not None and self.teacher.has_taught(label, but_for=self._table_mates)
+        concept = self.teacher.concepts[label or ""] if taught else None
         by_others = self._newcomer and self._room.people[label or ""] >= _PEOPLE_FOR_A_NORM
         if label is not None and concept is None and not by_others:
             return False  # Whichever way a new activity points, that is its way.

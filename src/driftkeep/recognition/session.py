@@ -42,10 +42,12 @@ class Session:
     def events(self) -> list[Event]:
         return self.room.events
 
-    def open(self, source: Origin) -> "Take":
+    def open(self, source: Origin, table: object = None) -> "Take":
+        """`table` is the same for undated recordings that were read from one table."""
         key = label_key(source.subject)
         if key not in self._pupils:
             self._pupils[key] = Pupil(self.room, self.memory.wearer(source.subject))
+        self._pupils[key].begin(table)
         return Take(self, self._pupils[key], source)
 
     def dismiss(self, subject: str) -> None:

@@ -18,7 +18,7 @@ def study(
     session, answered = Session(memory, unknown), []
     last = {recording.subject: recording for recording in recordings}
     for recording in recordings:
-        take, answers = session.open(recording), []
+        take, answers = session.open(recording, None if recording.origin else recording.files), []
         for batch in windows(recording, memory.layout, take.known):
             answers.append(take.push(take.measure(batch)))
             progress(len(batch) * memory.layout.hop)

@@ -1,7 +1,9 @@
 """Sorts labelled windows into motions, teaches the learner, and reports what the labels changed."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -53,12 +55,19 @@ class Teacher:
             wearer.meanings,
             Ticker(self._memory).close_call,
             self._memory.retell,
-            lambda motion, concept: usual_for_others(motion, concept, room.population),
+            partial(usual_for_others, room.population),
         )
         self.concepts = {motion.label: motion.concept for motion in self.judge.compared}
+        self._lessons: dict[str, set[str]] = {}
+        for motion in self.judge.compared:
+            self._lessons.setdefault(motion.label, set()).add(motion.source.recording)
         self._unsettled: dict[Motion, Place] = {}
         self._runs: dict[Motion, Place] = {}
         self._latest = 0.0
+
+    def has_taught(self, label: str, but_for: Container[str]) -> bool:
+        """Whether the label was taught in a lesson whose key is not in `but_for`."""
+        return any(key not in but_for for key in self._lessons.get(label, ()))
 
     def teach(self, lesson: Lesson, place: Place, tick: Stretch) -> None:
         self._latest, runs = float(tick.end[-1]), {}
@@ -121,6 +130,7 @@ class Teacher:
         if began is None:
             return False
         self.concepts[motion.label] = motion.concept
+        self._lessons.setdefault(motion.label, set()).add(lesson.key)
         if motion.concept not in self._room.concepts:
             self._room.concepts.add(motion.concept)
             sentence = sentences.new_class(str(began), motion.label)

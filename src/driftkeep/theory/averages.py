@@ -12,9 +12,9 @@ import math
 
 import numpy as np
 
+from driftkeep.compiled import strict
 from driftkeep.contract import Array
 from driftkeep.learners.committee import ERF
-from driftkeep.theory.kernels import strict
 from driftkeep.theory.orthants import arcsine, orthant_memo, relu_i4
 
 _NEARLY_PERFECT = 1e-6

@@ -13,11 +13,10 @@ from collections.abc import Sized
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined, kernel
 from driftkeep.contract import Array
 from driftkeep.learners.committee import activate
 from driftkeep.theory.draws import chi_square, normal, uniform
-from driftkeep.theory.kernels import inlined
 from driftkeep.theory.rule import LVQ, Rule
 
 

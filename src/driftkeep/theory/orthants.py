@@ -10,8 +10,8 @@ import math
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
+from driftkeep.compiled import strict
 from driftkeep.contract import Array
-from driftkeep.theory.kernels import strict
 
 _ALIGNED = 1e-14
 
