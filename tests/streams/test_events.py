@@ -35,6 +35,12 @@ def test_a_gradual_change_is_one_event(simulated):
     assert score > 0.8
 
 
+def test_changes_in_quick_succession_are_each_an_event(simulated):
+    x, y = simulated(4_500)
+    events = dk.Classifier().fit(x, (y + np.arange(4_500) // 1_200) % 3).events_
+    assert [event.kind for event in events] == ["real", "real", "recalled"]
+
+
 def test_an_earlier_meaning_is_recalled(simulated):
     x, y = simulated(ROWS)
     kinds, score = kinds_and_score(dk.Classifier(), x, (y + (LATER & (PLACE < 5_400))) % 3)

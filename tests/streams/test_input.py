@@ -68,6 +68,12 @@ def test_a_few_odd_cells_cost_little(simulated, odd):
     assert dk.Classifier().fit(x, y).score(*simulated(1_000, seed=1)) > 0.85
 
 
+def test_one_wild_target_does_not_bend_the_rest(simulated_values):
+    (x, y), (held_out, truth) = simulated_values(3_000), simulated_values(500, seed=1)
+    y[1_000] = 1e7
+    assert np.median(abs(dk.Regressor().fit(x, y).predict(held_out) - truth)) < 0.5
+
+
 def test_hundreds_of_undeclared_classes():
     rng = np.random.default_rng(0)
     y = rng.integers(0, 300, 4_000)

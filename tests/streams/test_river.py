@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from numba import typeof
 
 import driftkeep as dk
 
@@ -54,6 +55,16 @@ def test_a_feature_that_comes_late_is_used():
         {"a": 1.0} | ({"b": ["off", "on"][each]} if i > 100 else {}) for i, each in enumerate(y)
     ]
     assert np.mean((row_by_row(Classifier(), rows, y) == y)[400:]) > 0.95
+
+
+def test_the_kernels_arguments_keep_their_types():
+    """The adapter calls its kernels without Numba's check, so this one must hold."""
+    model, types = Classifier(), set()
+    for i in range(200):
+        model.learn_one({j: i * j % 7 for j in range(1 + i // 40)}, i % (1 + i // 30))
+        model = pickle.loads(pickle.dumps(model)) if i % 50 == 0 else model
+        types.add(typeof(model._dialogue.mixture.members))
+    assert len(types) == 1
 
 
 def test_a_list_is_no_number():

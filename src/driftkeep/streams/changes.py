@@ -15,8 +15,7 @@ from driftkeep.streams.scaling import Scaling, fit_scaling
 _CONTEXTS = 4
 _CONTEXT_ROWS = 2_048
 _PROBES = 256
-_ONE_CHANGE = 1_024
-"""A real change that starts within so many labels of the last verdict is the same one going on."""
+_ONE_CHANGE_LABELS = 2_048
 
 
 class Change(NamedTuple):
@@ -109,14 +108,18 @@ class Watch:
     def _contradicted(self, start: int, latest: Rows, losses: Array, memory: Memory) -> Rows | None:
         """The loss has risen. On familiar input that is a new meaning, or an old one come back."""
         old, since = _split(memory.sample, start)
-        after, losses = latest[latest.number >= start], losses[latest.number >= start]
+        first = np.searchsorted(latest.number, start)
+        after, (earlier, losses) = latest[first:], np.split(losses, [first])
         if len(old) < _PROBES or (familiar := _covered(after, old, memory.scaling)).mean() < 0.5:
             return None
         if not self._hurt(after[familiar], losses[familiar]):
             return None
         usual, loss = self._usual(after), float(losses.mean())
+        if len(earlier) >= _PROBES:
+            # The tally has by now taken in some losses from after the change.
+            usual = min(usual, float(earlier[-_PROBES:].mean()))
         recalled = self._recall(after, loss)
-        if recalled or not self._goes_on(start, latest):
+        if recalled or not self._goes_on(start, latest, usual):
             self._record("recalled" if recalled else "real", start, after, usual=usual, loss=loss)
             given_up = old.thinned(_CONTEXT_ROWS, *self._setup)
             self._contexts = [*self._contexts, Context(given_up, usual)][-_CONTEXTS:]
@@ -132,14 +135,13 @@ class Watch:
                 return self._contexts.pop(place).rows
         return None
 
-    def _goes_on(self, start: int, latest: Rows) -> bool:
-        last = next(
-            (change for change in reversed(self.changes) if change.kind != "new_class"), None
-        )
-        if last is None or last.kind == "virtual":
+    def _goes_on(self, start: int, latest: Rows, usual: float) -> bool:
+        """Whether this is the last change still under way: soon after it, and never settled."""
+        last = next((each for each in reversed(self.changes) if "loss" in each.evidence), None)
+        if last is None or _mends(usual, last.evidence["loss"], last.evidence["usual"]):
             return False
         rows_per_label = (np.ptp(latest.number) + 1) / len(latest)
-        return bool(start - last.noticed < _ONE_CHANGE * rows_per_label)
+        return bool(start - last.noticed < _ONE_CHANGE_LABELS * rows_per_label)
 
     def _overruled(self, old: Rows, after: Rows, scaling: Scaling) -> Array:
         """Which old rows are of a class, and in a region, that has been labelled since."""

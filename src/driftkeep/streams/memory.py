@@ -18,6 +18,7 @@ _BLOCK_ROWS = 2_048
 _SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (2_048, 8_192)
 _FEW_ROWS, _SURVEYED_ROWS = 64, 2_048
 _LEAST_IMPORTANCE = 0.05
+_NEW_MIX = 0.2
 _POOR_FIT, _BAD_FIT = 0.01, 0.15
 
 
@@ -39,18 +40,19 @@ class Memory:
     sample: Rows
     gram: Array
     sums: Array
-    surveyed: int
-    """How many rows it stood for when the scaling was last checked."""
+    surveyed: Array
+    """How many rows each class had when the scaling was last checked."""
 
     @classmethod
     def of(cls, rows: Rows, setup: Setup, scaling: Scaling | None = None) -> "Memory":
         scaling = scaling or survey(rows, setup)
-        level = 0.0 if setup.classify or not rows else np.average(rows.y, weights=rows.weight)
-        size = 1 + scaling.width + UNITS
-        nothing = np.zeros((size, size)), np.zeros((size, 1))
-        return cls(setup, scaling, float(level), rows[:0], *nothing, int(rows.weight.sum())).plus(
-            rows
+        level = (
+            0.0 if setup.classify or not rows else np.average(_tamed(rows.y), weights=rows.weight)
         )
+        size = 1 + scaling.width + UNITS
+        gram, sums = np.zeros((size, size)), np.zeros((size, 1))
+        memory = cls(setup, scaling, float(level), rows[:0], gram, sums, np.zeros(0)).plus(rows)
+        return replace(memory, surveyed=memory._counts())
 
     def plus(self, rows: Rows) -> "Memory":
         if not rows:
@@ -70,24 +72,34 @@ class Memory:
         sample = (self.sample + rows).thinned(size, *self.setup)
         return replace(self, sample=sample, gram=gram, sums=sums)
 
-    def refitted(self, latest: Rows) -> "Memory":
-        """The same rows under a new scaling, if one is due and worth it, given the latest rows.
+    def outgrown(self, latest: Rows) -> bool:
+        """Whether the rows have doubled since the survey, or the latest are off its scale."""
+        then = self.surveyed.sum()
+        since = self.rows - then
+        return since >= then or (since >= min(then / 2, 8_192) and self.scaling.misfits(latest.x))
+
+    def has_new_mix(self) -> bool:
+        """Whether the classes' shares have changed since the survey, as in a sorted stream."""
+        now = self._counts()
+        then = np.append(self.surveyed, np.zeros(len(now) - len(self.surveyed)))
+        return bool(np.abs(now / now.sum() - then / max(then.sum(), 1)).sum() > _NEW_MIX)
+
+    def resurveyed(self) -> "Memory":
+        """The same rows under a new scaling, if that is worth it.
 
         On a long stream, sums redone from the sample are costly and less exact. So there the
         scaling changes only if it has come to fit badly.
         """
-        since = self.rows - self.surveyed
-        strange = since >= min(self.surveyed / 2, 8_192) and self.scaling.misfits(latest.x)
-        if since < self.surveyed and not strange:
-            return self
         scaling = survey(self.sample, self.setup)
         probe = self.sample.x[:: max(1, len(self.sample) // 256)]
         misfit = np.mean((scaling.points(probe) - self.scaling.points(probe)) ** 2)
-        if self.rows < _FEW_ROWS or misfit > (
-            _POOR_FIT if self.rows <= 2 * _SURVEYED_ROWS else _BAD_FIT
-        ):
+        bearable = _POOR_FIT if self.rows <= 2 * _SURVEYED_ROWS else _BAD_FIT
+        if self.rows < _FEW_ROWS or misfit > (bearable / 3 if self.has_new_mix() else bearable):
             return Memory.of(self.sample, self.setup, scaling)
-        return replace(self, surveyed=self.rows)
+        return replace(self, surveyed=self._counts())
+
+    def _counts(self) -> Array:
+        return np.bincount(self.sample.groups(self.setup.classify), self.sample.weight)
 
     @property
     def rows(self) -> int:
@@ -132,7 +144,7 @@ class Memory:
             "sample": self.sample.state(),
             "gram": self.gram.copy(),
             "sums": self.sums.copy(),
-            "surveyed": self.surveyed,
+            "surveyed": self.surveyed.copy(),
         }
 
     @classmethod
@@ -142,15 +154,8 @@ class Memory:
         gram = np.array(state["gram"], np.float64).reshape(size, size)
         sums = np.array(state["sums"], np.float64).reshape(size, -1)
         sample = Rows.from_state(state["sample"], columns)
-        return cls(
-            setup,
-            scaling,
-            float(state["level"]),
-            sample,
-            gram,
-            sums,
-            int(state["surveyed"]),
-        )
+        surveyed = np.array(state["surveyed"], np.float64)
+        return cls(setup, scaling, float(state["level"]), sample, gram, sums, surveyed)
 
 
 def survey(rows: Rows, setup: Setup) -> Scaling:
@@ -164,14 +169,12 @@ def survey(rows: Rows, setup: Setup) -> Scaling:
     if len(rows) < _FEW_ROWS or np.ptp(rows.y) == 0 or not scaling.gain.any():
         return scaling
     layer = layer_for(scaling.width, setup.seed)
-    targets = _targets(rows, setup, rows.y.mean(), 1)
+    targets = _targets(rows, setup, _tamed(rows.y).mean(), 1)
     targets = (targets / np.abs(targets).max()).astype(np.float32)
     if len(scaling.gain) > scaling.width:
         # Columns share places in a point, so those that say something alone must start out louder.
-        alone = ((scaling.standardised(rows.x).T @ (targets - targets.mean(axis=0))) ** 2).sum(
-            axis=1
-        )
-        scaling = scaling.weighted(alone.astype(np.float64) ** 2 + 1e-30)
+        alone = scaling.standardised(rows.x).T @ (targets - targets.mean(axis=0))
+        scaling = scaling.weighted(np.square(alone, dtype=np.float64).sum(axis=1) ** 2 + 1e-30)
     for _ in range(2):
         hidden = layer.hidden(scaling.points(rows.x))
         weights = _solve(hidden.T @ hidden, hidden.T @ targets)
@@ -184,8 +187,16 @@ def survey(rows: Rows, setup: Setup) -> Scaling:
 
 def _targets(rows: Rows, setup: Setup, level: float, outputs: int) -> Array:
     if not setup.classify:
-        return (rows.y - level).astype(np.float32)[:, None]
+        return (_tamed(rows.y) - level).astype(np.float32)[:, None]
     return rows.y[:, None] == np.arange(max(outputs, int(rows.y.max()) + 1))
+
+
+def _tamed(targets: Array) -> Array:
+    """Pull in targets so wild that one of them would bend the whole fit for good."""
+    tail = len(targets) // 100
+    low, high = np.sort(targets)[[tail, -1 - tail]]
+    reach = 10 * (high - low) or np.inf
+    return np.clip(targets, low - reach, high + reach)
 
 
 def _solve(gram: Array, sums: Array) -> Array:

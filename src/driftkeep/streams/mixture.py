@@ -69,9 +69,8 @@ class Mixture:
 
     def predict_then_learn(self, x: Array, y: Array, delay: int) -> Array:
         """Scores for each row, from the labels more than `delay` rows before it."""
-        self._queue = self._queue.with_room(
-            min(delay, self.count("waiting") + len(y)) + 1, self.members.status
-        )
+        most_waiting = min(delay, self.count("waiting") + len(y)) + 1
+        self._queue = self._queue.with_room(most_waiting, self.members.status)
         scores = np.zeros((len(y), self.members.outputs))
         start = 0
         while True:
@@ -96,7 +95,9 @@ class Mixture:
         if mended:
             self._adopt(Memory.of(mended, self._memory.setup))
         elif told - self._absorbed >= min(self._memory.rows // 2, _ABSORB_EVERY):
-            self._adopt(self._whole_memory().refitted(latest[self._absorbed - told :]))
+            memory = self._whole_memory()
+            outgrown = memory.outgrown(latest[self._absorbed - told :])
+            self._adopt(memory.resurveyed() if outgrown else memory)
         self.members.status["review_at"] = told + np.clip(self._memory.rows // 2, 1, _REVIEW_EVERY)
 
     def widen(self, columns: int) -> None:
@@ -112,7 +113,8 @@ class Mixture:
         """The long memory with the rows that it has yet to absorb."""
         told = self.count("told")
         if self._whole is None or self._whole[0] != told:
-            self._whole = told, self._memory.plus(self.members.latest(told - self._absorbed)[0])
+            memory = self._memory.plus(self.members.latest(told - self._absorbed)[0])
+            self._whole = told, memory.resurveyed() if told and memory.has_new_mix() else memory
         return self._whole[1]
 
     def _adopt(self, memory: Memory) -> None:
