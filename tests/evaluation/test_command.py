@@ -61,7 +61,7 @@ def test_table_page_and_a_csv_in_which_a_formula_stays_text(command, tmp_path):
         (["--stages", "colour"], "the columns are"),
         (["--report", "missing/r.html"], "a folder that exists"),
         (["--out", "study.parquet"], "would be overwritten"),
-        (["--window", "100"], "shorter --window"),
+        (["--window", "100"], "lasts 29.9 s: give a shorter --window"),
         (["--target", "colour"], "no column"),
         (["--groups", "missing.csv"], "missing.csv"),
     ],

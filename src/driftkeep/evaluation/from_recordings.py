@@ -60,6 +60,8 @@ def _featured(recordings: Sequence[Recording], layout: Layout) -> tuple[Array, A
         (features(cut.samples), cut.labels, np.full(len(cut), track), cut.start, cut.end, marks)
         for track, cut, marks in _labelled_windows(recordings, layout)
     ]
+    if not pieces and (longest := max(r.duration for r in recordings)) < layout.window:
+        raise InputError(f"the longest recording lasts {longest:.3g} s: give a shorter --window")
     if not pieces:
         raise InputError(
             f"no window of {layout.window:g} s has a label: give labels with --labels or "
