@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -66,22 +66,34 @@ def read(path: PathLike) -> tuple[str, State]:
 
 
 @contextmanager
-def locked(path: PathLike) -> Iterator[None]:
-    """Keep other writers of `path` waiting. Hold it from load to save, so that no update is lost."""
-    from filelock import FileLock
+def locked(path: PathLike, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Keep other writers of `path` waiting. Hold it from load to save, or an update can be lost."""
+    from filelock import FileLock, Timeout
 
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise InputError(f"{path}: the folder {target.parent} does not exist")
     lock = FileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
     try:
-        lock.acquire()
+        try:
+            lock.acquire(timeout=0.5)
+        except Timeout:
+            on_wait()
+            lock.acquire()
     except OSError as error:
         raise InputError(f"{path}: can't write there ({error.strerror})") from error
     try:
         yield
     finally:
         lock.release()
+
+
+def is_model(path: Path) -> bool:
+    """Whether `path` is a model file, judged by how it begins."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(64)[8:].startswith(f'{{"__metadata__":{{"{_ENTRY}"'.encode())
 
 
 def size_of(state: State) -> int:

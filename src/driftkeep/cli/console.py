@@ -38,7 +38,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
 
 
 @contextmanager
-def progress(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Show a bar on a terminal, and give a function that advances it by some amount."""
     if not sys.stderr.isatty():
         yield lambda amount: None

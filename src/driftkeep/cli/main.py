@@ -1,37 +1,87 @@
 """The `driftkeep` command."""
 
+import io
+import os
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
-from driftkeep.cli.console import note
+from driftkeep import __version__
+from driftkeep.cli import theory
+from driftkeep.cli.compiling import announcing_compilation
+from driftkeep.cli.console import note, say
+from driftkeep.cli.demo import demo
+from driftkeep.cli.evaluate import evaluate
+from driftkeep.cli.forget import forget
+from driftkeep.cli.info import info
+from driftkeep.cli.inspect import inspect
+from driftkeep.cli.learn import learn
+from driftkeep.cli.merge import merge
+from driftkeep.cli.predict import predict
 from driftkeep.errors import InputError
 
 app = typer.Typer(
-    help="Continual learning on drifting sensor streams.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
+for command in (demo, inspect, learn, predict, info, evaluate, forget, merge):
+    app.command()(command)
+if __import__("importlib.util").util.find_spec("driftkeep.cli.watch"):
+    app.command()(__import__("importlib").import_module("driftkeep.cli.watch").watch)
+app.add_typer(theory.app, name="theory")
+for registered in (*app.registered_commands, *theory.app.registered_commands):
+    assert registered.callback
+    registered.callback = announcing_compilation()(registered.callback)
 
-for name in ("demo", "inspect", "learn", "predict", "info", "evaluate", "watch", "forget", "merge"):
-    if find_spec(f"driftkeep.cli.{name}"):
-        app.command(name)(getattr(import_module(f"driftkeep.cli.{name}"), name))
-if find_spec("driftkeep.cli.theory"):
-    app.add_typer(import_module("driftkeep.cli.theory").app, name="theory")
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"driftkeep {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _options() -> None:
-    pass
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Continual learning on drifting sensor streams.
+
+    \b
+    Examples:
+      driftkeep demo
+      driftkeep learn march.csv --model me.dk
+      driftkeep predict april.csv --model me.dk --bouts
+    """
 
 
 def run() -> None:
+    """Run the command line. Whatever is not a fault of ours ends without a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="driftkeep")
-    except InputError as error:
-        note(f"driftkeep: {error}")
+        try:
+            app(prog_name="driftkeep")
+        finally:
+            _flush()
+    except BrokenPipeError:
+        sys.exit(1)
+    except (InputError, OSError, MemoryError) as error:
+        note(f"driftkeep: {str(error) or 'out of memory'}")
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes again as it exits, and would complain of the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

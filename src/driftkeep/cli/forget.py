@@ -1,0 +1,85 @@
+"""`driftkeep forget`: take recordings, or a person, out of a model."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from driftkeep.cli import inputs
+from driftkeep.cli.console import print_json, say
+from driftkeep.cli.options import AsJson
+from driftkeep.cli.reading import Keywords, reading_flags
+from driftkeep.cli.telling import counted
+from driftkeep.errors import InputError
+
+if TYPE_CHECKING:
+    from driftkeep.recordings import Recording
+
+
+@reading_flags()
+def forget(
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="The recordings, as they were learned.")
+    ] = None,
+    *,
+    model: Annotated[Path, Option(metavar="M", help="The model to change.")],
+    subject: Annotated[
+        str | None, Option(metavar="NAME", help="Only this subject's; with no files, all theirs.")
+    ] = None,
+    recording: Annotated[
+        str | None, Option(metavar="NAME", help="Only this recording, as `inspect` names it.")
+    ] = None,
+    as_json: AsJson = False,
+    reading: Keywords,
+) -> None:
+    """Take recordings out of a model, as if they had never been learned.
+
+    Give the reading flags that they were learned with. A recording goes whole, whatever its
+    labels. To correct wrong labels, forget it and learn it again.
+
+    \b
+    Examples:
+      driftkeep forget ride.csv --model me.dk
+      driftkeep forget study.parquet --subject anna --model everyone.dk
+      driftkeep forget --subject anna --model anna.dk
+    """
+    if not files:
+        inputs.refuse_flags("needs the files that hold the recording", recording=recording)
+        inputs.refuse_flags("needs files to read", **reading)
+        if subject is None:
+            raise InputError("name the files to forget, or a --subject")
+    with inputs.holding(model):
+        loaded = inputs.load_recognizer(model, "which can't forget: learn a new one instead")
+        before = loaded.info()
+        loaded.forget(_recordings(files, subject, reading) if files else None, subject, recording)
+        loaded.save(model)
+    facts = {"model": str(model), **_losses(before, loaded.info())}
+    if as_json:
+        print_json(facts)
+        return
+    say(f"Forgot {counted(facts['forgotten_windows'], 'labelled window')}.")
+    for kind in ("classes", "subjects"):
+        if gone := facts[f"forgotten_{kind}"]:
+            say(f"These {kind} are gone with them: {', '.join(gone)}.")
+    say(f"Saved {model}, which knows {', '.join(facts['classes']) or 'no activity'}.")
+
+
+def _recordings(files: list[Path], subject: str | None, reading: Keywords) -> list["Recording"]:
+    """`subject` chooses among those in the files. If it is none of them, it is whose they are."""
+    from driftkeep.recordings import label_key
+
+    data = inputs.read_noting(files, {**reading, "ignore_labels": True})
+    if subject is None or any(label_key(r.subject) == label_key(subject) for r in data):
+        return list(data)
+    return [replace(recording, subject=subject) for recording in data]
+
+
+def _losses(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    were, are = ([row["subject"] for row in facts["subjects"]] for facts in (before, after))
+    return {
+        "forgotten_windows": sum(before["classes"].values()) - sum(after["classes"].values()),
+        "forgotten_classes": sorted(before["classes"].keys() - after["classes"].keys()),
+        "forgotten_subjects": sorted(set(were) - set(are)),
+        "classes": list(after["classes"]),
+    }

@@ -1,0 +1,66 @@
+"""The recordings and the model that a command works on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from driftkeep.cli.console import note, progress
+from driftkeep.errors import InputError
+
+if TYPE_CHECKING:
+    from driftkeep.recognition.outcome import Outcome
+    from driftkeep.recognizer import Recognizer
+    from driftkeep.recordings import Recordings
+
+
+def read_noting(files: Sequence[Path], reading: Mapping[str, Any]) -> "Recordings":
+    """Read, and say what was skipped or mended."""
+    from driftkeep.recordings import read
+
+    with progress("Reading", None):
+        data = read(files, **reading)
+    for text in data.notes:
+        note(text)
+    return data
+
+
+def load_recognizer(path: Path, otherwise: str) -> "Recognizer":
+    """The model of recordings in `path`. `otherwise` ends the refusal of a model of tables."""
+    from driftkeep.loading import load
+    from driftkeep.recognizer import Recognizer
+
+    model = load(path)
+    if not isinstance(model, Recognizer):
+        raise InputError(f"{path} is a model of feature tables, {otherwise}")
+    return model
+
+
+@contextmanager
+def holding(model: Path) -> Iterator[None]:
+    """Be the model's only writer."""
+    from driftkeep import store
+
+    with store.locked(model, lambda: note(f"Waiting for another command that is writing {model}")):
+        yield
+
+
+def check_windows(outcome: "Outcome", data: "Recordings", window: float) -> None:
+    """Refuse data with no whole window, and name the recordings that had none."""
+    if outcome.predictions.is_empty():
+        longest = max(recording.duration for recording in data)
+        raise InputError(
+            f"the data holds no whole window, which takes {window:g} s with no gap "
+            f"(the longest recording is {longest:,.2f} s)"
+        )
+    used = set(outcome.predictions["recording"].unique())
+    if unused := [recording.name for recording in data if recording.name not in used]:
+        more = f" and {len(unused) - 5:,} more" if unused[5:] else ""
+        note(f"No whole window of {window:g} s in {', '.join(unused[:5])}{more}")
+
+
+def refuse_flags(reason: str, **flags: Any) -> None:
+    """Refuse any of `flags` that was given, since it would otherwise be ignored in silence."""
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} {reason}")

@@ -1,0 +1,90 @@
+"""`driftkeep predict`: a timeline of activities."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from driftkeep.cli import inputs, outputs
+from driftkeep.cli.console import note, progress
+from driftkeep.cli.options import Report
+from driftkeep.cli.reading import Files, Keywords, reading_flags
+from driftkeep.cli.tables import predict_table
+from driftkeep.cli.telling import told
+from driftkeep.errors import InputError
+
+if TYPE_CHECKING:
+    from driftkeep.recognition.outcome import Outcome
+    from driftkeep.recognizer import Recognizer
+
+
+@reading_flags(labels=False)
+def predict(
+    files: Files,
+    *,
+    model: Annotated[Path, Option(metavar="M", help="A model that `learn` made.")],
+    out: Annotated[
+        Path | None, Option(metavar="F.csv", help="Write here, not to standard output.")
+    ] = None,
+    bouts: Annotated[
+        bool, Option("--bouts", help="A row for each bout of an activity, not each window.")
+    ] = False,
+    smooth: Annotated[bool, Option(help="Let neighbouring windows vote.")] = True,
+    unknown: Annotated[bool, Option(help="Answer 'unknown' for motion never taught.")] = True,
+    context: Annotated[
+        int | None, Option(metavar="N", help="Use earlier meanings; `info` lists the contexts.")
+    ] = None,
+    report: Report = None,
+    reading: Keywords,
+) -> None:
+    """Say what the wearer did, as CSV.
+
+    It never reads labels and never changes the model.
+
+    \b
+    Examples:
+      driftkeep predict april.csv --model me.dk --bouts
+      driftkeep predict export.zip --model me.dk --out april.csv --report april.html
+      driftkeep predict april.csv --model me.dk --no-smooth --no-unknown
+    """
+    from driftkeep.loading import load
+    from driftkeep.output import write_csv
+    from driftkeep.recognizer import Recognizer
+
+    outputs.check_outputs([out, report], [*files, model])
+    loaded = load(model)
+    if not isinstance(loaded, Recognizer):
+        inputs.refuse_flags(
+            "is not for feature tables", bouts=bouts, context=context, report=report
+        )
+        predict_table(files, loaded, out, **reading)
+        return
+    if not loaded.classes:
+        raise InputError(f"{model} knows no activity yet; first let it learn data with labels")
+    question = {"smooth": smooth, "unknown": unknown, "context": context}
+    outcome = _recognise(loaded, files, reading, question)
+    for event in outcome.events:
+        note(told(event))
+    if report:
+        title = f"Activities in {outputs.title_for(files)}"
+        outputs.write_timeline(report, outcome.with_clock(), outcome.events, title)
+    table = outcome.bouts() if bouts else outcome.with_clock()
+    write_csv(table.with_columns(table["confidence"].round(4)), out)
+
+
+def _recognise(
+    model: "Recognizer", files: list[Path], reading: Keywords, question: Keywords
+) -> "Outcome":
+    from driftkeep.recordings.recording import WEARER
+
+    data = inputs.read_noting(files, reading)
+    known = [subject["subject"] for subject in model.info()["subjects"]]
+    if WEARER not in known and any(recording.subject == WEARER for recording in data):
+        note(
+            "The data names no subject, so it is taken for a new person's. For someone whom the "
+            f"model knows, give --subject, such as {known[0]!r}."
+        )
+    with progress("Predicting", sum(recording.duration for recording in data)) as advance:
+        outcome = model.recognise(data, **question, progress=advance)
+    inputs.check_windows(outcome, data, model.window)
+    return outcome
