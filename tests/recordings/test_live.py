@@ -114,3 +114,10 @@ def test_degrees_hidden_by_a_still_start_are_refused_once_they_show(walk):
     frame = walk.frame().with_columns(pl.col("^gyro.*$") * np.where(walk.time < 4, 1, 57.3))
     with pytest.raises(InputError, match="--gyro-unit"):
         LiveReader().push(frame)
+
+
+def test_a_turn_of_the_wrist_at_the_start_does_not_hide_the_unit(walk):
+    turned = np.where((walk.time > 0.7) & (walk.time < 2), -1, 1)
+    frame = walk.frame().with_columns(pl.col("^acc.*$") * 9.80665 * turned)
+    (arrival,) = LiveReader().push(frame)
+    np.testing.assert_allclose(arrival.samples.values[:, :3], walk.acc * turned[:, None], atol=1e-6)

@@ -83,7 +83,7 @@ def plain_resample(place, values, dense):
 @pytest.mark.parametrize("step", [0.4, 1.0])
 def test_the_resampler_equals_its_plain_twin(step):
     place = np.r_[0, np.cumsum(np.random.default_rng(1).uniform(0.85, 1.15, 299))] * step
-    grid = resample.resample(place, noise(300).T.copy(), 0, starts_dense=step < 1, complete=True)
+    grid = resample.resample(place, noise(300).T.copy(), 0, usually_dense=step < 1, complete=True)
     np.testing.assert_allclose(grid.T[2:-3], plain_resample(place, noise(300), step < 1), atol=1e-3)
 
 
@@ -163,3 +163,8 @@ def test_a_layout_refuses_by_name(walk):
     for window in (0, 0.01, 1e6, float("nan")):
         with pytest.raises(InputError, match="window"):
             Layout.for_data(read(walk.frame()), window)
+
+
+def test_the_stated_rate_does_not_change_the_windows(same_windows):
+    samples = Samples.of(np.r_[np.arange(300) / 50, 9 + np.arange(900) / 150], noise(1200))
+    assert same_windows(through(samples, rate=50), through(samples, rate=150))

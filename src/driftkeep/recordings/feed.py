@@ -127,12 +127,16 @@ class Feed:
         too_little = seconds < BLOCK_SECONDS or not np.nan_to_num(rows.values[-8:]).any()
         if too_little and not must and any(sensor.axes for sensor in sensors):
             return
-        motions = [Motion.of(rows.values.T[where, None]) for where in sensor_rows(sensors)]
+        size = min(len(rows), max(8, int(BLOCK_SECONDS * pace.rate)))
+        blocks = rows.values[len(rows) % size :].T.reshape(rows.values.shape[1], -1, size)
+        motions = [Motion.of(blocks[where]) for where in sensor_rows(sensors)]
         try:
             self._recipe = make_recipe(sensors, [(m, m) for m in motions], self._options)
         except InputError:
             if must:
                 raise
+            return
+        if self._recipe.doubtful and not must:
             return
         self._base, self._zero, self._clock = base, first_stamp(stamps, raw_pace), Clock(pace)
         self._none = rows[np.arange(0)]

@@ -26,16 +26,17 @@ _TAPS = 2 * _CUTOFF * np.sinc(2 * _CUTOFF * _OFFSETS) * np.cos(np.pi * _OFFSETS 
 
 
 def resample(
-    place: Array, values: Array, first: int, *, starts_dense: bool, complete: bool
+    place: Array, values: Array, first: int, *, usually_dense: bool, complete: bool
 ) -> Array:
     """Grid points `first`, `first + 1`, ... as far as the rows settle them.
 
     `place` is each row's rising time in grid periods, and `values` is `(channels, rows)`.
+    `usually_dense` settles whether to filter where there are too few rows to tell.
     Unless the stretch is `complete`, points that later rows would change are left out.
     """
     grid = np.empty((len(values), max(0, int(place[-1] + SNAP) + 1 - first)), np.float32)
     weights = np.empty(len(place))
-    filled = _fill(place, values, first, starts_dense, complete, _TAPS, weights, grid)
+    filled = _fill(place, values, first, usually_dense, complete, _TAPS, weights, grid)
     return grid[:, :filled]
 
 
@@ -44,7 +45,7 @@ def _fill(
     place: Array,
     values: Array,
     first: int,
-    starts_dense: bool,
+    usually_dense: bool,
     complete: bool,
     taps: Array,
     weights: Array,
@@ -56,9 +57,12 @@ def _fill(
         at = float(first + point)
         while row < last and place[row] < at - SNAP:
             row += 1
-        dense = starts_dense
-        if row >= LOOK_BACK:
-            dense = (place[row] - place[row - LOOK_BACK]) * DENSE < LOOK_BACK
+        dense = usually_dense
+        if last >= LOOK_BACK:
+            latest = max(row, LOOK_BACK)
+            dense = (place[latest] - place[latest - LOOK_BACK]) * DENSE < LOOK_BACK
+        elif not complete:
+            return point
         begin = count = 0
         if dense:
             if not complete and place[last] < at + REACH:

@@ -19,6 +19,7 @@ FASTEST_TURN = 40.0
 """No body-worn gyroscope reads more rad/s than this."""
 _TURN_PER_G = 20.0
 """Limbs turn by about 3 rad/s, or 170 deg/s, for each g by which their acceleration varies."""
+_BY_NAME = "g, as is usual under this name"
 _BY_SIZE = "from the size of the signal"
 _LARGEST_VALUE = 1e15
 
@@ -95,6 +96,8 @@ class Recipe:
     gravity: bool | None = None
     reasons: list[str] = field(default_factory=list)
     unused: list[Sensor] = field(default_factory=list)
+    doubtful: bool = False
+    """Whether acceleration has an offset that is not the size of gravity in any unit."""
     guessed_radians: list[int] = field(default_factory=list)
     """The raw rows that were taken for rad/s only because they were small."""
 
@@ -205,6 +208,7 @@ def _add_acceleration(
     if chosen.sensor.kind == "linear" or len(chosen.rows) == 3:
         holds = chosen.sensor.kind == "acc" and level / size > 0.5
         gravity = holds if chosen.pooled.blocks.size else None
+    recipe.doubtful |= why == _BY_NAME and bool(gravity)
     parts = [(chosen, size)]
     if gravity is False and pull and pull.one_g and pull.sensor.axes == chosen.sensor.axes:
         parts.append((pull, pull.one_g))
@@ -234,7 +238,7 @@ def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple
         return one_g, f"{unit}, from the size of gravity"
     by_convention = sensor.canonical or "useracc" in "".join(sensor.columns).lower()
     if (by_convention and reading.pooled.quantile(2, 0.9) < 16) or not reading.pooled.blocks.size:
-        return 1.0, "g, as is usual under this name"
+        return 1.0, _BY_NAME
     raise InputError(
         f"{sensor.source}: {', '.join(sensor.columns)} give no unit, and hold no gravity to tell "
         "it by; give --acc-unit (g, m/s2 or mg)"

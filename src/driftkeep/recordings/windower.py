@@ -45,7 +45,7 @@ class Windower:
         self._known = np.require([] if known is None else known, np.uint64, ["C", "W"])
         picks = layout.pick(channels)
         self._picks = slice(None) if picks == list(range(len(channels))) else picks
-        self._starts_dense = bool(rate > DENSE * layout.rate)
+        self._usually_dense = bool(rate > DENSE * layout.rate)
         self._vocabulary = Vocabulary()
         self._names: list[str] = []
         self._recode = np.array([UNLABELLED], np.int32)
@@ -122,7 +122,7 @@ class Windower:
         length, step, rate = self.layout.length, self.layout.step, self.layout.rate
         values = np.require(rows.values.T, np.float32, ["C", "W"])
         grid = resample(
-            place, values, self._next_point, starts_dense=self._starts_dense, complete=complete
+            place, values, self._next_point, usually_dense=self._usually_dense, complete=complete
         )
         count = (grid.shape[1] - length) // step + 1
         if count <= 0:
