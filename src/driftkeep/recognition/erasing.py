@@ -105,6 +105,7 @@ def _unlearn(memory: Memory, learner: Ridge, recording: Recording, lessons: list
 
 def _drop(memory: Memory, wearer: Wearer, lessons: list[Lesson]) -> None:
     wearer.lessons = [lesson for lesson in wearer.lessons if lesson not in lessons]
+    wearer.receipts.clear()  # What is left may have leant on these lessons for its repeats.
     # A change can be noticed in one recording and dated to an earlier one.
     gone = {lesson.name for lesson in lessons} - {lesson.name for lesson in wearer.lessons}
     for lesson in wearer.lessons:

@@ -44,6 +44,7 @@ def absorb(memory: Memory, other: Memory) -> None:
         for motion in wearer.meanings.motions:
             motion.source = motion.source._replace(subject=own.name)
         own.lessons += wearer.lessons
+        own.receipts |= wearer.receipts
         own.meanings.claims |= wearer.meanings.claims
         own.reindex()
         memory.keep(own)

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from driftkeep.contract import Array
+from driftkeep.drift.calibration import Calibration
 from driftkeep.events import Event
 from driftkeep.recognition.answers import Answers, decide, probabilities
 from driftkeep.recognition.lesson import Lesson, identity
@@ -29,10 +30,13 @@ class Origin(Protocol):
 
 
 class Session:
-    """Several subjects may each have one take open. `events` grows as they are noticed."""
+    """Several subjects may each have one take open. `events` grows as they are noticed.
 
-    def __init__(self, memory: Memory, unknown: bool = True) -> None:
-        self.memory, self.unknown = memory, unknown
+    What is learned never depends on the answers, so `answering=False` saves their cost.
+    """
+
+    def __init__(self, memory: Memory, unknown: bool = True, answering: bool = True) -> None:
+        self.memory, self.unknown, self.answering = memory, unknown, answering
         self.room = Classroom(memory)
         self.repeated_windows = 0
         self._spellings = memory.spellings()
@@ -88,6 +92,10 @@ class Take:
         self._lesson: Lesson | None = None
         self._tick: list[Stretch] = []
 
+    @property
+    def calibration(self) -> Calibration:
+        return self._pupil.monitor.calibration
+
     def measure(self, windows: Windows, remember: bool = True) -> Stretch:
         """The work that needs no verdict. A live stream, which never ends, is not remembered."""
         labels = self._session.spelled(windows.labels)
@@ -108,7 +116,8 @@ class Take:
             count, complete = self._ticker.take(stretch.labels[done:])
             self._tick.append(part := stretch[done : done + count])
             done += count
-            answers.append(self._answer(part))
+            if self._session.answering:
+                answers.append(self._answer(part))
             if complete:
                 self._review()
         return Answers.join(answers)

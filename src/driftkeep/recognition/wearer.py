@@ -19,6 +19,8 @@ class Wearer:
     name: str
     lessons: list[Lesson] = field(default_factory=list)
     meanings: Meanings = field(default_factory=Meanings)
+    receipts: set[str] = field(default_factory=set)
+    """Digests of recordings that a fleet has finished, so that a rerun can skip them."""
 
     def calibrations(self) -> list[Calibration]:
         """Each one that a lesson ended in, once, the present one last."""
@@ -54,13 +56,15 @@ class Wearer:
     def state(self) -> State:
         claims = [[*switch, c.score, c.doubt] for switch, c in self.meanings.claims.items()]
         lessons = [lesson.state() for lesson in self.lessons]
-        return {"name": self.name, "lessons": lessons, "claims": claims}
+        receipts = sorted(self.receipts)
+        return {"name": self.name, "lessons": lessons, "claims": claims, "receipts": receipts}
 
     @classmethod
     def from_state(cls, state: State, rig: Rig, features: int) -> "Wearer":
         name = state["name"]
         wearer = cls(name, [Lesson.from_state(s, name, rig, features) for s in state["lessons"]])
         wearer.meanings.claims = {Switch(*row[:3]): Claim(*row[3:]) for row in state["claims"]}
+        wearer.receipts = set(state["receipts"])
         wearer.reindex()
         return wearer
 
