@@ -1,5 +1,6 @@
 """The `driftkeep` command."""
 
+import gc
 import io
 import os
 import sys
@@ -62,6 +63,8 @@ def _options(
 
 def run() -> None:
     """Run the command line. Whatever is not a fault of ours ends without a traceback."""
+    # Searching the libraries for garbage, as they load and at exit, is a fifth of a short run.
+    gc.set_threshold(10_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -76,6 +79,8 @@ def run() -> None:
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()
 
 
 def _flush() -> None:
