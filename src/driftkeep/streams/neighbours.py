@@ -79,7 +79,7 @@ def _smallest(distances: Array, count: int) -> Array:
         lowest[block] = _least(keys, block * _BLOCK, _BLOCK)
     places = np.empty(count, np.int64)
     for rank in range(count):
-        place = places[rank] = _least(lowest, 0, len(lowest)) & _PLACE
+        place = places[rank] = int(_least(lowest, 0, len(lowest)) & _PLACE)
         keys[place] = _NEVER
         lowest[place // _BLOCK] = _least(keys, place // _BLOCK * _BLOCK, _BLOCK)
     return places
