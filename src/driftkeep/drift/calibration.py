@@ -1,7 +1,7 @@
 """What is done to the input so that an old model fits it again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -37,8 +37,10 @@ class Adjustment:
     def mirrors(self) -> bool:
         return bool(np.linalg.det(self.turn) < 0)
 
-    def unscaled(self) -> "Adjustment":
-        return replace(self, gain=np.ones_like(self.gain), offset=np.zeros_like(self.offset))
+    def rescaling_from(self, other: "Adjustment") -> float:
+        """The largest change in a log gain or in an offset."""
+        growth = abs(np.log(self.gain / other.gain)).max()
+        return float(max(growth, abs(self.offset - other.offset).max()))
 
     def degrees_from(self, other: "Adjustment") -> float:
         """The angle between the two turns: 180 where only one of them is a mirror."""

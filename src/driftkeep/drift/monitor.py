@@ -5,7 +5,8 @@ from typing import Any
 
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
-from driftkeep.drift.placement import Change, Glimpse, Placement
+from driftkeep.drift.evidence import Glimpse
+from driftkeep.drift.placement import Change, Placement
 from driftkeep.drift.references import References
 from driftkeep.drift.rig import Rig
 
@@ -45,6 +46,14 @@ class Monitor:
             if change := placement.see(glimpse):
                 changes.append((m, change))
         self.in_doubt = any(placement.in_doubt for placement in self._placements)
+        return self._adopted(changes)
+
+    def finish(self) -> list[tuple[int, Change]]:
+        """The last word, now that all has been seen."""
+        weighed = enumerate(placement.weigh_all() for placement in self._placements)
+        return self._adopted([(m, change) for m, change in weighed if change])
+
+    def _adopted(self, changes: list[tuple[int, Change]]) -> list[tuple[int, Change]]:
         if changes:
             self.calibration = self._rig.simplest(tuple(p.now for p in self._placements))
         return changes

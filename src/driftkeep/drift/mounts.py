@@ -15,7 +15,7 @@ from driftkeep.features import Sensor
 _GRAVITY_SPREAD, _VECTOR_SPREAD, _SIZE_SPREADS = 0.16, 0.16, (0.04, 0.3, 0.3)
 _TENSOR_SPREADS = (0.19, 0.19, 0.07, 0.24, 0.08, 0.14)
 _STILL_SWAY, _STILL_SPIN = np.log(0.08), np.log(0.4)
-_LEAST_RESCALING = 0.05
+_LEAST_RESCALING = 0.04
 
 
 class Mount(Protocol):
@@ -24,11 +24,12 @@ class Mount(Protocol):
     name: str
     channels: Array
     size: int
+    least_rescaling: float
     motions_needed: int
     """How many kinds of motion must agree on a change before it is believed."""
 
     def measure(self, samples: Array) -> Array: ...
-    def moving(self, poses: Array) -> Array: ...
+    def moving(self, one_pose: Array) -> bool: ...
     def apply(self, adjustment: Adjustment, samples: Array) -> Array: ...
     def adjusted(self, adjustment: Adjustment, poses: Array) -> Array: ...
 
@@ -44,6 +45,7 @@ class Inertial:
     """One housing's accelerometer and gyroscope. A magnetometer in it is turned along."""
 
     size = pose.SIZE
+    least_rescaling = 0.13
     motions_needed = 1
 
     def __init__(self, sensor: Sensor) -> None:
@@ -61,8 +63,8 @@ class Inertial:
         pose.measure(samples, self._acc, self._gyro, out)
         return out
 
-    def moving(self, poses: Array) -> Array:
-        return (poses[:, pose.LOG_SWAY] > _STILL_SWAY) | (poses[:, pose.LOG_SPIN] > _STILL_SPIN)
+    def moving(self, one_pose: Array) -> bool:
+        return bool(one_pose[pose.LOG_SWAY] > _STILL_SWAY or one_pose[pose.LOG_SPIN] > _STILL_SPIN)
 
     def apply(self, adjustment: Adjustment, samples: Array) -> Array:
         gain, offset = adjustment.gain.copy(), adjustment.offset
@@ -91,7 +93,8 @@ class Inertial:
     ) -> Iterator[Adjustment]:
         none = Adjustment.none(len(self.channels))
         nearest = references[np.arange(len(poses)), priors.argmin(axis=1)]
-        ratio = np.median(nearest[:, pose.GRAVITY_SIZE] / (poses[:, pose.GRAVITY_SIZE] + 1e-6))
+        ratios = (nearest[:, pose.GRAVITY_SIZE] + 1e-6) / (poses[:, pose.GRAVITY_SIZE] + 1e-6)
+        ratio = np.median(ratios)
         has_gravity = np.median(nearest[:, pose.GRAVITY_SIZE]) > 0.5 and 0.1 < ratio < 10
         scalings = [none]
         if has_gravity and abs(np.log(ratio)) > _LEAST_RESCALING:
@@ -101,7 +104,7 @@ class Inertial:
         found = turns.search(levelled, references, priors, self._weights, spins)
         for turn, spin in [(none.turn, 1.0), (now.turn, now.spin), *found]:
             yield from (replace(scaling, turn=turn, spin=spin) for scaling in scalings)
-        if has_gravity:
+        if has_gravity and np.median(abs(np.log(ratios))) > _LEAST_RESCALING:
             for turn, spin in [(none.turn, 1.0), found[0]]:
                 turning = replace(none, turn=turn, spin=spin)
                 yield from self._axis_fits(turning, poses, references, priors)
@@ -141,6 +144,7 @@ class Plain:
     """All channels that are not inertial. Their pose is each one's mean and log spread."""
 
     name = "signal"
+    least_rescaling = 0.0  # its unit is unknown
     # Within one motion, a gain on each channel could pass any other motion off as this one.
     motions_needed = 3
 
@@ -153,8 +157,8 @@ class Plain:
         means = own.mean(axis=2)
         return np.hstack([means, np.log(own.std(axis=2) + 1e-3 * abs(means) + 1e-9)])
 
-    def moving(self, poses: Array) -> Array:
-        return np.ones(len(poses), bool)
+    def moving(self, one_pose: Array) -> bool:
+        return True
 
     def apply(self, adjustment: Adjustment, samples: Array) -> Array:
         return (samples - adjustment.offset[:, None]) * adjustment.gain[:, None]

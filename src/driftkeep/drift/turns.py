@@ -8,13 +8,13 @@ from driftkeep.contract import Array
 from driftkeep.drift import pose
 
 _GRID_SIZE = 1500
-_POLISH_ROUNDS = 8
+_POLISH_ROUNDS, _WORTH_POLISHING = 6, 0.35
 
 
 def search(
     poses: Array, references: Array, priors: Array, weights: Array, spins: tuple[float, ...]
 ) -> list[tuple[Array, float]]:
-    """The best `(turn, spin)` for each handedness and each of `spins`.
+    """The best `(turn, spin)`, then the best of any other handedness or spin that comes close.
 
     `poses` is `(n, size)`, and `references` `(n, k, size)` with a cost `priors` for each. Each pose
     may lie on whichever of its references suits it best. `weights` weighs a pose's entries.
@@ -33,9 +33,14 @@ def search(
         for hand in (1, -1):
             overlap = (square + hand * linear).reshape(*priors.shape, -1)
             costs = constant[..., None].astype(np.float32) - 2 * overlap
-            best = np.log1p(np.maximum(costs.min(axis=1), 0)).sum(axis=0).argmin()
-            found.append((_polish(hand * grid[best], constant, vector, tensor), spin))
-    return found
+            scores = np.log(0.2 + np.maximum(costs.min(axis=1), 0)).mean(axis=0)
+            found.append((scores.min(), hand * grid[scores.argmin()], spin, vector, tensor))
+    found.sort(key=lambda start: start[0])
+    return [
+        (_polish(turn, constant, vector, tensor), spin)
+        for score, turn, spin, vector, tensor in found
+        if score < found[0][0] + _WORTH_POLISHING
+    ]
 
 
 def _coefficients(poses: Array, weighted: Array) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Adjustment, Calibration
 from driftkeep.drift.novelty import Novelty
+from driftkeep.drift.placement import Change
 from driftkeep.drift.places import Place, virtual_event
 from driftkeep.events import Event
 from driftkeep.recognition.answers import Answers, decide, probabilities
@@ -66,10 +67,11 @@ class _Reader:
         self._first = self._monitor.calibration
         self._plans: list[list[tuple[int, Adjustment]]] = [[(0, first)] for first in self._first]
         self._labels: list[str] = []
-        self._count = 0
+        self._count, self._latest = 0, 0.0
 
     def rewind(self) -> bool:
         """Go back to the start, and say whether there is cause to answer again."""
+        self._plan(self._monitor.finish())
         self._count = 0
         return any(len(plan) > 1 for plan in self._plans)
 
@@ -111,17 +113,18 @@ class _Reader:
             )
             weight, done = (rows.stop - done) * self._memory.window_weight, rows.stop
             was_in_doubt = self._monitor.in_doubt
-            for mount, change in self._monitor.see(place, weight, x[rows], poses[rows]):
-                plan = self._plans[mount]
-                plan.append(
-                    (change.since.at.order if change.since else plan.pop()[0], change.after)
-                )
-                if change.since:
-                    noticed = float(batch.end[done - 1])
-                    event = virtual_event(self._memory.rig, self._subject, mount, change, noticed)
-                    self._call.events.append(event)
+            self._latest = float(batch.end[done - 1])
+            self._plan(self._monitor.see(place, weight, x[rows], poses[rows]))
             if self._monitor.in_doubt and not was_in_doubt:
                 ticker.hurry()
+
+    def _plan(self, changes: list[tuple[int, Change]]) -> None:
+        for mount, change in changes:
+            plan = self._plans[mount]
+            plan.append((change.since.at.order if change.since else plan.pop()[0], change.after))
+            if change.since:
+                event = virtual_event(self._memory.rig, self._subject, mount, change, self._latest)
+                self._call.events.append(event)
 
     def _planned(self, batch: Windows) -> Iterator[tuple[Windows, Calibration]]:
         first, last = self._count, self._count + len(batch)

@@ -3,19 +3,18 @@
 import numpy as np
 
 from driftkeep.contract import Array
-from driftkeep.errors import InputError
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recordings import Windows
 
 
-class RelabelledError(InputError):
-    """A stretch that was learned comes again under another label."""
-
-
 class Ledger:
-    """`marks` is sorted, as `Windower` wants it."""
+    """`marks` is sorted, as `Windower` wants it.
 
-    def __init__(self, wearer: Wearer) -> None:
+    A stretch that comes again under another label is not learned: `refusals` gets the reason.
+    """
+
+    def __init__(self, wearer: Wearer, refusals: list[str]) -> None:
+        self._refusals = refusals
         self.marks = np.empty(0, np.uint64)
         self._labels = np.empty(0, object)
         self._new: list[tuple[Array, Array]] = []
@@ -30,7 +29,7 @@ class Ledger:
         joined = np.concatenate(marks)
         order = joined.argsort(kind="stable")
         self.marks, self._labels = joined[order], np.concatenate(labels)[order]
-        self._new, self._repeating = [], True
+        self._new, self._repeating, self._refused = [], True, False
 
     def fresh(self, windows: Windows, labels: Array, name: str, remember: bool) -> Array:
         """Which windows were not learned before. `remember` enters the labelled ones among them."""
@@ -50,10 +49,11 @@ class Ledger:
             return seen
         before = self._labels[np.searchsorted(self.marks, windows.seen)]
         clash = seen & labelled & (before != labels)
-        for first in np.flatnonzero(clash & lively)[:1]:
-            raise RelabelledError(
+        if (clash & lively).any() and not self._refused:
+            first, self._refused = (clash & lively).argmax(), True
+            self._refusals.append(
                 f"{name}: the stretch at {windows.start[first]:.0f} s was learned as "
-                f"'{before[first]}' and is now labelled '{labels[first]}'. To correct it, first "
+                f"'{before[first]}', so it is not learned as '{labels[first]}'. To correct it, "
                 "forget the recording that taught it (driftkeep forget FILE --model MODEL), "
                 "then learn it again"
             )

@@ -13,16 +13,14 @@ _FLAT = np.uint64(1 << 63)
 
 
 def check_apart(memory: Memory, other: Memory) -> None:
-    """Refuse memories that have both learned some stretch, which would then count twice."""
-    own = [lesson.rows["mark"] for wearer in memory.wearers.values() for lesson in wearer.lessons]
-    marks = np.sort(np.concatenate([np.zeros(1, np.uint64), *own]))
-    marks = marks[marks < _FLAT]
+    """Refuse memories that have both learned a stretch of one subject, which would then count twice."""
     shared = []
     for wearer in other.wearers.values():
-        keys = {lesson.key for lesson in memory.wearer(wearer.name).lessons}
-        for lesson in wearer.lessons:
-            its = lesson.rows["mark"]
-            if lesson.key in keys or (marks[np.searchsorted(marks, its) % len(marks)] == its).any():
+        lessons = memory.wearer(wearer.name).lessons
+        marks = np.concatenate([np.empty(0, np.uint64), *(own.rows["mark"] for own in lessons)])
+        keys, lively = {own.key for own in lessons}, set(marks[marks < _FLAT].tolist())
+        for lesson in wearer.lessons if lessons else ():
+            if lesson.key in keys or not lively.isdisjoint(lesson.rows["mark"].tolist()):
                 shared.append(f"{lesson.name} ({wearer.name})")
     if shared:
         more = f" and {len(shared) - 5} more" if shared[5:] else ""

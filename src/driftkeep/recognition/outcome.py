@@ -19,12 +19,14 @@ class Outcome:
     """`predictions` has a row for each window, and `events` the changes that were noticed.
 
     `repeated_windows` counts windows that had been learned before and were not counted again.
+    `refusals` names those among them that now had another label.
     """
 
     predictions: pl.DataFrame
     events: list[Event]
     origins: dict[tuple[str, str], datetime] = field(default_factory=dict, repr=False)
     repeated_windows: int = 0
+    refusals: list[str] = field(default_factory=list)
 
     @classmethod
     def of(

@@ -28,7 +28,7 @@ class Pupil:
 
     def __init__(self, room: Classroom, wearer: Wearer) -> None:
         self._room, self._memory, self.wearer = room, room.memory, wearer
-        self.ledger = Ledger(wearer)
+        self.ledger = Ledger(wearer, room.refusals)
         self.monitor = self._memory.monitor(wearer, room.population)
         self.teacher = Teacher(room, wearer, self.monitor.references)
         self._newcomer = not self.teacher.concepts

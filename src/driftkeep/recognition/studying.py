@@ -1,12 +1,16 @@
 """Runs whole recordings through a session."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from driftkeep.errors import InputError
 from driftkeep.recognition.answers import Answers
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.outcome import Outcome
 from driftkeep.recognition.session import Session
 from driftkeep.recordings import Recording, windows
+
+_SMALL_OVERLAP = 0.1
 
 
 def study(
@@ -27,4 +31,9 @@ def study(
         if last[recording.subject] is recording:
             session.dismiss(recording.subject)
     session.close()
-    return Outcome.of(answered, session.events, True, session.repeated_windows)
+    outcome = Outcome.of(answered, session.events, labelled=True)
+    refusals, repeated = session.room.refusals, session.repeated_windows
+    # A correction must not pass for done. A small overlap must not stop much that is new.
+    if refusals and repeated >= _SMALL_OVERLAP * outcome.predictions.height:
+        raise InputError(refusals[0])
+    return replace(outcome, repeated_windows=repeated, refusals=refusals)

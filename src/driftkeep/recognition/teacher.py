@@ -29,6 +29,7 @@ class Classroom:
 
     memory: Memory
     events: list[Event] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.population = self.memory.settled()
