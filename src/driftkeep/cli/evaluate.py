@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from driftkeep.cli import outputs
 from driftkeep.cli.console import note, print_json, print_table, progress, say
 from driftkeep.cli.reading import Files, Keywords, reading_flags
-from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.evaluation import Evaluation
@@ -76,7 +76,7 @@ def evaluate(
     from driftkeep import evaluation
     from driftkeep.output import write_csv
 
-    _check_outputs([report, out], inputs=[*files, groups, reading.get("labels")])
+    outputs.check_outputs([report, out], [*files, groups, reading.get("labels")])
     with progress("Evaluating", 1) as advance:
         result = evaluation.evaluate(
             files,
@@ -108,23 +108,15 @@ def evaluate(
         if out:
             write_csv(result.to_frame(), out)
         if report:
-            _write_report(result, report, files)
+            from driftkeep.report import evaluation_page
+
+            title = f"Evaluation of {outputs.title_for(files)}"
+            outputs.write_page(report, evaluation_page(result, title))
     finally:
         if as_json:
             print_json(result.to_dict())
         else:
             _print(result)
-
-
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    """Before the work, so that a slip costs neither the results nor a file."""
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise InputError(f"{path}: name a file in a folder that exists")
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named twice, and would be overwritten")
-        taken.add(path.resolve())
 
 
 def _print(result: "Evaluation") -> None:
@@ -145,14 +137,3 @@ def _print_in_parts(header: list[str], rows: list[list[str]], methods: int) -> N
         shown = [row[:fixed] + row[first : first + _METHODS_ACROSS] for row in (header, *rows)]
         say()
         print_table(shown[0], shown[1:])
-
-
-def _write_report(result: "Evaluation", path: Path, files: list[Path]) -> None:
-    from driftkeep.report import evaluation_page
-
-    title = f"Evaluation of {files[0].resolve().name}" + " and more" * (len(files) > 1)
-    try:
-        path.write_text(evaluation_page(result, title), encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: can't write it ({error.strerror})") from error
-    note(f"Wrote {path}")

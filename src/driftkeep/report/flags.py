@@ -1,5 +1,6 @@
 """Numbered flags that mark events above a timeline, without touching one another."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ EVENT_NAMES = {
 _ROW_HEIGHT = 0.24
 _MOST_ROWS = 4
 _OVERHANG = 0.25
-"""Inches by which words may pass the right end of the axis."""
+"""Inches by which words may pass either end of the axis."""
 
 
 class Mark(NamedTuple):
@@ -85,22 +86,33 @@ class Flags:
         axes.annotate(flag.words, foot, (shift, rise), **anchor, ha=side, color=colour)
 
     def _with_words(self) -> list[_Flag]:
-        """From right to left, each above those it would touch, so that no line crosses words."""
+        """Each stands above those that its words would touch, so that no line crosses words."""
+        rightward, leftward = self._sided()
         flags: list[_Flag] = []
-        for mark in self._marks:
-            words = EVENT_NAMES[mark.event.kind]
-            left, right = _extent(mark)
-            if right + text_width(words) < self._inches + _OVERHANG:
-                right += text_width(words)
-            elif any(left - text_width(words) < other.at < mark.at for other in self._marks):
-                words = ""
-            else:
-                left -= text_width(words)
-            row = max((flag.row + 1 for flag in flags if flag.left < right), default=0)
-            if row == _MOST_ROWS:
+        for flag in [*rightward, *reversed(leftward)]:
+            touched = [o for o in flags if o.left < flag.right and flag.left < o.right]
+            row = max((other.row + 1 for other in touched), default=0)
+            if row == _MOST_ROWS or flag.left < -_OVERHANG:
                 return []
-            flags.append(_Flag(mark, row, words, left, right))
+            flags.append(flag._replace(row=row))
         return flags
+
+    def _sided(self) -> tuple[list[_Flag], list[_Flag]]:
+        """Words go right, except near the end. New activities in a crowd share the last's words."""
+        rightward, leftward = [], []
+        end, crowd = self._inches + _OVERHANG, math.inf
+        for mark in self._marks:
+            words, (left, right) = EVENT_NAMES[mark.event.kind], _extent(mark)
+            is_new = mark.event.kind == "new_class"
+            if is_new and right + text_width(words) > crowd:
+                words = ""
+            if not words or right + text_width(words) < end:
+                rightward.append(_Flag(mark, 0, words, left, right + text_width(words)))
+            else:
+                leftward.append(_Flag(mark, 0, words, left - text_width(words), right))
+                end = mark.at
+            crowd = left if is_new else math.inf
+        return rightward, leftward
 
     def _numbers_alone(self) -> list[_Flag]:
         """Drift is served first, since new activities come in crowds and surprise nobody."""
@@ -119,5 +131,5 @@ def event_colour(event: Event) -> str:
 
 
 def _extent(mark: Mark) -> tuple[float, float]:
-    radius = 0.08 + text_width(str(mark.number), 8) / 2
+    radius = 0.065 + text_width(str(mark.number), 8) / 2
     return mark.at - radius, mark.at + radius

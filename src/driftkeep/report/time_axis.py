@@ -15,6 +15,8 @@ _STEPS = (
 _LONG_GAP = 0.15
 """A gap is squeezed if it is longer than this share of the recorded time."""
 _GAP_WIDTH, _ALL_GAPS_WIDTH = 0.015, 0.15
+_CLOCK_LABEL, _DURATION_LABEL = 0.62, 0.8
+"""Inches that a tick's label needs."""
 
 
 class TimeAxis:
@@ -42,15 +44,16 @@ class TimeAxis:
         """Where each squeezed gap begins and ends."""
         return self._places[1:-1].reshape(-1, 2)
 
-    def ticks(self, most: int) -> tuple[Array, list[str]]:
-        """Round times, and the start of each stretch, at least `1 / most` apart."""
-        step = next((s for s in _STEPS if s >= 1.1 * self._span / most), self._span)
+    def ticks(self, inches: float) -> tuple[Array, list[str]]:
+        """Round times and the start of each stretch, as far as they fit on an axis this long."""
+        apart = (_CLOCK_LABEL if self._is_clock else _DURATION_LABEL) / inches
+        step = next((s for s in _STEPS if s >= 1.25 * self._span * apart), self._span)
         wanted = list(self._stretches[:, 0]) if len(self._stretches) > 1 else []
         for first, last in self._stretches:
             wanted.extend(np.arange(np.ceil(first / step - 0.01) * step, last, step))
         chosen: dict[float, float] = {}
         for seconds, place in zip(wanted, self.place(np.array(wanted)), strict=True):
-            if all(abs(place - other) >= 1 / most for other in chosen.values()):
+            if all(abs(place - other) >= apart for other in chosen.values()):
                 chosen[seconds] = place
         times = np.array(sorted(chosen))
         return self.place(times), self._labels(times, step)

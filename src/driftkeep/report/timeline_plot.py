@@ -27,7 +27,8 @@ UNKNOWN = "unknown"
 
 _FEWEST_PANELS, _MOST_PANELS = 4, 12
 _MOST_LANES = 24
-_BINS_PER_INCH = 90
+_FINE_BINS, _COARSE_BINS, _MANY_WINDOWS = 150, 60, 5_000
+"""Bins to the inch: fine ones give few bouts sharp edges, coarse ones keep many legible."""
 _RIGHT, _TITLE, _TICKS = 0.3, 0.3, 0.5
 _GREY = "#98a2b0"
 
@@ -144,7 +145,8 @@ class _Panel:
         self.inches = inches
         begins, ends = own["begins"].to_numpy(), own["ends"].to_numpy()
         self.axis = TimeAxis(begins, ends, own["is_clock"][0])
-        self.edges = np.linspace(0, 1, round(inches * _BINS_PER_INCH))
+        bins = inches * (_FINE_BINS if len(own) < _MANY_WINDOWS else _COARSE_BINS)
+        self.edges = np.linspace(0, 1, round(bins))
         spans = self.axis.place(np.column_stack([begins, ends]))
         self.bounds = np.maximum.accumulate(spans.ravel())
         offsets = dict(own.select("recording", "offset").unique().iter_rows())
@@ -171,7 +173,7 @@ class _Panel:
             axes.axvspan(first, last, color="white", lw=0, zorder=3)
         self.flags.draw(axes)
         axes.set(xlim=(0, 1), ylim=(floor, -0.55))
-        axes.set_xticks(*self.axis.ticks(most=max(2, int(self.inches / 0.8))))
+        axes.set_xticks(*self.axis.ticks(self.inches))
         axes.set_yticks(range(len(names)), names, color=INK)
         axes.get_yticklabels()[-1].set(color=MUTED, size=8)
         axes.tick_params(axis="y", length=0, pad=6)
