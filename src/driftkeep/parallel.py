@@ -1,12 +1,16 @@
 """Run a function over items on local cores or on a Dask cluster, through joblib."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from driftkeep.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 10, 60
 
 
 def run(
@@ -23,26 +27,78 @@ def run(
     items = list(items)
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1, not {jobs}")
-    if scheduler is None and (jobs == 1 or len(items) <= 1):
+    if not items or (scheduler is None and (jobs == 1 or len(items) == 1)):
         yield from map(function, items)
         return
 
     import joblib
 
-    calls = (joblib.delayed(function)(item) for item in items)
+    calls = (joblib.delayed(_on_one_thread)(function, item) for item in items)
     if scheduler is None:
-        processes = min(jobs or joblib.cpu_count(), len(items))
-        yield from joblib.Parallel(processes, return_as="generator")(calls)
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            processes = min(jobs or joblib.cpu_count(), len(items))
+            pool = joblib.Parallel(processes, return_as="generator")
+        yield from pool(calls)
         return
+    with _connected(scheduler) as client:
+        yield from joblib.Parallel(-1, _dask_backend(client), return_as="generator")(calls)
+
+
+def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
+    from threadpoolctl import threadpool_limits
+
+    # Never lifted, since the limit is the whole process's and a Dask worker runs several threads.
+    threadpool_limits(1)
+    return function(item)
+
+
+@contextmanager
+def _connected(scheduler: str) -> Iterator[Any]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError(
             "a scheduler needs Dask: run pip install '.[cluster]' in driftkeep's folder"
         ) from error
     try:
-        client = Client(scheduler, timeout=10)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
-    with client, joblib.parallel_config(backend="dask"):
-        yield from joblib.Parallel(-1, batch_size=1, return_as="generator")(calls)
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"{scheduler} has no worker: run dask worker {scheduler}") from error
+        try:
+            yield client
+        except (KilledWorker, CancelledError) as error:
+            raise InputError(f"the cluster at {scheduler} gave up: {error!r}") from error
+
+
+def _dask_backend(client: Any) -> Any:
+    """Hands joblib's calls to Dask, which runs them again if their worker dies.
+
+    joblib's own Dask back end scatters large arguments, which are lost with their worker, waits
+    for ever on a call that Dask has given up, and bypasses a cluster of one thread.
+    """
+    from joblib import ParallelBackendBase
+
+    executor = client.get_executor(pure=False)
+    threads = sum(client.nthreads().values())
+
+    class Backend(ParallelBackendBase):
+        supports_retrieve_callback = True
+
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # This sets only how many calls are queued. It leaves room for workers that join late.
+            return max(2 * threads, 16)
+
+        def submit(self, call: Callable[[], Any], callback: Callable[[Future], None]) -> Future:
+            future = executor.submit(call)
+            future.add_done_callback(callback)
+            return future
+
+        def retrieve_result_callback(self, future: Future) -> Any:
+            return future.result()
+
+    return Backend()

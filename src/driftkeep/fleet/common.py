@@ -1,0 +1,189 @@
+"""One model for everyone: workers learn batches of subjects, and their exact sums are added up.
+
+Within one session, subjects see the others only as they stood when it began. So the batches make
+no difference, and the model is the one that `Recognizer.learn` gives.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from driftkeep import store
+from driftkeep.contract import Problem, State
+from driftkeep.errors import InputError
+from driftkeep.events import Event
+from driftkeep.fleet.learning import (
+    BATCH_ROWS,
+    Learned,
+    continued,
+    fitting,
+    learn_in_turn,
+    save_if_changed,
+    sign,
+    taught_windows,
+    undone,
+)
+from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.learners.ridge import Ridge
+from driftkeep.recognition import merging
+from driftkeep.recognition.memory import Memory
+from driftkeep.recognition.session import Session
+from driftkeep.recognition.wearer import Wearer
+from driftkeep.recognizer import Progress, Recognizer
+from driftkeep.recordings import Layout, Recording, label_key, windows
+
+_SECONDS_BETWEEN_SAVES = 30.0
+_LOWEST_SHARE_OF_USUAL_RATE = 0.25
+
+
+def learn_common(
+    fleet: Fleet,
+    path: store.PathLike,
+    start_from: store.PathLike | None = None,
+    progress: Progress = unwatched,
+    **settings: Any,
+) -> Learned:
+    """Teach all subjects to the model in `path`, which is saved on the way and at the end.
+
+    If it isn't there yet, it begins as the model in `start_from`, or as `Recognizer(**settings)`.
+    """
+    with store.locked(path):
+        model = continued(Path(path), start_from, settings)
+        return _learn(fleet, model, Path(path), progress)
+
+
+def _learn(fleet: Fleet, model: Recognizer, path: Path, progress: Progress) -> Learned:
+    left = undone(model, fleet.entries)
+    if left and model.memory is None:
+        model.prepare(_alike(left, model.window))
+    entries = fitting(model, left, fleet.failures)
+    if not entries:
+        learned = Learned()
+    elif model.method == "ridge":
+        learned = _learn_apart(fleet, entries, model, partial(model.save, path), progress)
+    else:
+        learned = _learn_here(fleet, entries, model)
+    learned.skipped = len(fleet.entries) - len(left)
+    save_if_changed(model, path, learned)
+    return learned
+
+
+def _alike(entries: list[Entry], window: float) -> list[Entry]:
+    """Those near enough to the usual kind of signal that they can't spoil everyone's layout."""
+    seconds: Counter[tuple] = Counter()
+    for entry in entries:
+        seconds[entry.channels, entry.gravity] += entry.duration
+    commonest = max(seconds, key=seconds.__getitem__)
+    kin = sorted((e for e in entries if (e.channels, e.gravity) == commonest), key=lambda e: e.rate)
+    usual = kin[len(kin) // 2]
+    lowest = _LOWEST_SHARE_OF_USUAL_RATE * Layout.for_data([usual], window).rate
+    return [
+        entry
+        for entry in entries
+        if not set(usual.channels).isdisjoint(entry.channels)
+        and entry.rate >= lowest
+        and entry.gravity in (None, usual.gravity)
+    ]
+
+
+def _learn_here(fleet: Fleet, entries: list[Entry], model: Recognizer) -> Learned:
+    """Networks can't be added up, so one process learns everyone."""
+    found = next(Batch(fleet.reading, [entries]).opened(fleet.failures), None)
+    return learn_in_turn(model, found, fleet.failures) if found else Learned()
+
+
+def _learn_apart(
+    fleet: Fleet,
+    entries: list[Entry],
+    model: Recognizer,
+    save: Callable[[], None],
+    progress: Progress,
+) -> Learned:
+    memory, before, learned = model.prepare([]), taught_windows(model), Learned()
+    known = {label_key(motion.concept) for motion in memory.settled()}
+    work = partial(_learn_batch, _without_sums(memory, model))
+    due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+    for batch, (state, count, failures) in fleet.map(work, entries, BATCH_ROWS):
+        learned.events += _absorb(memory, Recognizer.from_state(state).prepare([]), known)
+        learned.recordings += count
+        fleet.failures += failures
+        progress(batch.seconds)
+        if (now := time.monotonic()) > due:
+            save()
+            due = now + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - now))
+    memory.reconcile()
+    memory.learner.end_stage()
+    kept = set(map(id, model.events))
+    learned.events = [event for event in learned.events if id(event) in kept]
+    learned.windows = taught_windows(model) - before
+    return learned
+
+
+def _without_sums(memory: Memory, model: Recognizer) -> State:
+    """The model with an empty learner, in which a worker's sums are just what it adds."""
+    state = model.state()
+    state["memory"]["learner"] = Ridge(Problem(memory.features.size), model.seed).state()
+    return state
+
+
+def _learn_batch(start: State, batch: Batch) -> tuple[State, int, list[Failure]]:
+    """The batch's wearers as they now are, with the sums of their new windows alone."""
+    refused: dict[Entry, Failure] = {}
+    while True:
+        model, failures = Recognizer.from_state(start), list[Failure]()
+        memory = model.prepare([])
+        done = _study(memory, batch.opened(failures), refused)
+        if done is not None:
+            break
+    own = {label_key(entry.subject) for entry in done}
+    memory.wearers = {key: wearer for key, wearer in memory.wearers.items() if key in own}
+    return model.state(), len(done), [*failures, *refused.values()]
+
+
+def _study(
+    memory: Memory, subjects: Iterable[dict[Entry, Recording]], refused: dict[Entry, Failure]
+) -> list[Entry] | None:
+    """The entries learned. None if one more was refused midway, which spoils the memory."""
+    session, done = Session(memory, answering=False), []
+    for recordings in subjects:
+        for entry in (entry for entry in recordings if entry not in refused):
+            take = session.open(recordings[entry])
+            try:
+                for part in windows(recordings[entry], memory.layout, take.known):
+                    take.push(take.measure(part))
+                take.close()
+            except InputError as error:
+                refused[entry] = entry.failure(error)
+                return None
+            done.append(entry)
+        session.dismiss(entry.subject)
+    sign(memory, done)
+    return done
+
+
+def _absorb(memory: Memory, part: Memory, known: set[str]) -> list[Event]:
+    """Take over a worker's wearers and add its sums. Gives the new events."""
+    lessons = []
+    for key, wearer in part.wearers.items():
+        lessons += wearer.lessons[len(memory.wearer(wearer.name).lessons) :]
+        if key in memory.wearers:
+            memory.keep(Wearer(wearer.name))
+    for lesson in lessons:
+        lesson.notices = [event for event in lesson.notices if _is_news(event, known)]
+    merging.absorb(memory, part)
+    # The worker could not move the sums of earlier lessons whose meaning it changed.
+    for motion in part.motions():
+        memory.retell(motion)
+    return [event for lesson in lessons for event in lesson.events]
+
+
+def _is_news(event: Event, known: set[str]) -> bool:
+    """Each worker meets a class for the first time, but only the first of them is right."""
+    if event.kind != "new_class":
+        return True
+    news = (key := label_key(event.evidence["label"])) not in known
+    known.add(key)
+    return news

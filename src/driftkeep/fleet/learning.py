@@ -1,0 +1,111 @@
+"""What the two ways to teach a fleet share: skipping what is done, and going on past a failure."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from driftkeep import store
+from driftkeep.errors import InputError
+from driftkeep.events import Event
+from driftkeep.fleet.survey import Entry, Failure, Keywords
+from driftkeep.loading import load
+from driftkeep.recognition.memory import Memory
+from driftkeep.recognizer import Recognizer
+from driftkeep.recordings import Recording
+
+BATCH_ROWS = 300_000
+"""Enough to outweigh the sums that a worker sends back, or the model that it opens."""
+
+
+@dataclass
+class Learned:
+    """`recordings` were learned now and `skipped` before. `windows` counts each label's gain."""
+
+    recordings: int = 0
+    skipped: int = 0
+    windows: Counter[str] = field(default_factory=Counter)
+    events: list[Event] = field(default_factory=list)
+
+    def add(self, other: "Learned") -> None:
+        self.recordings += other.recordings
+        self.skipped += other.skipped
+        self.windows += other.windows
+        self.events += other.events
+
+
+def open_recognizer(path: store.PathLike) -> Recognizer:
+    model = load(path)
+    if not isinstance(model, Recognizer):
+        raise InputError(f"{path} is a model of feature tables, not of recordings")
+    return model
+
+
+def continued(path: Path, start_from: store.PathLike | None, settings: Keywords) -> Recognizer:
+    """The model in `path`, else the one in `start_from`, else a new one, with these `settings`."""
+    source = path if path.exists() else start_from
+    if source is None:
+        return Recognizer(**settings)
+    model = open_recognizer(source)
+    for name, asked in settings.items():
+        if asked != (held := getattr(model, name, model.options.get(name))):
+            raise InputError(f"{source} was made with --{name} {held}, so it can't take {asked}")
+    return model
+
+
+def undone(model: Recognizer, entries: Iterable[Entry]) -> list[Entry]:
+    """The entries for which the model holds no receipt."""
+    memory = model.memory
+    return [e for e in entries if not memory or e.receipt not in memory.wearer(e.subject).receipts]
+
+
+def fitting(model: Recognizer, entries: Iterable[Entry], failures: list[Failure]) -> list[Entry]:
+    """The entries that the model's layout can take."""
+    kept = []
+    for entry in entries:
+        try:
+            model.prepare([entry])
+        except InputError as error:
+            failures.append(entry.failure(error))
+        else:
+            kept.append(entry)
+    return kept
+
+
+def sign(memory: Memory, entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        memory.wearer(entry.subject).receipts.add(entry.receipt)
+
+
+def save_if_changed(model: Recognizer, path: Path, learned: Learned) -> None:
+    """A new model is saved even if the one that it began as had learned everything."""
+    if learned.recordings or (learned.skipped and not path.exists()):
+        model.save(path)
+
+
+def taught_windows(model: Recognizer) -> Counter[str]:
+    return Counter(model.info()["classes"])
+
+
+def learn_in_turn(
+    model: Recognizer, recordings: Mapping[Entry, Recording], failures: list[Failure]
+) -> Learned:
+    """Learn all in one call, or else each recording that can be learned."""
+    before, learned = taught_windows(model), Learned()
+
+    def attempt(entries: list[Entry]) -> None:
+        learned.events += model.learn([recordings[entry] for entry in entries]).events
+        learned.recordings += len(entries)
+        assert model.memory
+        sign(model.memory, entries)
+
+    try:
+        attempt(list(recordings))
+    except InputError:
+        for entry in recordings:
+            try:
+                attempt([entry])
+            except InputError as error:
+                failures.append(entry.failure(error))
+    learned.windows = taught_windows(model) - before
+    return learned

@@ -1,0 +1,70 @@
+"""Answers a fleet's recordings with one model for everyone, or with each subject's own."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from driftkeep import store
+from driftkeep.errors import InputError
+from driftkeep.fleet.learning import BATCH_ROWS, fitting, open_recognizer
+from driftkeep.fleet.personal import ROWS_FOR_A_MODEL, personal_path
+from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, Keywords, unwatched
+from driftkeep.recognition.outcome import Outcome
+from driftkeep.recognizer import Progress, Recognizer
+
+
+def recognise(
+    fleet: Fleet, model: store.PathLike, progress: Progress = unwatched, **question: Any
+) -> Outcome:
+    """As `Recognizer.recognise`, with a model file or a folder of personal models."""
+    path, outcomes = Path(model).absolute(), []
+    work = partial(_answer_batch, path, question)
+    cost = ROWS_FOR_A_MODEL if path.is_dir() else 0
+    for batch, (parts, failures) in fleet.map(work, fleet.entries, 4 * BATCH_ROWS, cost):
+        outcomes += parts
+        fleet.failures += failures
+        progress(batch.seconds)
+    return _joined(outcomes, fleet.entries)
+
+
+def _answer_batch(
+    path: Path, question: Keywords, batch: Batch
+) -> tuple[list[Outcome], list[Failure]]:
+    common = None if path.is_dir() else _taught(path)
+    outcomes, failures = [], list[Failure]()
+    for recordings in batch.opened(failures):
+        subject = next(iter(recordings)).subject
+        try:
+            model = common or _personal(path, subject)
+            if entries := fitting(model, recordings, failures):
+                outcomes.append(model.recognise([recordings[e] for e in entries], **question))
+        except InputError as error:
+            failures.append(Failure(subject, str(error)))
+    return outcomes, failures
+
+
+def _personal(folder: Path, subject: str) -> Recognizer:
+    if not (path := personal_path(folder, subject)).exists():
+        raise InputError(f"{folder} holds no model for '{subject}'")
+    return _taught(path)
+
+
+def _taught(path: Path) -> Recognizer:
+    model = open_recognizer(path)
+    if not model.classes:
+        raise InputError(f"{path} knows no activity yet; first let it learn data with labels")
+    return model
+
+
+def _joined(outcomes: Sequence[Outcome], entries: Iterable[Entry]) -> Outcome:
+    """One outcome, with the recordings in the order of their files."""
+    tables = [o.predictions for o in (Outcome.of([], [], labelled=False), *outcomes)]
+    order = pl.col("recording").cast(pl.Enum([entry.name for entry in entries]))
+    return Outcome(
+        pl.concat(tables).sort(order, maintain_order=True),
+        [event for outcome in outcomes for event in outcome.events],
+        {key: origin for outcome in outcomes for key, origin in outcome.origins.items()},
+    )
