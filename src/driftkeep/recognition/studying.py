@@ -22,18 +22,29 @@ def study(
     session, answered = Session(memory, unknown), []
     last = {recording.subject: recording for recording in recordings}
     for recording in recordings:
-        take, answers = session.open(recording, None if recording.origin else recording.files), []
-        for batch in windows(recording, memory.layout, take.known):
-            answers.append(take.push(take.measure(batch)))
-            progress(len(batch) * memory.layout.hop)
-        take.close()
-        answered.append((recording, Answers.join(answers)))
+        answered.append((recording, go_through(session, recording, progress)))
         if last[recording.subject] is recording:
             session.dismiss(recording.subject)
     session.close()
     outcome = Outcome.of(answered, session.events, labelled=True)
     refusals, repeated = session.room.refusals, session.repeated_windows
-    # A correction must not pass for done. A small overlap must not stop much that is new.
-    if refusals and repeated >= _SMALL_OVERLAP * outcome.predictions.height:
+    if refusals and not is_small_overlap(repeated, outcome.predictions.height):
         raise InputError(refusals[0])
     return replace(outcome, repeated_windows=repeated, refusals=refusals)
+
+
+def go_through(
+    session: Session, recording: Recording, progress: Callable[[float], None]
+) -> Answers:
+    layout, answers = session.memory.layout, []
+    take = session.open(recording, None if recording.origin else recording.files)
+    for batch in windows(recording, layout, take.known):
+        answers.append(take.push(take.measure(batch)))
+        progress(len(batch) * layout.hop)
+    take.close()
+    return Answers.join(answers)
+
+
+def is_small_overlap(repeated: int, total: float) -> bool:
+    """A correction must not pass for done. A small overlap must not stop much that is new."""
+    return repeated < _SMALL_OVERLAP * total
