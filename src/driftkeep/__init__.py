@@ -8,16 +8,18 @@ from driftkeep.errors import InputError
 if TYPE_CHECKING:
     from driftkeep.estimators import Classifier, Regressor
     from driftkeep.events import Event
+    from driftkeep.live import Live
     from driftkeep.loading import load
     from driftkeep.recognizer import Recognizer
     from driftkeep.recordings import read
 
 __version__ = "0.1.0"
-__all__ = ["Classifier", "Event", "InputError", "Recognizer", "Regressor", "load", "read"]
+__all__ = ["Classifier", "Event", "InputError", "Live", "Recognizer", "Regressor", "load", "read"]
 
 _HOMES = {
     "Classifier": "estimators",
     "Event": "events",
+    "Live": "live",
     "Recognizer": "recognizer",
     "Regressor": "estimators",
     "load": "loading",

@@ -62,8 +62,8 @@ def learn_fleet(
         learned = learn(fleet, model_path, start_from, advance, **settings)
     events = _with_undo(learned.events, fleet, files, model_path, personal, reading)
     facts = _facts(fleet, learned, model_path)
-    for failure in fleet.failures:
-        note(f"Left out: {failure}")
+    for text in (*learned.notes, *(f"Left out: {failure}" for failure in fleet.failures)):
+        note(text)
     if as_json:
         print_json({**facts, "events": [asdict(event) for event in events]})
     else:

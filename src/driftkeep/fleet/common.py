@@ -6,14 +6,13 @@ no difference, and the model is the one that `Recognizer.learn` gives.
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from driftkeep import store
 from driftkeep.contract import Problem, State
-from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.fleet.learning import (
     BATCH_ROWS,
@@ -31,9 +30,10 @@ from driftkeep.learners.ridge import Ridge
 from driftkeep.recognition import merging
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.session import Session
+from driftkeep.recognition.studying import go_through, is_small_overlap
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recognizer import Progress, Recognizer
-from driftkeep.recordings import Layout, Recording, label_key, windows
+from driftkeep.recordings import Layout, label_key
 
 _SECONDS_BETWEEN_SAVES = 30.0
 _LOWEST_SHARE_OF_USUAL_RATE = 0.25
@@ -106,9 +106,9 @@ def _learn_apart(
     known = {label_key(motion.concept) for motion in memory.settled()}
     work = partial(_learn_batch, _without_sums(memory, model))
     due = time.monotonic() + _SECONDS_BETWEEN_SAVES
-    for batch, (state, count, failures) in fleet.map(work, entries, BATCH_ROWS):
+    for batch, (state, part, failures) in fleet.map(work, entries, BATCH_ROWS):
         learned.events += _absorb(memory, Recognizer.from_state(state).prepare([]), known)
-        learned.recordings += count
+        learned.add(part)
         fleet.failures += failures
         progress(batch.seconds)
         if (now := time.monotonic()) > due:
@@ -129,39 +129,25 @@ def _without_sums(memory: Memory, model: Recognizer) -> State:
     return state
 
 
-def _learn_batch(start: State, batch: Batch) -> tuple[State, int, list[Failure]]:
+def _learn_batch(start: State, batch: Batch) -> tuple[State, Learned, list[Failure]]:
     """The batch's wearers as they now are, with the sums of their new windows alone."""
-    refused: dict[Entry, Failure] = {}
-    while True:
-        model, failures = Recognizer.from_state(start), list[Failure]()
-        memory = model.prepare([])
-        done = _study(memory, batch.opened(failures), refused)
-        if done is not None:
-            break
-    own = {label_key(entry.subject) for entry in done}
-    memory.wearers = {key: wearer for key, wearer in memory.wearers.items() if key in own}
-    return model.state(), len(done), [*failures, *refused.values()]
-
-
-def _study(
-    memory: Memory, subjects: Iterable[dict[Entry, Recording]], refused: dict[Entry, Failure]
-) -> list[Entry] | None:
-    """The entries learned. None if one more was refused midway, which spoils the memory."""
-    session, done = Session(memory, answering=False), []
-    for recordings in subjects:
-        for entry in (entry for entry in recordings if entry not in refused):
-            take = session.open(recordings[entry])
-            try:
-                for part in windows(recordings[entry], memory.layout, take.known):
-                    take.push(take.measure(part))
-                take.close()
-            except InputError as error:
-                refused[entry] = entry.failure(error)
-                return None
-            done.append(entry)
+    model, learned, failures = Recognizer.from_state(start), Learned(), list[Failure]()
+    session = Session(memory := model.prepare([]), answering=False)
+    for recordings in batch.opened(failures):
+        for entry, recording in recordings.items():
+            repeated = session.repeated_windows
+            go_through(session, recording, unwatched)
+            repeated, refusals = session.repeated_windows - repeated, session.room.refusals
+            if refusals and not is_small_overlap(repeated, entry.duration / memory.layout.hop):
+                failures.append(entry.failure(refusals[0]))
+            else:
+                sign(memory, [entry])
+                learned.add(Learned(recordings=1, notes=refusals))
+            refusals.clear()
         session.dismiss(entry.subject)
-    sign(memory, done)
-    return done
+    own = {label_key(entries[0].subject) for entries in batch.subjects}
+    memory.wearers = {key: wearer for key, wearer in memory.wearers.items() if key in own}
+    return model.state(), learned, failures
 
 
 def _absorb(memory: Memory, part: Memory, known: set[str]) -> list[Event]:

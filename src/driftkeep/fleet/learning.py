@@ -26,12 +26,14 @@ class Learned:
     skipped: int = 0
     windows: Counter[str] = field(default_factory=Counter)
     events: list[Event] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def add(self, other: "Learned") -> None:
         self.recordings += other.recordings
         self.skipped += other.skipped
         self.windows += other.windows
         self.events += other.events
+        self.notes += other.notes
 
 
 def open_recognizer(path: store.PathLike) -> Recognizer:
@@ -94,8 +96,8 @@ def learn_in_turn(
     before, learned = taught_windows(model), Learned()
 
     def attempt(entries: list[Entry]) -> None:
-        learned.events += model.learn([recordings[entry] for entry in entries]).events
-        learned.recordings += len(entries)
+        outcome = model.learn([recordings[entry] for entry in entries])
+        learned.add(Learned(len(entries), events=outcome.events, notes=outcome.refusals))
         assert model.memory
         sign(model.memory, entries)
 
