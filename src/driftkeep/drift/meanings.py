@@ -1,6 +1,6 @@
 """Decides whether a subject's label is a new class or gives a known motion a new meaning."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from driftkeep.drift.contexts import Contexts, Switch
@@ -64,10 +64,10 @@ class Judge:
         meanings: Meanings,
         enough: float,
         retell: Callable[[Motion], None],
-        is_usual: Callable[[Motion, str, bool], bool],
+        only_resembles: Callable[[Motion, str, bool], bool],
     ) -> None:
         self._meanings, self._enough = meanings, enough
-        self._retell, self._is_usual = retell, is_usual
+        self._retell, self._only_resembles = retell, only_resembles
         self.compared = meanings.compared()
         self._credited: dict[Motion, float] = {}
 
@@ -120,7 +120,7 @@ class Judge:
                 and rival.moments.weight >= _LEAST_TO_COMPARE
                 and own > max(2 * distance, _SAME)
                 and runner_up > 1.3 * distance + 0.05
-                and not self._is_usual(motion, rival.concept, own == float("inf"))
+                and not self._only_resembles(motion, rival.concept, own == float("inf"))
             )
         return (rival, distance, None) if same else (None, 0.0, twin)
 
@@ -179,23 +179,3 @@ class Judge:
     def _settle(self, motion: Motion) -> None:
         motion.settled = True
         self.compared = self._meanings.compared()
-
-
-def usual_for_others(
-    population: Sequence[Motion], motion: Motion, concept: str, first_use: bool
-) -> bool:
-    """Whether other people give such motion its label too, so that it only resembles `concept`.
-
-    A subject's first use of a label gets the benefit of the doubt.
-    """
-    nearest: dict[str, dict[str, float]] = {motion.label: {}, concept: {}}
-    for other in population:
-        if other.concept in nearest and other.subject != motion.subject:
-            people = nearest[other.concept]
-            people[other.subject] = min(people.get(other.subject, 1e9), motion.distance(other))
-    as_labelled, as_concept = (sorted(nearest[name].values()) for name in (motion.label, concept))
-    if not as_labelled or 3 * len(as_labelled) < len(as_concept):
-        return False
-    few = min(3, len(as_labelled), len(as_concept))
-    bound = sum(2 * d + 0.1 if first_use else d for d in as_concept[:few])
-    return not few or sum(as_labelled[:few]) < bound

@@ -10,6 +10,8 @@ from driftkeep.drift.placement import Change, Placement
 from driftkeep.drift.references import References
 from driftkeep.drift.rig import Rig
 
+_FEWEST_WINDOWS, _MIXED = 4, 0.35
+
 
 class Monitor:
     """`known` are the calibrations that the subject has had before."""
@@ -26,17 +28,26 @@ class Monitor:
         self.in_doubt = False
 
     def see(
-        self,
-        at: Any,
-        weight: float,
-        x: Array,
-        poses: Array,
-        concept: str | None = None,
-        own_only: bool = False,
+        self, at: Any, weight: float, x: Array, poses: Array, concept: str | None = None
     ) -> list[tuple[int, Change]]:
         """Take a few windows' features and raw poses. Give each mount's number with its change."""
-        look = x.sum(axis=0)[self.references.columns] / len(x)
-        match = self.references.match(look, concept, own_only)
+        half = len(x) // 2
+        if half < _FEWEST_WINDOWS:
+            return self._see(at, weight, self._look(x), poses, concept)
+        early, late = self._look(x[:half]), self._look(x[half:])
+        if (early - late) @ (early - late) < _MIXED * len(early):
+            return self._see(at, weight, (early + late) / 2, poses, concept)
+        # The activity changed within these windows, and a blend of two is like neither.
+        changes = self._see(at, weight / 2, early, poses[:half], concept)
+        return changes + self._see(at, weight / 2, late, poses[half:], concept)
+
+    def _look(self, x: Array) -> Array:
+        return x.sum(axis=0)[self.references.columns] / len(x)
+
+    def _see(
+        self, at: Any, weight: float, look: Array, poses: Array, concept: str | None
+    ) -> list[tuple[int, Change]]:
+        match = self.references.match(look, concept)
         if match is None:
             self.in_doubt = False
             return []

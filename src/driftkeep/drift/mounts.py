@@ -15,7 +15,7 @@ from driftkeep.features import Sensor
 _GRAVITY_SPREAD, _VECTOR_SPREAD, _SIZE_SPREADS = 0.16, 0.16, (0.04, 0.3, 0.3)
 _TENSOR_SPREADS = (0.19, 0.19, 0.07, 0.24, 0.08, 0.14)
 _STILL_SWAY, _STILL_SPIN = np.log(0.08), np.log(0.4)
-_LEAST_RESCALING = 0.04
+_LEAST_RESCALING = 0.07
 
 
 class Mount(Protocol):

@@ -16,13 +16,13 @@ from driftkeep.drift.mounts import Mount
 
 # Misfits, against other people's motions and against the subject's own.
 _SUSPECT, _GOOD = (3.0, 1.2), (2.0, 1.4)
-# How many times better an adjustment must fit a run, and a variety of motions.
-_CLEARLY, _CLEARLY_ON_ALL = 2.5, 1.6
+# How many times better an adjustment must fit: on one kind of motion, and on a variety.
+_CLEARLY = (2.5, 1.6)
 # A phone shifts in a pocket by less, and the classifier copes.
-_LEAST_DEGREES, _LEAST_DEGREES_ON_ALL = 42, 30
+_LEAST_DEGREES = (42, 25)
 _LEAST_WEIGHT, _PATIENCE = 14, 64  # in windows that overlap by half
 _LONGEST_RUN, _LOOK_BACK, _EARLIER_KEPT = 24, 1024, 8
-_LEAST_VARIETY, _LEAST_KINDS = 8, 3
+_LEAST_VARIETY, _LEAST_KINDS, _MOST_SUSPICION = 8, 3, 6
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Placement:
         self._run: deque[Glimpse] = deque(maxlen=_LONGEST_RUN)
         self._support = Variety(mount)
         self._refining = False
+        self._suspicion = 0.0
         self._suspects = self._next_try = self._weighed = 0
         self.in_doubt = False
 
@@ -58,7 +59,11 @@ class Placement:
         if not self._mount.moving(glimpse.pose):
             self.in_doubt |= not fits
             return None
-        if fits:
+        # One good fit does not end a run: some motions fit by chance whichever way they point.
+        self._suspicion = min(
+            self._suspicion - 1.5 if fits else self._suspicion + 1, _MOST_SUSPICION
+        )
+        if self._suspicion <= 0:
             self._confirm()
             return self.weigh_all() if len(self._support) > 1.5 * self._weighed else None
         self._run.append(glimpse)
@@ -86,7 +91,7 @@ class Placement:
         if support.typical(self.now) < 0.5 * _limit(_SUSPECT, glimpses):
             return None
         best = self._best(support)
-        if not self._is_better(best, support, _CLEARLY_ON_ALL, _LEAST_DEGREES_ON_ALL):
+        if not self._is_better(best, support, varied=True):
             return None
         return self._change(best, support)
 
@@ -94,23 +99,24 @@ class Placement:
         self._support.add(self._unconfirmed)
         self._unconfirmed.clear()
         self._run.clear()
-        self._suspects = self._next_try = 0
+        self._suspicion = self._suspects = self._next_try = 0
         self.in_doubt = False
 
     def _weigh_run(self) -> Change | None:
         glimpses = list(self._run)
         run = Evidence(self._mount, glimpses)
         best = self._best(run)
-        if run.typical(best) > _limit(_GOOD, glimpses):
+        varied = len(glimpses) >= _LEAST_VARIETY and _kinds(glimpses) > _LEAST_KINDS
+        if run.typical(best) > _limit(_GOOD, glimpses) * (1.5 if varied else 1):
             return None
-        if not self._is_better(best, run, _CLEARLY, _LEAST_DEGREES):
+        if not self._is_better(best, run, varied):
             return None
         if self._refining:
             # The first motions may have left the turn half known, and this one tells the rest.
             support = Evidence(self._mount, self._support.glimpses)
             joint = self._best(Evidence(self._mount, self._support.glimpses + glimpses[-3:]))
-            suits_both = support.typical(joint) < _CLEARLY_ON_ALL * support.typical(self.now)
-            if suits_both and run.typical(joint) < _CLEARLY * run.typical(best):
+            suits_both = support.typical(joint) < _CLEARLY[True] * support.typical(self.now)
+            if suits_both and run.typical(joint) < _CLEARLY[False] * run.typical(best):
                 self._confirm()
                 return self._refine(joint)
         return self._change(best, run)
@@ -118,10 +124,12 @@ class Placement:
     def _best(self, evidence: Evidence) -> Adjustment:
         return evidence.best(self.now, (self._none, *self._earlier))
 
-    def _is_better(self, best: Adjustment, evidence: Evidence, by: float, degrees: float) -> bool:
+    def _is_better(self, best: Adjustment, evidence: Evidence, varied: bool) -> bool:
         rescaled = best.rescaling_from(self.now) > self._mount.least_rescaling
-        noticeable = rescaled or best.degrees_from(self.now) >= degrees
-        return noticeable and evidence.typical(self.now) >= by * evidence.typical(best)
+        noticeable = rescaled or best.degrees_from(self.now) >= _LEAST_DEGREES[varied]
+        return noticeable and evidence.typical(self.now) >= _CLEARLY[varied] * evidence.typical(
+            best
+        )
 
     def _refine(self, adjustment: Adjustment) -> Change:
         before, self.now = self.now, adjustment

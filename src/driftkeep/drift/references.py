@@ -13,7 +13,7 @@ from driftkeep.features import Features
 CHOICES = 12
 
 _FAMILIAR = 0.4
-_OWN_ADVANTAGE = 0.06
+_OWN_ADVANTAGE = 0.1
 _OTHER_LABEL = 0.1
 _COST_OF_DISTANCE = 8.0
 
@@ -47,10 +47,13 @@ class References:
     def set_own(self, motions: Sequence[Motion]) -> None:
         self._own = self._table(motions)
 
-    def match(self, look: Array, concept: str | None, own_only: bool) -> Match | None:
-        """`look` is a stretch's mean of the features in `columns`. None if nothing is like it."""
+    def match(self, look: Array, concept: str | None) -> Match | None:
+        """`look` is a stretch's mean of the features in `columns`. None if nothing is like it.
+
+        A stretch that is labelled with a `concept` is held against the subject's own motions only.
+        """
         options = []
-        for table in (self._own, None if own_only else self._population):
+        for table in (self._own, None if concept else self._population):
             if table:
                 distances = (table.squares - 2 * (table.looks @ look) + look @ look) / len(look)
                 if concept is not None:

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from driftkeep.contract import Array, Learner, State
 from driftkeep.drift.calibration import Calibration
-from driftkeep.drift.meanings import usual_for_others
+from driftkeep.drift.lookalikes import only_resembles
 from driftkeep.drift.monitor import Monitor
 from driftkeep.drift.motions import Motion
 from driftkeep.drift.references import References
@@ -71,7 +71,7 @@ class Memory:
             mistaken = [
                 motion
                 for motion, first_use in _renamings(wearer)
-                if usual_for_others(population, motion, motion.concept, first_use)
+                if only_resembles(population, motion, motion.concept, first_use)
             ]
             for family, label in [(motion.family, motion.label) for motion in mistaken]:
                 for motion in wearer.meanings.motions:

@@ -12,7 +12,6 @@ from driftkeep.recognition.ticks import Stretch
 from driftkeep.recognition.wearer import Wearer
 
 _MOST_HELD_WINDOWS = 256
-_PEOPLE_FOR_A_NORM = 4
 
 
 class _Held(NamedTuple):
@@ -31,7 +30,6 @@ class Pupil:
         self.ledger = Ledger(wearer, room.refusals)
         self.monitor = self._memory.monitor(wearer, room.population)
         self.teacher = Teacher(room, wearer, self.monitor.references)
-        self._newcomer = not self.teacher.concepts
         self._held: deque[_Held] = deque()
         self._order = 0
         self._table: object = None
@@ -79,14 +77,11 @@ class Pupil:
 
     def _look(self, lesson: Lesson, place: Place, label: str | None, piece: Stretch) -> bool:
         """Show the monitor a tick, and say whether the calibration is in doubt."""
-        taught = label is not None and self.teacher.has_taught(label, but_for=self._table_mates)
-        concept = self.teacher.concepts[label or ""] if taught else None
-        by_others = self._newcomer and self._room.people[label or ""] >= _PEOPLE_FOR_A_NORM
-        if label is not None and concept is None and not by_others:
-            return False  # Whichever way a new activity points, that is its way.
+        if label is not None and not self.teacher.has_taught(label, but_for=self._table_mates):
+            return False  # Whichever way a newly labelled activity points, that is its way.
+        concept = None if label is None else self.teacher.concepts[label]
         weight = len(piece) * self._memory.window_weight
-        own_only = concept is not None
-        changes = self.monitor.see(place, weight, piece.x, piece.poses, concept or label, own_only)
+        changes = self.monitor.see(place, weight, piece.x, piece.poses, concept)
         for mount, change in changes:
             since = change.since.at.order if change.since else 0
             for number, held in enumerate(list(self._held)):

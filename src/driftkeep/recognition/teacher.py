@@ -1,6 +1,5 @@
 """Sorts labelled windows into motions, teaches the learner, and reports what the labels changed."""
 
-from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,7 +8,8 @@ import numpy as np
 
 from driftkeep.contract import Source, State
 from driftkeep.drift import sentences
-from driftkeep.drift.meanings import Judge, Verdict, usual_for_others
+from driftkeep.drift.lookalikes import only_resembles
+from driftkeep.drift.meanings import Judge, Verdict
 from driftkeep.drift.motions import Moments, Motion
 from driftkeep.drift.novelty import Novelty
 from driftkeep.drift.places import Place
@@ -33,10 +33,7 @@ class Classroom:
 
     def __post_init__(self) -> None:
         self.population = self.memory.settled()
-        self.people = Counter(
-            concept for _, concept in {(m.subject, m.concept) for m in self.population}
-        )
-        self.concepts = set(self.people)
+        self.concepts = {motion.concept for motion in self.population}
         self.novelty = Novelty(self.memory.features, self.memory.motions())
 
     def tell(self, event: Event) -> Event:
@@ -56,7 +53,7 @@ class Teacher:
             wearer.meanings,
             Ticker(self._memory).close_call,
             self._memory.retell,
-            partial(usual_for_others, room.population),
+            partial(only_resembles, room.population),
         )
         self.concepts = {motion.label: motion.concept for motion in self.judge.compared}
         self._lessons: dict[str, set[str]] = {}

@@ -88,7 +88,7 @@ class Ticker:
 
     def take(self, labels: Array) -> tuple[int, bool]:
         """How many of these windows belong to the present tick, and whether they end it."""
-        room = min(max(self._calm, self._short), self._long) - self._taken
+        room = max(1, min(max(self._calm, self._short), self._long) - self._taken)
         count = 0
         for label in labels[:room].tolist():
             count += 1

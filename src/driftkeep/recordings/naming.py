@@ -20,16 +20,27 @@ def name_of(tracks: Sequence[Track]) -> str:
 
 
 def make_names_unique(recordings: Sequence[Recording]) -> None:
-    """Tell recordings of one name apart by subject, else by folder, else by number."""
-    for qualifier in (_subject, _folder):
-        alike: dict[str, list[Recording]] = {}
-        for recording in recordings:
-            alike.setdefault(recording.name, []).append(recording)
-        for group in alike.values():
-            qualifiers = [qualifier(recording) for recording in group]
-            if len(set(qualifiers)) > 1:
-                for recording, text in zip(group, qualifiers, strict=True):
-                    recording.name = f"{text}/{recording.name}" if text else recording.name
+    """Tell one subject's recordings of one name apart by folder, else by number."""
+    subjects: dict[str, list[Recording]] = {}
+    for recording in recordings:
+        subjects.setdefault(recording.subject, []).append(recording)
+    for own in subjects.values():
+        _qualify_by_folder(own)
+        _number(own)
+
+
+def _qualify_by_folder(recordings: Sequence[Recording]) -> None:
+    alike: dict[str, list[Recording]] = {}
+    for recording in recordings:
+        alike.setdefault(recording.name, []).append(recording)
+    for group in alike.values():
+        folders = [Path(recording.files[0]).parent.name for recording in group]
+        if len(set(folders)) > 1:
+            for recording, folder in zip(group, folders, strict=True):
+                recording.name = f"{folder}/{recording.name}" if folder else recording.name
+
+
+def _number(recordings: Sequence[Recording]) -> None:
     taken = {recording.name for recording in recordings}
     counts: Counter[str] = Counter()
     for recording in recordings:
@@ -39,11 +50,3 @@ def make_names_unique(recordings: Sequence[Recording]) -> None:
             while (numbered := f"{name} ({counts[name]})") in taken:
                 counts[name] += 1
             recording.name = numbered
-
-
-def _subject(recording: Recording) -> str:
-    return recording.subject
-
-
-def _folder(recording: Recording) -> str:
-    return Path(recording.files[0]).parent.name

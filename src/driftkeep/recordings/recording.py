@@ -27,7 +27,7 @@ class Recording:
 
     subject: str
     name: str
-    """For people, and unique within one `read`. `digest` is the identity."""
+    """For people, and unique for its subject within one `read`. `digest` is the identity."""
     files: tuple[str, ...]
     rate: float
     """In Hz; that of the slowest sensor."""

@@ -1,0 +1,44 @@
+"""Asks other people's motions whether two labels are simply two activities that look alike."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from driftkeep.drift.motions import Motion
+
+_LOOK_ALIKE = 0.55
+_NEAREST_PEOPLE, _MOST_PEOPLE = 3, 64
+
+
+def only_resembles(
+    population: Sequence[Motion], motion: Motion, concept: str, first_use: bool
+) -> bool:
+    """Whether `motion`, though much like the subject's `concept`, deserves its own label.
+
+    It does if that label is in common use, and either the two look alike for most people or others
+    give the label to motion like this. A subject's first use of it gets the benefit of the doubt.
+    """
+    as_labelled = _by_person(population, motion.label, motion.subject)
+    as_concept = _by_person(population, concept, motion.subject)
+    if not as_labelled or 3 * len(as_labelled) < len(as_concept):
+        return False
+    both = sorted(as_labelled.keys() & as_concept.keys())[:_MOST_PEOPLE]
+    gaps = [_gap(as_labelled[person], as_concept[person]) for person in both]
+    if not gaps or median(gaps) < _LOOK_ALIKE:
+        return True
+    to_label, to_concept = (
+        sum(sorted(_gap([motion], taught[person]) for person in both)[:_NEAREST_PEOPLE])
+        for taught in (as_labelled, as_concept)
+    )
+    return to_label < (2.3 if first_use else 1) * to_concept
+
+
+def _by_person(population: Sequence[Motion], concept: str, but: str) -> dict[str, list[Motion]]:
+    people: dict[str, list[Motion]] = {}
+    for motion in population:
+        if motion.concept == concept and motion.subject != but:
+            people.setdefault(motion.subject, []).append(motion)
+    return people
+
+
+def _gap(some: Sequence[Motion], others: Sequence[Motion]) -> float:
+    return min(one.distance(other) for one in some for other in others)
