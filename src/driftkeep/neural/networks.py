@@ -20,7 +20,18 @@ class Erf(nn.Module):
 ACTIVATIONS: dict[str, type[nn.Module]] = {"relu": nn.ReLU, "erf": Erf}
 
 
-def mlp(inputs: int, width: int, layers: int, activation: str) -> nn.Module:
+class DropHalf(nn.Module):
+    """`nn.Dropout(0.5)` with eight choices from each random number, where it draws one for each."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        numbers = x.new_empty(x.numel() // 8 + 1, dtype=torch.int64).random_()
+        zero_or_two = numbers.view(torch.uint8)[: x.numel()] & 2
+        return x * zero_or_two.view(x.shape)
+
+
+def mlp(inputs: int, width: int, layers: int, activation: str) -> nn.Sequential:
     trunk = nn.Sequential()
     for layer in range(layers):
         trunk.extend([nn.Linear(width if layer else inputs, width), ACTIVATIONS[activation]()])
@@ -28,7 +39,7 @@ def mlp(inputs: int, width: int, layers: int, activation: str) -> nn.Module:
 
 
 class CNN(nn.Module):
-    """Three strided convolutions over a raw window, pooled over time.
+    """Three strided convolutions over a window's movement, pooled, and joined by its posture.
 
     It keeps no batch statistics, which would drift towards the latest stage.
     """
@@ -36,21 +47,43 @@ class CNN(nn.Module):
     def __init__(self, channels: int, width: int, layers: int, activation: str) -> None:
         super().__init__()
         self.convolutions = nn.Sequential(
-            nn.Conv1d(2 * channels, 32, 5, stride=2, padding=2),
+            nn.Conv1d(channels, 32, 5, stride=2, padding=2),
             nn.ReLU(),
             nn.Conv1d(32, 48, 5, stride=2, padding=2),
             nn.ReLU(),
             nn.Conv1d(48, 64, 3, stride=2, padding=1),
             nn.ReLU(),
         )
-        self.top = nn.Sequential(nn.LayerNorm(128), mlp(128, width, layers, activation))
+        self.norm = nn.Sequential(nn.LayerNorm(128), nn.Dropout(0.2))
+        self.top = mlp(128 + channels, width, layers, activation)
 
     def forward(self, windows: Tensor) -> Tensor:
-        # Posture and movement go in apart, and compressed, so that a tremor and a jump both show.
-        posture = windows.mean(dim=2, keepdim=True)
-        signals = torch.cat([2 * posture.expand_as(windows), 20 * (windows - posture)], dim=1)
-        maps = self.convolutions(signals.asinh())
-        return self.top(torch.cat([maps.mean(dim=2), maps.amax(dim=2)], dim=1))
+        if self.training:
+            windows = _worn_otherwise(_at_another_pace(windows))
+        posture = windows.mean(dim=2)
+        movement = 5 * (windows - posture[:, :, None])
+        # Compressed, so that a tremor and a jump both show.
+        maps = self.convolutions(movement * (1 + movement.abs()).rsqrt())
+        pooled = self.norm(torch.cat([maps.mean(dim=2), maps.amax(dim=2)], dim=1))
+        return self.top(torch.cat([pooled, (3 * posture).asinh()], dim=1))
+
+
+def _at_another_pace(windows: Tensor) -> Tensor:
+    """A random three quarters of each window, up to a fifth faster or slower."""
+    rows, channels, length = windows.shape
+    pace, start = torch.rand(2, rows, 1, 1, device=windows.device, dtype=windows.dtype)
+    steps = (0.8 + 0.4 * pace) * torch.arange(max(length * 3 // 4, 1), device=windows.device)
+    places = (steps + start * (length - 1 - steps[:, :, -1:])).expand(-1, channels, -1)
+    before = windows.gather(2, places.long())
+    after = windows.gather(2, places.ceil().long().clamp(max=length - 1))
+    return before.lerp(after, places.frac())
+
+
+def _worn_otherwise(windows: Tensor) -> Tensor:
+    """Each window with its sensors tilted and rescaled a little, if channels come in threes."""
+    axes = 1 if windows.shape[1] % 3 else 3
+    change = 0.25 * windows.new_empty(len(windows), 1, axes, axes).normal_()
+    return windows + (change @ windows.unflatten(1, (-1, axes))).flatten(1, 2)
 
 
 def row_shape(problem: Problem, reads: Reads) -> tuple[int, ...]:

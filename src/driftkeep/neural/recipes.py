@@ -6,6 +6,8 @@ import re
 from dataclasses import fields
 from typing import Any
 
+from torch import nn
+
 from driftkeep.contract import Problem
 from driftkeep.errors import InputError
 from driftkeep.neural.learner import NeuralLearner
@@ -26,8 +28,10 @@ def make_learner(method: Any, problem: Problem, seed: int = 0, **options: Any) -
     `option=value`. Keyword options win over those in the string.
     """
     parts, spelled = _parse(method)
-    defaults = {name: value for part in parts for name, value in part.defaults.items()}
-    options = defaults | spelled | options
+    options = spelled | options
+    # Decay that suits a new network would wear away one that its user has trained.
+    if not isinstance(options.get("network"), nn.Module):
+        options = {k: v for part in parts for k, v in part.defaults.items()} | options
     own = [field.name for field in fields(Settings)]
     takers = _takers(parts)
     for name in options:

@@ -49,7 +49,7 @@ class Settings:
         if self.built_in:
             checks.choice("network, if not a torch.nn.Module,", self.network, NETWORKS)
         for name, most in _COUNT_LIMITS.items():
-            if getattr(self, name) is not None:
+            if getattr(self, name) != getattr(Settings, name):
                 checks.count(name, getattr(self, name), most)
         checks.amount("learning_rate", self.learning_rate)
         checks.amount("weight_decay", self.weight_decay)
@@ -88,6 +88,9 @@ class Settings:
         else:
             # A committee's last hidden layer is in its head, where each output has its own units.
             trunk = networks.mlp(problem.features, self.width, self.layers - committee, activation)
+            # Our features say each thing many times over, which a table's few columns may not.
+            if problem.channels and not committee:
+                trunk.insert(0, networks.DropHalf())
         width = networks.width_of(trunk.float(), networks.row_shape(problem, reads))
         head = CommitteeHead(width, self.units, activation) if committee else Head(width)
         kind = Model if problem.task == "classification" else RegressionModel

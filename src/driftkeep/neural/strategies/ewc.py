@@ -1,6 +1,7 @@
 """Elastic weight consolidation, in constant memory."""
 
 import math
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -22,7 +23,7 @@ class EWC(Strategy):
     so that a long stream does not freeze the network.
     """
 
-    def __init__(self, strength: float = 100.0) -> None:
+    def __init__(self, strength: float = 5_000.0) -> None:
         self.strength = checks.amount("ewc's strength", strength)
         self.fisher: Weights = {}
         self.anchor: Weights = {}
@@ -54,7 +55,9 @@ def fisher_diagonal(model: Model, rows: Rows) -> Weights:
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     totals = [torch.zeros_like(weight) for weight in weights.values()]
     for x, y in zip(model.tensor(rows.x).split(1), model.tensor(rows.y).split(1), strict=True):
-        loss = model.loss(model(x), y)
+        # cuDNN's recurrent layers give no gradient outside training.
+        with torch.backends.cudnn.flags(enabled=False) if x.is_cuda else nullcontext():
+            loss = model.loss(model(x), y)
         gradients = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
         for total, gradient in zip(totals, gradients, strict=True):
             if gradient is not None:

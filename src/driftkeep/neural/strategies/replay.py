@@ -1,5 +1,7 @@
 """Experience replay from a class-balanced reservoir."""
 
+from typing import Any, ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,6 +21,8 @@ class Replay(Strategy):
 
     keeps_data = True
     growth = "a fixed number of rows for each class"
+    # The few rows kept are soon learned by heart, and decay makes the rest of their class count.
+    defaults: ClassVar[dict[str, Any]] = {"weight_decay": 0.3}
 
     def __init__(self, buffer: int = 200) -> None:
         self.buffer = ReplayBuffer(buffer)
