@@ -7,6 +7,7 @@ from driftkeep import store
 from driftkeep.errors import InputError
 
 _CLASSES = {"recognizer": "Recognizer", "classifier": "Classifier", "regressor": "Regressor"}
+_MISFITS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 def load(path: store.PathLike, **options: Any) -> Any:
@@ -20,5 +21,5 @@ def load(path: store.PathLike, **options: Any) -> Any:
         return getattr(driftkeep, _CLASSES[kind]).from_state(state, **options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except _MISFITS as error:
         raise InputError(f"{path}: its contents are not those of a model ({error!r})") from error

@@ -82,8 +82,9 @@ def wearer(
     if start is not None:
         elapsed = (time * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
         time = pl.select(pl.lit(start) + elapsed).to_series()
+    labels = pl.Series(names, dtype=pl.String)[owner]
     channels = dict(zip(_ACC + _GYRO, np.concatenate(signals, axis=1), strict=True))
-    return pl.DataFrame({"time": time, "label": pl.Series(names, dtype=str)[owner], **channels})
+    return pl.DataFrame({"time": time, "label": labels, **channels})
 
 
 def turned(frame: pl.DataFrame, matrix: ArrayLike, since: float = 0.0) -> pl.DataFrame:

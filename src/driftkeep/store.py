@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,13 @@ def read(path: PathLike) -> tuple[str, State]:
         raise InputError(f"{path}: its header was altered or damaged") from error
 
 
+def delete(path: Path) -> None:
+    """Remove a model, with any draft of it that a kill left behind."""
+    with locked(path):
+        _draft_of(path.resolve()).unlink(missing_ok=True)
+        path.resolve().unlink()
+
+
 @contextmanager
 def locked(path: PathLike, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Keep other writers of `path` waiting. Hold it from load to save, or an update can be lost."""
@@ -85,6 +92,10 @@ def locked(path: PathLike, on_wait: Callable[[], None] = lambda: None) -> Iterat
     try:
         yield
     finally:
+        # Its name may be a person's. Whoever waits on it notices that it has gone, and starts anew.
+        if lock.lock_counter == 1:
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
         lock.release()
 
 
@@ -129,9 +140,13 @@ def _too_large(size: int) -> str:
     return f"{size >> 20:,} MiB is over the limit of {MAX_MODEL_BYTES >> 20:,} MiB for a model"
 
 
+def _draft_of(path: Path) -> Path:
+    # Writers hold the lock, so one name serves, and kills leave at most one draft.
+    return path.with_name(f".{path.name}.draft")
+
+
 def _replace(path: Path, content: bytes) -> None:
-    # Writers hold the lock, so one name serves, and kills leave at most one stray file.
-    draft = path.with_name(f".{path.name}.draft")
+    draft = _draft_of(path)
     try:
         draft.unlink(missing_ok=True)
         with draft.open("xb") as file:

@@ -17,7 +17,7 @@ def announcing_compilation() -> Iterator[None]:
         def on_start(self, started: event.Event) -> None:
             if self.silent:
                 self.silent = False
-                note("Compiling for this machine. It takes some seconds, and is done only once.")
+                note("Compiling for this machine. It takes some seconds; later runs skip it.")
 
         def on_end(self, ended: event.Event) -> None:
             pass

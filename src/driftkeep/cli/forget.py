@@ -23,7 +23,7 @@ def forget(
         list[Path] | None, Argument(metavar="FILE...", help="The recordings, as they were learned.")
     ] = None,
     *,
-    model: Annotated[Path, Option(metavar="M", help="The model to change.")],
+    model: Annotated[Path, Option(metavar="M", help="A model, or a folder of personal ones.")],
     subject: Annotated[
         str | None, Option(metavar="NAME", help="Only this subject's; with no files, all theirs.")
     ] = None,
@@ -42,27 +42,47 @@ def forget(
     Examples:
       driftkeep forget ride.csv --model me.dk
       driftkeep forget study.parquet --subject anna --model everyone.dk
-      driftkeep forget --subject anna --model anna.dk
+      driftkeep forget --subject anna --model people/
     """
     if not files:
         inputs.refuse_flags("needs the files that hold the recording", recording=recording)
         inputs.refuse_flags("needs files to read", **reading)
         if subject is None:
             raise InputError("name the files to forget, or a --subject")
-    with inputs.holding(model):
-        loaded = inputs.load_recognizer(model, "which can't forget: learn a new one instead")
+    path = _personal(model, subject) if model.is_dir() else model
+    if path != model and not files:
+        _delete(path, as_json)
+        return
+    with inputs.holding(path):
+        loaded = inputs.load_recognizer(path, "which can't forget: learn a new one instead")
         before = loaded.info()
         loaded.forget(_recordings(files, subject, reading) if files else None, subject, recording)
-        loaded.save(model)
-    facts = {"model": str(model), **_losses(before, loaded.info())}
+        loaded.save(path)
+    facts = {"model": str(path), **_losses(before, loaded.info())}
     if as_json:
         print_json(facts)
-        return
-    say(f"Forgot {counted(facts['forgotten_windows'], 'labelled window')}.")
-    for kind in ("classes", "subjects"):
-        if gone := facts[f"forgotten_{kind}"]:
-            say(f"These {kind} are gone with them: {', '.join(gone)}.")
-    say(f"Saved {model}, which knows {', '.join(facts['classes']) or 'no activity'}.")
+    else:
+        _print(facts)
+
+
+def _personal(folder: Path, subject: str | None) -> Path:
+    from driftkeep.fleet import personal_path
+
+    if subject is None:
+        raise InputError(f"{folder} is a folder of personal models; say whose with --subject")
+    if not (path := personal_path(folder, subject)).is_file():
+        raise InputError(f"{folder} holds no model for '{subject}'")
+    return path
+
+
+def _delete(path: Path, as_json: bool) -> None:
+    from driftkeep import store
+
+    store.delete(path)
+    if as_json:
+        print_json({"model": str(path), "deleted": True})
+    else:
+        say(f"Deleted the personal model {path}.")
 
 
 def _recordings(files: list[Path], subject: str | None, reading: Keywords) -> list["Recording"]:
@@ -83,3 +103,11 @@ def _losses(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
         "forgotten_subjects": sorted(set(were) - set(are)),
         "classes": list(after["classes"]),
     }
+
+
+def _print(facts: dict[str, Any]) -> None:
+    say(f"Forgot {counted(facts['forgotten_windows'], 'labelled window')}.")
+    for kind in ("classes", "subjects"):
+        if gone := facts[f"forgotten_{kind}"]:
+            say(f"These {kind} are gone with them: {', '.join(gone)}.")
+    say(f"Saved {facts['model']}, which knows {', '.join(facts['classes']) or 'no activity'}.")

@@ -18,7 +18,7 @@ def info(
     model: Annotated[Path | None, Option(metavar="M", help="The same, as a flag.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say what a model knows: activities, subjects, contexts and events.
+    """Say what a model knows: activities, subjects and events.
 
     \b
     Examples:

@@ -8,11 +8,11 @@ from typer import Option
 
 from driftkeep.cli import inputs, outputs
 from driftkeep.cli.console import note, print_json, progress, say
-from driftkeep.cli.options import AsJson, Report
+from driftkeep.cli.fleet import is_fleet, learn_fleet
+from driftkeep.cli.options import AsJson, Jobs, Report, Scheduler
 from driftkeep.cli.reading import Files, Keywords, reading_flags
 from driftkeep.cli.tables import learn_table
 from driftkeep.cli.telling import counted, told, with_undo_commands
-from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.events import Event
@@ -39,6 +39,14 @@ def learn(
     task: Annotated[
         str | None, Option(metavar="KIND", help="With --target: classification or regression.")
     ] = None,
+    personal: Annotated[
+        bool, Option("--personal", help="A model for each subject; --model is then a folder.")
+    ] = False,
+    start_from: Annotated[
+        Path | None, Option(metavar="COMMON", help="A new model begins as a copy of this one.")
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     reading: Keywords,
 ) -> None:
     """Teach a model from recordings, and say what changed.
@@ -51,34 +59,49 @@ def learn(
       driftkeep learn export.zip --labels intervals.csv --model me.dk --report march.html
       driftkeep learn ride.csv --label cycling --model me.dk
       driftkeep learn prices.csv --target direction --model prices.dk
+      driftkeep learn study/ --subject-from folder --personal --start-from all.dk --model people/
     """
     given = {"method": method, "window": window, "hop": hop, "seed": seed}
-    settings = {name: value for name, value in given.items() if value is not None}
+    settings: Keywords = {name: value for name, value in given.items() if value is not None}
+    sharing: Keywords = {"personal": personal, "jobs": jobs, "scheduler": scheduler}
     outputs.check_outputs([report], [*files, model, reading.get("labels")])
     if target is not None:
-        inputs.refuse_flags("is not for feature tables", window=window, hop=hop, report=report)
+        unfit = {"window": window, "hop": hop, "report": report, "start_from": start_from}
+        inputs.refuse_flags("is not for feature tables", **unfit, **sharing)
         with inputs.holding(model):
             learn_table(files, target, model, task=task, as_json=as_json, **settings, **reading)
         return
     inputs.refuse_flags("goes with --target", task=task)
-    _learn_recordings(files, model, settings, reading, report, as_json)
+    if report:
+        inputs.refuse_flags("can't go with --report", **sharing)
+    if not report and is_fleet(files, **sharing, reading=reading):
+        learn_fleet(
+            files, model, settings, reading, **sharing, start_from=start_from, as_json=as_json
+        )
+    else:
+        _learn_recordings(files, model, start_from, settings, reading, report, as_json)
 
 
 def _learn_recordings(
     files: list[Path],
     path: Path,
+    start_from: Path | None,
     settings: Keywords,
     reading: Keywords,
     report: Path | None,
     as_json: bool,
 ) -> None:
+    from driftkeep.fleet.learning import continued
+
     with inputs.holding(path):
-        model = _model_for(path, settings)
+        model = continued(path, start_from, settings)
         data, before = inputs.read_noting(files, reading), model.info()["classes"]
         with progress("Learning", sum(recording.duration for recording in data)) as advance:
             outcome = model.learn(data, progress=advance)
         inputs.check_windows(outcome, data, model.window)
         model.save(path)
+    for refusal in outcome.refusals:
+        note(f"Not learned: {refusal}")
     events = with_undo_commands(outcome.events, data, files, path, reading)
     facts = {"model": str(path), "recordings": len(data), **_facts(model, outcome, before)}
     # A closed pipe must not cost the page, nor a full disk the printed results.
@@ -97,21 +120,6 @@ def _learn_recordings(
             "No window has one label throughout, so no activity was learned. Labels come from a "
             "column, --labels FILE or --label NAME."
         )
-
-
-def _model_for(path: Path, settings: Keywords) -> "Recognizer":
-    from driftkeep.recognizer import Recognizer
-
-    if not path.exists():
-        return Recognizer(**settings)
-    model = inputs.load_recognizer(path, "so give --target COLUMN")
-    for name, asked in settings.items():
-        if asked != (held := getattr(model, name)):
-            raise InputError(
-                f"{path} was made with --{name} {held}, which can't change to {asked}; "
-                "leave the flag out, or name a new model"
-            )
-    return model
 
 
 def _facts(model: "Recognizer", outcome: "Outcome", before: dict[str, int]) -> dict[str, Any]:

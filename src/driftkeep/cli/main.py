@@ -20,6 +20,7 @@ from driftkeep.cli.inspect import inspect
 from driftkeep.cli.learn import learn
 from driftkeep.cli.merge import merge
 from driftkeep.cli.predict import predict
+from driftkeep.cli.watch import watch
 from driftkeep.errors import InputError
 
 app = typer.Typer(
@@ -29,10 +30,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-for command in (demo, inspect, learn, predict, info, evaluate, forget, merge):
+for command in (demo, inspect, learn, predict, info, evaluate, watch, forget, merge):
     app.command()(command)
-if __import__("importlib.util").util.find_spec("driftkeep.cli.watch"):
-    app.command()(__import__("importlib").import_module("driftkeep.cli.watch").watch)
 app.add_typer(theory.app, name="theory")
 for registered in (*app.registered_commands, *theory.app.registered_commands):
     assert registered.callback

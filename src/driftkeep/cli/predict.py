@@ -7,10 +7,11 @@ from typer import Option
 
 from driftkeep.cli import inputs, outputs
 from driftkeep.cli.console import note, progress
-from driftkeep.cli.options import Report
+from driftkeep.cli.fleet import is_fleet, predict_fleet
+from driftkeep.cli.options import Jobs, Report, Scheduler
 from driftkeep.cli.reading import Files, Keywords, reading_flags
 from driftkeep.cli.tables import predict_table
-from driftkeep.cli.telling import told
+from driftkeep.cli.telling import counted, told
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 def predict(
     files: Files,
     *,
-    model: Annotated[Path, Option(metavar="M", help="A model that `learn` made.")],
+    model: Annotated[Path, Option(metavar="M", help="A model, or a folder of personal ones.")],
     out: Annotated[
         Path | None, Option(metavar="F.csv", help="Write here, not to standard output.")
     ] = None,
@@ -35,6 +36,8 @@ def predict(
         int | None, Option(metavar="N", help="Use earlier meanings; `info` lists the contexts.")
     ] = None,
     report: Report = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     reading: Keywords,
 ) -> None:
     """Say what the wearer did, as CSV.
@@ -46,23 +49,38 @@ def predict(
       driftkeep predict april.csv --model me.dk --bouts
       driftkeep predict export.zip --model me.dk --out april.csv --report april.html
       driftkeep predict april.csv --model me.dk --no-smooth --no-unknown
+      driftkeep predict study/ --subject-from folder --model people/ --out all.csv
     """
     from driftkeep.loading import load
-    from driftkeep.output import write_csv
     from driftkeep.recognizer import Recognizer
 
     outputs.check_outputs([out, report], [*files, model])
-    loaded = load(model)
-    if not isinstance(loaded, Recognizer):
-        inputs.refuse_flags(
-            "is not for feature tables", bouts=bouts, context=context, report=report
-        )
-        predict_table(files, loaded, out, **reading)
-        return
-    if not loaded.classes:
-        raise InputError(f"{model} knows no activity yet; first let it learn data with labels")
     question = {"smooth": smooth, "unknown": unknown, "context": context}
-    outcome = _recognise(loaded, files, reading, question)
+    sharing: Keywords = {"jobs": jobs, "scheduler": scheduler}
+    loaded = None if model.is_dir() else load(model)
+    if loaded is not None and not isinstance(loaded, Recognizer):
+        unfit = {"bouts": bouts, "context": context, "report": report, **sharing}
+        inputs.refuse_flags("is not for feature tables", **unfit)
+        predict_table(files, loaded, out, **reading)
+    elif loaded and not loaded.classes:
+        raise InputError(f"{model} knows no activity yet; first let it learn data with labels")
+    elif loaded and not is_fleet(files, personal=False, **sharing, reading=reading):
+        _deliver(_recognise(loaded, files, reading, question), files, bouts, out, report)
+    else:
+        outcome, failures = predict_fleet(files, model, reading, question, **sharing)
+        for failure in failures:
+            note(f"Left out: {failure}")
+        if outcome.predictions.height or not failures:
+            _deliver(outcome, files, bouts, out, report)
+        if failures:
+            raise InputError(f"{counted(len(failures), 'failure')}, listed above")
+
+
+def _deliver(
+    outcome: "Outcome", files: list[Path], bouts: bool, out: Path | None, report: Path | None
+) -> None:
+    from driftkeep.output import write_csv
+
     for event in outcome.events:
         note(told(event))
     if report:

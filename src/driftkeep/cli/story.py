@@ -11,7 +11,7 @@ from driftkeep.recognizer import Recognizer
 from driftkeep.simulated import turned, wearer
 
 _USUAL = [("walking", 60), ("sitting", 40), ("running", 60), ("standing", 40)]
-_UPSIDE_DOWN = [[-0.98, -0.2, 0], [0.2, -0.98, 0], [0, 0, 1]]
+_UPSIDE_DOWN = [[-0.98, -0.2, 0.0], [0.2, -0.98, 0.0], [0.0, 0.0, 1.0]]
 
 
 @dataclass(frozen=True)
@@ -80,4 +80,4 @@ def _accuracy(predictions: pl.DataFrame, frame: pl.DataFrame) -> float:
     first = frame["label"].gather(seconds.search_sorted(predictions["start"]))
     last = frame["label"].gather(seconds.search_sorted(predictions["end"]) - 1)
     right = predictions["predicted"].eq_missing(first).filter(first == last)
-    return right.sum() / len(right)
+    return float(right.to_numpy().mean())
