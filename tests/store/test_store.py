@@ -1,0 +1,84 @@
+import json
+import stat
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as some
+from hypothesis.extra.numpy import array_shapes, arrays
+
+import driftkeep as dk
+from benchmarks import fuzz_model
+from driftkeep import store
+
+KEYS = some.sampled_from(["$array", "$dict"]) | some.text(max_size=3)
+ARRAYS = arrays(
+    some.sampled_from(["f2", "f8", "i8", "u1", "?"]), array_shapes(min_dims=0, min_side=0)
+)
+STATES = some.recursive(
+    some.none() | some.integers() | some.floats() | some.text() | ARRAYS,
+    lambda inner: some.lists(inner, max_size=3) | some.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("store") / "model.dk"
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(STATES)
+def test_any_state_comes_back(path, value):
+    store.write(path, "kind", {"value": value})
+    np.testing.assert_equal(store.read(path), ("kind", {"value": value}))
+
+
+@pytest.fixture(scope="module")
+def models(path):
+    return fuzz_model.saved_models(path)
+
+
+def test_damaged_bytes_are_refused(path, models):
+    outcomes = [fuzz_model.attempt("bytes", seed, path, models) for seed in range(60)]
+    assert outcomes.count("refused") > 50
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_damaged_contents_under_a_valid_checksum_are_opened_or_refused(path, models):
+    outcomes = {fuzz_model.attempt("state", seed, path, models) for seed in range(60)}
+    assert outcomes == {"opened", "refused"}
+
+
+@pytest.mark.parametrize(
+    ("metadata", "cause"),
+    [
+        (None, "no driftkeep model"),
+        ({"driftkeep": json.dumps({"version": 99, "checksum": "", "body": ""})}, "newer"),
+        ({"driftkeep": "[" * 100_000}, "damaged"),
+    ],
+)
+def test_other_safetensors_files_are_refused(path, metadata, cause):
+    safetensors.numpy.save_file({"weights": np.ones(3)}, path, metadata)
+    with pytest.raises(dk.InputError, match=cause):
+        dk.load(path)
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.dk").open("wb") as file:
+        file.truncate(store.MAX_MODEL_BYTES + 1)
+    with pytest.raises(dk.InputError, match="over the limit"):
+        dk.load(tmp_path / "huge.dk")
+
+
+def test_saving_keeps_links_and_permissions_and_leaves_nothing_else(tmp_path):
+    model, link = tmp_path / "model.dk", tmp_path / "link.dk"
+    store.write(model, "old", {})
+    model.chmod(0o600)
+    link.symlink_to(model)
+    (tmp_path / ".model.dk.draft").write_text("left by a kill")
+    store.write(link, "new", {})
+    assert (store.read(model)[0], stat.S_IMODE(model.stat().st_mode)) == ("new", 0o600)
+    assert set(tmp_path.iterdir()) == {model, link}
+    assert link.is_symlink()
