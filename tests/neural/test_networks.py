@@ -142,6 +142,14 @@ def test_loading_without_the_users_network_says_what_to_pass(bench, other):
         bench.learner("replay", network=other).restore(state)
 
 
+def test_the_memory_layout_of_a_users_weights_does_not_matter(bench):
+    networks = [nn.Linear(12, 16), nn.Linear(12, 16)]
+    networks[1].load_state_dict(networks[0].state_dict())
+    networks[1].weight.data = networks[1].weight.data.T.contiguous().T
+    learners = [bench.teach(bench.learner("finetune", network=each), "ab") for each in networks]
+    assert len({bench.saved(learner.state()) for learner in learners}) == 1
+
+
 def test_weights_that_the_user_froze_stay_as_they_are(bench):
     network = own_network()
     network[0].requires_grad_(False)

@@ -84,9 +84,10 @@ def test_divergence_is_an_error_and_not_an_answer(bench):
 def test_a_damaged_state_is_refused_and_changes_nothing(bench):
     learner = bench.teach(bench.learner("replay"), "ab")
     before, state = bench.saved(learner.state()), learner.state()
-    del state["members"][0]["moments"]
-    with pytest.raises(InputError, match="damaged"):
-        learner.restore(state)
+    state["members"][0]["moments"]["values"][0][1]["tensor"] = np.zeros(1, np.float32)
+    for damaged in (state, {**state, "members": []}, {}):
+        with pytest.raises(InputError, match="damaged"):
+            learner.restore(damaged)
     with pytest.raises(InputError, match="same options"):
         learner.restore(bench.learner("replay", width=4).state())
     assert bench.saved(learner.state()) == before

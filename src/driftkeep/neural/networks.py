@@ -115,6 +115,8 @@ def adopt(module: nn.Module, problem: Problem, reads: Reads | None) -> tuple[nn.
         except Exception as error:
             faults.append(f"{kind} of shape (rows, {', '.join(map(str, shape))}): {error}")
         else:
+            for weight in trunk.parameters():
+                weight.data = weight.data.contiguous()  # As the optimiser's kernel expects.
             return trunk, kind
     raise InputError(f"the network {type(module).__name__} can't read {'; nor '.join(faults)}")
 

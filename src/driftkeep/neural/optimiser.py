@@ -26,6 +26,16 @@ class Optimiser:
             elif self.moments[name][0].shape != weight.shape:
                 self.moments[name][:2] = [padded(m, len(weight)) for m in self.moments[name][:2]]
 
+    def restore(self, moments: dict[str, list[Tensor]], model: nn.Module) -> None:
+        """The kernel trusts sizes and types, so those from a file are checked here."""
+        for name, (mean, square, updates) in moments.items():
+            weight = model.get_parameter(name)
+            fits = mean.shape == square.shape and mean.shape[1:] == weight.shape[1:]
+            types = {tensor.dtype for tensor in (mean, square, updates, weight)}
+            if not fits or mean.numel() > weight.numel() or updates.ndim or len(types) > 1:
+                raise ValueError(f"the optimiser's moments do not fit {name}")
+        self.moments = moments
+
     def step(self, loss: Tensor, learning_rate: float) -> None:
         found = torch.autograd.grad(loss, list(self._weights.values()), allow_unused=True)
         used = [

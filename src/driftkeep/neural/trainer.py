@@ -171,7 +171,7 @@ class Trainer:
     def restore(self, state: State) -> None:
         self.updates = int(state["updates"])
         self.model.load(from_plain(state["weights"], self.device))
-        self.optimiser.moments = from_plain(state["moments"], self.device)
+        self.optimiser.restore(from_plain(state["moments"], self.device), self.model)
         for strategy, attributes in zip(self.strategies, state["strategies"], strict=True):
             vars(strategy).update({k: from_plain(v, self.device) for k, v in attributes.items()})
         self.trained = [Rows.from_state(rows) for rows in state["trained"]]
