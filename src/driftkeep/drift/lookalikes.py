@@ -5,7 +5,7 @@ from statistics import median
 
 from driftkeep.drift.motions import Motion
 
-_LOOK_ALIKE = 0.55
+LOOK_ALIKE = 0.55
 _NEAREST_PEOPLE, _MOST_PEOPLE = 3, 64
 
 
@@ -23,7 +23,7 @@ def only_resembles(
         return False
     both = sorted(as_labelled.keys() & as_concept.keys())[:_MOST_PEOPLE]
     gaps = [_gap(as_labelled[person], as_concept[person]) for person in both]
-    if not gaps or median(gaps) < _LOOK_ALIKE:
+    if not gaps or median(gaps) < LOOK_ALIKE:
         return True
     to_label, to_concept = (
         sum(sorted(_gap([motion], taught[person]) for person in both)[:_NEAREST_PEOPLE])

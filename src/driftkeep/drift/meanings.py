@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from driftkeep.contract import Array
 from driftkeep.drift.contexts import Contexts, Switch
-from driftkeep.drift.motions import Motion
+from driftkeep.drift.lookalikes import LOOK_ALIKE
+from driftkeep.drift.motions import Moments, Motion
 
 # Distances between motions, in the unit of `Moments.distance`.
-_SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.65
+_SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.7
 # Evidence, in windows that overlap by half.
 _LEAST_TO_SETTLE, _LEAST_TO_COMPARE, _RECALL, _CHANGE = 3, 6, 4, 8
 _CONFIRMATION = 3
@@ -63,10 +65,11 @@ class Judge:
         self,
         meanings: Meanings,
         enough: float,
+        drift_proof: Array,
         retell: Callable[[Motion], None],
         only_resembles: Callable[[Motion, str, bool], bool],
     ) -> None:
-        self._meanings, self._enough = meanings, enough
+        self._meanings, self._enough, self._drift_proof = meanings, enough, drift_proof
         self._retell, self._only_resembles = retell, only_resembles
         self.compared = meanings.compared()
         self._credited: dict[Motion, float] = {}
@@ -103,7 +106,8 @@ class Judge:
         nearest: dict[str, tuple[float, Motion]] = {}
         for other in self.compared:
             meaning, distance = self._meanings.of(other), motion.distance(other)
-            if meaning not in nearest or distance < nearest[meaning][0]:
+            counts = meaning == motion.label or other.moments.weight >= _LEAST_TO_COMPARE
+            if counts and (meaning not in nearest or distance < nearest[meaning][0]):
                 nearest[meaning] = distance, other
         own, twin = nearest.pop(motion.label, (float("inf"), None))
         twin = twin if own < _KIN else None
@@ -117,8 +121,7 @@ class Judge:
             runner_up = ranked[1][0] if len(ranked) > 1 else float("inf")
             same = (
                 distance < _SAME
-                and rival.moments.weight >= _LEAST_TO_COMPARE
-                and own > max(2 * distance, _SAME)
+                and own > max(2 * distance, LOOK_ALIKE)
                 and runner_up > 1.3 * distance + 0.05
                 and not self._only_resembles(motion, rival.concept, own == float("inf"))
             )
@@ -161,7 +164,7 @@ class Judge:
         motions = self._meanings.motions
         for old in motions:
             loose = old.settled and old.concept == switch.concept and not old.family
-            if loose and (old is rival or min(old.distance(motion), old.distance(rival)) < _KIN):
+            if loose and (self._related(old, motion) or self._related(old, rival)):
                 old.family = switch.family
         for stray in motions:
             if not stray.settled and stray.label == switch.label:
@@ -169,6 +172,14 @@ class Judge:
                 if stray is motion or nearest.family == switch.family:
                     self._join(stray, switch.concept, switch.family)
         self._settle(motion)
+
+    def _related(self, old: Motion, motion: Motion) -> bool:
+        """Whether `old` is the same activity, perhaps with the sensor worn another way."""
+        distance = old.distance(motion)
+        if distance < _KIN or old.moments.weight < _CHANGE:
+            return True
+        looks = (either.moments.only(self._drift_proof) for either in (old, motion))
+        return distance < 2 * _KIN and Moments.distance(*looks) < _SAME
 
     def _join(self, motion: Motion, concept: str, family: str) -> None:
         motion.family = family

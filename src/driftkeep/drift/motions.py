@@ -31,6 +31,9 @@ class Moments:
         variance = (1 - share) * (self.variance + share * step * step) + share * other.variance
         return Moments(weight, self.mean + share * step, variance)
 
+    def only(self, features: Array) -> "Moments":
+        return Moments(self.weight, self.mean[features], self.variance[features])
+
     def rounded(self) -> "Moments":
         """At the precision of the model file."""
         halves = (self.mean.astype(np.float16), self.variance.astype(np.float16))

@@ -104,7 +104,7 @@ class Inertial:
         found = turns.search(levelled, references, priors, self._weights, spins)
         for turn, spin in [(none.turn, 1.0), (now.turn, now.spin), *found]:
             yield from (replace(scaling, turn=turn, spin=spin) for scaling in scalings)
-        if has_gravity and np.median(abs(np.log(ratios))) > _LEAST_RESCALING:
+        if has_gravity and np.quantile(abs(np.log(ratios)), 0.7) > _LEAST_RESCALING:
             for turn, spin in [(none.turn, 1.0), found[0]]:
                 turning = replace(none, turn=turn, spin=spin)
                 yield from self._axis_fits(turning, poses, references, priors)

@@ -39,8 +39,7 @@ class References:
     """A subject's own motions, and behind them other people's."""
 
     def __init__(self, features: Features, population: Sequence[Motion]) -> None:
-        proof = features.turn_proof
-        self.columns = np.flatnonzero(proof if proof.any() else features.size_proof)
+        self.columns = np.flatnonzero(features.drift_proof)
         self._population = self._table(population)
         self._own: _Table | None = None
 

@@ -30,6 +30,7 @@ class Features:
 
     `turn_proof` marks the features that stay as they are when a sensor is turned or mirrored,
     `size_proof` those that don't measure a signal's level or size, and `rhythm` the spectra.
+    `drift_proof` is the first of these, or the second where there is no inertial sensor.
     """
 
     def __init__(self, channels: Sequence[str], rate: float, length: int) -> None:
@@ -113,8 +114,9 @@ class Features:
         )
         curves, order, kinds, proofs = zip(*kept, strict=True)
         self.size = len(kept)
-        self.turn_proof = np.array(proofs)
         self.size_proof = np.array([not scale.sized for scale in kinds])
+        self.turn_proof = np.array(proofs)
+        self.drift_proof = self.turn_proof if self.turn_proof.any() else self.size_proof
         by_band = scales.FINE_BAND if len(self._groups) else scales.BAND
         self.rhythm = np.array([scale is by_band for scale in kinds])
         self._order = np.array(order)

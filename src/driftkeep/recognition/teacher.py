@@ -20,7 +20,7 @@ from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.ticks import Stretch, Ticker
 from driftkeep.recognition.wearer import Wearer
 
-_SAME_MOTION, _MOST_MOTIONS_OF_A_LABEL = 0.45, 8
+_SAME_MOTION, _MOST_MOTIONS_OF_A_LABEL = 0.4, 8
 
 
 @dataclass
@@ -52,6 +52,7 @@ class Teacher:
         self.judge = Judge(
             wearer.meanings,
             Ticker(self._memory).close_call,
+            self._memory.features.drift_proof,
             self._memory.retell,
             partial(only_resembles, room.population),
         )
@@ -100,7 +101,11 @@ class Teacher:
         moments = Moments.of(piece.x, self._memory.window_weight)
         pose = self._memory.rig.adjusted(piece.calibration, piece.poses.mean(0, keepdims=True))[0]
         alike = [motion for motion in lesson.motions if motion.label == label]
-        distances = [moments.distance(motion.moments) for motion in alike]
+        # A few neighbouring windows stray further from their bout than chance would have it.
+        distances = [
+            moments.distance(m.moments) - 0.8 / max(2, min(moments.weight, m.moments.weight))
+            for m in alike
+        ]
         if alike and (min(distances) < _SAME_MOTION or len(alike) == _MOST_MOTIONS_OF_A_LABEL):
             motion = alike[distances.index(min(distances))]
             motion.take(len(piece), moments, pose)
