@@ -62,9 +62,10 @@ def _taught(path: Path) -> Recognizer:
 def _joined(outcomes: Sequence[Outcome], entries: Iterable[Entry]) -> Outcome:
     """One outcome, with the recordings in the order of their files."""
     tables = [o.predictions for o in (Outcome.of([], [], labelled=False), *outcomes)]
-    order = pl.col("recording").cast(pl.Enum([entry.name for entry in entries]))
+    keys = dict.fromkeys(("subject", "recording"), pl.String)
+    order = pl.DataFrame([(entry.subject, entry.name) for entry in entries], keys, orient="row")
     return Outcome(
-        pl.concat(tables).sort(order, maintain_order=True),
+        order.join(pl.concat(tables), list(keys), maintain_order="left_right"),
         [event for outcome in outcomes for event in outcome.events],
         {key: origin for outcome in outcomes for key, origin in outcome.origins.items()},
     )

@@ -23,7 +23,7 @@ from driftkeep.recordings import (
     label_key,
 )
 
-LOOK_BACK_SECONDS = 1800.0
+_BATCH_WINDOWS = 256
 
 
 class Window(NamedTuple):
@@ -81,7 +81,7 @@ class Live:
     def __init__(
         self,
         model: Recognizer,
-        look_back: float = LOOK_BACK_SECONDS,
+        look_back: float = 1800,
         unknown: bool = True,
         **reading: Any,
     ) -> None:
@@ -179,8 +179,11 @@ class Live:
             return
         if isinstance(arrival, LabelSpan):
             self._update.problems += self._recent[stream].label(arrival)
-        elif windows := lane.windower.push(arrival.samples):
-            self._answer(stream, lane, windows)
+            return
+        rows = _BATCH_WINDOWS * lane.windower.layout.step
+        for first in range(0, len(arrival.samples), rows):
+            if windows := lane.windower.push(arrival.samples[first : first + rows]):
+                self._answer(stream, lane, windows)
 
     def _begin(self, stream: Stream) -> _Lane | None:
         """A subject's new recording ends their others. One that goes on then runs beside it."""
