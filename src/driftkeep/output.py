@@ -14,19 +14,31 @@ _NUMBER = r"^[+-]?\d+(\.\d+)?$"
 
 
 def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
-    """Write CSV to `path`, or to standard output. Text that would be a formula gets a `'`."""
-    texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum)).columns
-    safe = frame.with_columns(_as_text(pl.nth(frame.get_column_index(name))) for name in texts)
-    safe.columns = pl.select(_as_text(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
-    if path is None:
+    """Write CSV to `path`, or to standard output. Text that would be a formula gets a `'`.
+
+    A path that ends in `.parquet` gets Parquet, and `-` stands for standard output.
+    """
+    if path is None or str(path) == "-":
+        safe = _spreadsheet_safe(frame)
         for first in range(0, max(safe.height, 1), 50_000):
             sys.stdout.write(safe.slice(first, 50_000).write_csv(include_header=first == 0))
         return
     try:
         with Path(path).open("wb") as file:
-            safe.write_csv(file)
-    except OSError as error:
-        raise InputError(f"{path}: can't write it ({error.strerror or error})") from error
+            if Path(path).suffix.lower() == ".parquet":
+                frame.write_parquet(file)
+            else:
+                _spreadsheet_safe(frame).write_csv(file)
+    except (OSError, pl.exceptions.ComputeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: can't write it ({cause})") from error
+
+
+def _spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
+    texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum)).columns
+    safe = frame.with_columns(_as_text(pl.nth(frame.get_column_index(name))) for name in texts)
+    safe.columns = pl.select(_as_text(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
+    return safe
 
 
 def _as_text(column: pl.Expr) -> pl.Expr:

@@ -30,6 +30,12 @@ def test_the_flags_ask_what_the_library_s_keywords_do(cli):
     assert forced["confidence"].to_list() == pytest.approx(expected["confidence"], abs=1e-4)
 
 
+def test_the_output_is_what_its_name_says(cli):
+    cli("predict", "march.csv", "--model", "me.dk", "--out", "o.parquet")
+    piped = predicted(cli, "march.csv", "--out", "-")
+    assert pl.read_parquet("o.parquet")["predicted"].equals(piped["predicted"])
+
+
 def test_an_earlier_context_is_listed_and_can_be_used(cli):
     wearer([("running", 40)], seed=3).write_csv("race.csv")
     cli("learn", "race.csv", "--label", "=racing", "--model", "me.dk")

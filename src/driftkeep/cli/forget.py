@@ -1,6 +1,5 @@
 """`driftkeep forget`: take recordings, or a person, out of a model."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +13,7 @@ from driftkeep.cli.telling import counted
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
-    from driftkeep.recordings import Recording
+    from driftkeep.recordings import Recordings
 
 
 @reading_flags()
@@ -85,14 +84,18 @@ def _delete(path: Path, as_json: bool) -> None:
         say(f"Deleted the personal model {path}.")
 
 
-def _recordings(files: list[Path], subject: str | None, reading: Keywords) -> list["Recording"]:
+def _recordings(files: list[Path], subject: str | None, reading: Keywords) -> "Recordings":
     """`subject` chooses among those in the files. If it is none of them, it is whose they are."""
-    from driftkeep.recordings import label_key
+    from driftkeep.recordings import label_key, read
+    from driftkeep.recordings.recording import WEARER
 
-    data = inputs.read_noting(files, {**reading, "ignore_labels": True})
-    if subject is None or any(label_key(r.subject) == label_key(subject) for r in data):
-        return list(data)
-    return [replace(recording, subject=subject) for recording in data]
+    reading = {**reading, "ignore_labels": True}
+    data = inputs.read_noting(files, reading)
+    named = {label_key(recording.subject) for recording in data}
+    if subject is None or label_key(subject) in named or named == {WEARER}:
+        return data
+    reading.pop("subject_from", None)
+    return read(files, subject=subject, **reading)
 
 
 def _losses(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:

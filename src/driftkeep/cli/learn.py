@@ -13,6 +13,7 @@ from driftkeep.cli.options import AsJson, Jobs, Report, Scheduler
 from driftkeep.cli.reading import Files, Keywords, reading_flags
 from driftkeep.cli.tables import learn_table
 from driftkeep.cli.telling import counted, told, with_undo_commands
+from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.events import Event
@@ -72,6 +73,8 @@ def learn(
             learn_table(files, target, model, task=task, as_json=as_json, **settings, **reading)
         return
     inputs.refuse_flags("goes with --target", task=task)
+    if model.is_dir() and not personal:
+        raise InputError(f"{model} is a folder; for a model of each subject, give --personal")
     if report:
         inputs.refuse_flags("can't go with --report", **sharing)
     if not report and is_fleet(files, **sharing, reading=reading):

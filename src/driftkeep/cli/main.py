@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -64,6 +65,7 @@ def run() -> None:
     """Run the command line. Whatever is not a fault of ours ends without a traceback."""
     # Searching the libraries for garbage, as they load and at exit, is a fifth of a short run.
     gc.set_threshold(10_000)
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

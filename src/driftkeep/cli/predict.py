@@ -25,7 +25,7 @@ def predict(
     *,
     model: Annotated[Path, Option(metavar="M", help="A model, or a folder of personal ones.")],
     out: Annotated[
-        Path | None, Option(metavar="F.csv", help="Write here, not to standard output.")
+        Path | None, Option(metavar="F.csv", help="Write CSV or .parquet here, not to stdout.")
     ] = None,
     bouts: Annotated[
         bool, Option("--bouts", help="A row for each bout of an activity, not each window.")
