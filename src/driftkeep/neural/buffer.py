@@ -89,9 +89,9 @@ class ReplayBuffer:
             raise InputError("the buffer is empty: add rows before sampling")
         shelves = [shelf.rows for shelf in self.shelves.values()]
         # Evenly spaced picks from a random start give each class its share in every batch.
-        picks = (np.arange(size) + self._random.random() * size) * len(shelves) // size
-        chosen = [shelves[int(pick) % len(shelves)] for pick in picks.tolist()]
-        chances = self._random.random(size).tolist()
+        start, *chances = self._random.random(1 + size).tolist()
+        picks = (int((turn + start * size) * len(shelves) // size) for turn in range(size))
+        chosen = (shelves[pick % len(shelves)] for pick in picks)
         return [rows[int(u * len(rows))] for rows, u in zip(chosen, chances, strict=True)]
 
     def relabel(self, source: Source, label: Label) -> None:

@@ -18,7 +18,7 @@ class Head(nn.Module):
 
     @property
     def outputs(self) -> int:
-        return len(self.bias) // self.units
+        return self.bias.shape[0] // self.units
 
     def forward(self, vectors: Tensor) -> Tensor:
         return functional.linear(vectors, self.weight, self.bias)

@@ -117,7 +117,7 @@ class NeuralLearner:
         strategies = copy.deepcopy(self._strategies)
         for strategy in strategies:
             strategy.attach(model, seed)
-        model.float().to(self._device).eval()
+        model.eval().move_to(self._device)
         return Trainer(model, strategies, self._settings, seed, int(np.prod(self._shape)))
 
     def _answers(self, x: Array, subject: str) -> Array:
@@ -127,7 +127,7 @@ class NeuralLearner:
             return np.zeros((len(x), outputs))
         with self._session():
             answers = [m.model.apply_to(x, partial(_answer, m, subject)) for m in self.members]
-        return np.mean(answers, axis=0, dtype=np.float64)
+        return np.array(answers, np.float64).mean(axis=0)
 
     def _checked(self, x: Array) -> Array:
         x = _finite(x, "rows")

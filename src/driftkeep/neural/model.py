@@ -28,6 +28,11 @@ class Model(nn.Module):
         super().__init__()
         self.trunk = trunk
         self.head = head
+        self.device = head.bias.device
+
+    def move_to(self, device: torch.device) -> None:
+        self.device = device
+        self.to(device, torch.float32)
 
     @property
     def width(self) -> int:
@@ -39,7 +44,7 @@ class Model(nn.Module):
 
     def prepare(self, y: Array) -> None:
         """Make room for these rows before they are trained on."""
-        self.head.grow(int(y.max()) + 1)
+        self.head.grow(max(y.tolist()) + 1)
 
     def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
         """The mean negative log likelihood."""
@@ -60,7 +65,7 @@ class Model(nn.Module):
         return y
 
     def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.head.bias.device)
+        return torch.from_numpy(array).to(self.device)
 
     def apply_to(self, x: Array, function: Callable[[Tensor], Tensor]) -> Array:
         """`function` of many rows, a block at a time, without dropout or gradients."""

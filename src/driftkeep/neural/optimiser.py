@@ -16,6 +16,9 @@ class Optimiser:
         """For each weight: the mean gradient, the mean squared gradient, and the updates made."""
         self._weights: dict[str, Tensor] = {}
 
+    def follows(self, weight: Tensor) -> bool:
+        return any(weight is own for own in self._weights.values())
+
     def follow(self, model: nn.Module) -> None:
         """Look up the model's weights anew, since the head may have grown."""
         self._weights = {name: w for name, w in model.named_parameters() if w.requires_grad}

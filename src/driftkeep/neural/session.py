@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 
@@ -17,18 +17,17 @@ def session(device: torch.device, one_thread: bool) -> Iterator[None]:
 
     `one_thread` suits small networks, where waking other threads costs more than it saves.
     """
-    accelerated = device.type != "cpu"
-    with (
-        _LOCK,
-        torch.random.fork_rng([device] * accelerated, device_type=device.type),
-        torch.inference_mode(False),
-    ):
+    kind = device.type
+    forked = nullcontext() if kind == "cpu" else torch.random.fork_rng([device], device_type=kind)
+    with _LOCK, forked, torch.inference_mode(False):
+        random = torch.get_rng_state()
         threads = torch.get_num_threads() if one_thread else 1
         try:
             if threads > 1:
                 torch.set_num_threads(1)
             yield
         finally:
+            torch.set_rng_state(random)
             if threads > 1:
                 torch.set_num_threads(threads)
 

@@ -31,7 +31,7 @@ class Trainer:
     ) -> None:
         """`values` is the number of values in a row."""
         self.model, self.strategies, self.settings, self.seed = model, strategies, settings, seed
-        self.device = model.head.bias.device
+        self.device = model.device
         self.batch = settings.batch or (_ONLINE_BATCH if settings.online else _STAGED_BATCH)
         fitting = _MAX_STAGE_BYTES // (4 * values + _ROW_OVERHEAD_BYTES)
         self.interval = settings.interval or (_ONLINE_INTERVAL if settings.online else fitting)
@@ -84,15 +84,14 @@ class Trainer:
             for strategy in self.strategies:
                 strategy.begin_stage(model, rows)
         model.prepare(rows.y)
-        self.optimiser.follow(model)
-        model.train()
-        try:
-            if self.settings.online:
-                self._update(rows.x, rows.y, self.settings.learning_rate)
-            else:
-                self._make_passes(rows, passes)
-        finally:
-            model.eval()
+        if opens_stage or not self.optimiser.follows(model.head.weight):
+            self.optimiser.follow(model)
+        if not model.training:
+            model.train()
+        if self.settings.online:
+            self._update(rows.x, rows.y, self.settings.learning_rate)
+        else:
+            self._make_passes(rows, passes)
         for strategy in self.strategies:
             strategy.observe(model, rows)
 
@@ -125,6 +124,7 @@ class Trainer:
         self.updates += 1
 
     def _consolidate(self, rows: Rows) -> None:
+        self.model.eval()
         if not all(weight.isfinite().all() for weight in self.model.parameters()):
             raise InputError("training diverged: lower learning_rate, or scale the input down")
         reseed(self.device, self.seed, self.updates)

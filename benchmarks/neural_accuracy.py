@@ -1,0 +1,111 @@
+"""What the neural methods keep and lose on the three inertial sets."""
+
+import functools
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import DATA, WINDOWS, Figure
+from driftkeep.evaluation import evaluate, prepare
+from driftkeep.methods import make_learner
+
+TITLE = "Neural methods: accuracy and forgetting"
+METHOD = (
+    "Default settings, 200 windows kept of each class, means of three seeds, which also shuffle "
+    "the order of classes and people. New classes come two at a time and are scored on every "
+    "fourth person, who is never learned. New people come one at a time and are scored on the "
+    "last quarter of each of their activities, with the subject known. Avalanche's accuracies "
+    "are recorded ones (0.6.0, Adam, batch 32, 5 epochs, one seed, its own CNN, and an earlier "
+    "set of our features for its MLP), not from this run."
+)
+
+SEEDS = (0, 1, 2)
+AVALANCHE = {
+    "finetune": {"motionsense": 0.310, "dsads_arm": 0.195, "wisdm_watch": 0.122},
+    "replay": {"motionsense": 0.957, "dsads_arm": 0.768, "wisdm_watch": 0.691},
+    "replay:cnn": {"motionsense": 0.919, "dsads_arm": 0.454, "wisdm_watch": 0.609},
+}
+MEASURES = ("accuracy", "backward_transfer", "forward_transfer", "state_bytes")
+
+
+@functools.cache
+def examples(name):
+    window = WINDOWS[name]
+    return prepare(DATA / "wearables" / f"{name}.parquet", window=window, hop=window / 2)
+
+
+class Timed:
+    """A learner that adds up the CPU time of its learning. Copies of it count apart."""
+
+    def __init__(self, learner):
+        self.learner, self.seconds = learner, 0.0
+
+    def __getattr__(self, name):
+        if name.startswith("__") or name == "learner":
+            raise AttributeError(name)
+        return getattr(self.learner, name)
+
+    def learn(self, *arguments):
+        self._timed(self.learner.learn, *arguments)
+
+    def end_stage(self):
+        self._timed(self.learner.end_stage)
+
+    def _timed(self, work, *arguments):
+        began = time.process_time()
+        work(*arguments)
+        self.seconds += time.process_time() - began
+
+
+def run(name, stages, method, seed):
+    """One method with one seed, in this process."""
+    learners = []
+
+    def make(problem, seed):
+        learners.append(Timed(make_learner(method, problem, seed)))
+        return learners[-1]
+
+    options = {"prequential": False, "reference": False, "jobs": 1}
+    summary = evaluate(examples(name), stages, make, [seed], **options).summary().row(0, named=True)
+    return {key: summary[key] for key in MEASURES} | {"seconds": learners[-1].seconds}
+
+
+@functools.cache
+def runs(name, stages, method, cache=None):
+    """Each measure for each seed. A `cache` folder keeps finished runs, and is trusted."""
+    results = []
+    for seed in SEEDS:
+        file = cache and Path(cache) / f"{name} {stages} {method.replace(':', '-')} {seed}.json"
+        if file and file.exists():
+            results.append(json.loads(file.read_text()))
+            continue
+        results.append(run(name, stages, method, seed))
+        if file:
+            file.write_text(json.dumps(results[-1]))
+    return {key: np.array([result[key] for result in results]) for key in results[0]}
+
+
+def measure(cache=None):
+    for method, recorded in AVALANCHE.items():
+        for name, peer in recorded.items():
+            scores = runs(name, "class", method, cache)["accuracy"]
+            yield Figure(
+                f"New classes, `{method}`, {name}: final accuracy",
+                f"{scores.mean():.1%} ({scores.min():.1%} to {scores.max():.1%})",
+                f"Avalanche {peer:.1%}",
+                f"{100 * (scores.mean() - peer):+.1f} points",
+            )
+    for method in ("ewc", "lwf", "adapters", "progressive"):
+        for name in WINDOWS:
+            own, plain = (
+                100 * runs(name, "subject", each, cache)["backward_transfer"].mean()
+                for each in (method, "finetune")
+            )
+            yield Figure(
+                f"New people, `{method}`, {name}: backward transfer",
+                f"{own:+.1f} points",
+                f"`finetune` {plain:+.1f} points",
+                f"{own - plain:+.1f} points",
+            )
