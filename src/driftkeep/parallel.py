@@ -1,7 +1,7 @@
 """Run a function over items on local cores or on a Dask cluster, through joblib."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -38,7 +38,12 @@ def run(
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             processes = min(jobs or joblib.cpu_count(), len(items))
             pool = joblib.Parallel(processes, return_as="generator")
-        yield from pool(calls)
+        try:
+            yield from pool(calls)
+        except BrokenExecutor as error:
+            raise InputError(
+                "a worker was killed, perhaps for memory; give fewer --jobs"
+            ) from error
         return
     with _connected(scheduler) as client:
         yield from joblib.Parallel(-1, _dask_backend(client), return_as="generator")(calls)
@@ -55,6 +60,7 @@ def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
 @contextmanager
 def _connected(scheduler: str) -> Iterator[Any]:
     try:
+        import dask
         from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError(
@@ -64,7 +70,8 @@ def _connected(scheduler: str) -> Iterator[Any]:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
-    with client:
+    # Large calls are sent whole on purpose, so Dask's advice to scatter them does not apply.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"}):
         try:
             client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
         except TimeoutError as error:

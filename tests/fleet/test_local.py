@@ -80,12 +80,17 @@ def test_bad_files_are_reported_and_a_rerun_does_what_is_left(cli, ward, person,
     assert saved == {path: path.stat().st_mtime_ns for path in saved}
 
 
-def test_an_odd_signal_does_not_set_everyones_layout(cli, ward, learned_alone, tmp_path):
-    folder = shutil.copytree(ward, tmp_path / "ward")
-    slow = wearer([("walking", 100)], rate=4).with_columns(subject=pl.lit("slow"))
-    slow.write_csv(folder / "0.csv")
+def test_odd_files_neither_set_the_layout_nor_tie_the_rest_together(
+    cli, ward, learned_alone, tmp_path
+):
+    folder, odd = shutil.copytree(ward, tmp_path / "ward"), pl.lit("odd").alias("subject")
+    wearer([("walking", 100)], rate=4).with_columns(odd).write_csv(folder / "0.csv")
+    wearer([("walking", 20)]).select("time", "^gyro.*$", odd).write_csv(folder / "1.csv")
+    (folder / "2.csv").write_text("a,b\n1,2\n3,4\n")
     facts = learn(cli, folder, "--model", tmp_path / "m.dk", status=2)
-    assert "too low a rate" in facts["failures"][0]["reason"]
+    assert sorted(failure["source"][-5:] for failure in facts["failures"]) == [
+        f"{number}.csv" for number in range(3)
+    ]
     assert differences(dk.load(tmp_path / "m.dk"), learned_alone) == []
 
 

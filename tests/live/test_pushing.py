@@ -135,6 +135,17 @@ def test_late_labels_that_cannot_be_learned_are_reported():
     assert model.info()["classes"] == {"walking": 18}
 
 
+def test_a_label_for_the_future_lasts_until_the_next():
+    frame = wearer([("walking", 40), ("sitting", 40)]).drop("label")
+    with dk.Live(model := dk.Recognizer()) as live:
+        live.push(frame[:500])
+        live.label(0, 1e6, "walking")
+        live.push(frame[500:2000])
+        live.label(40, 1e6, "sitting")
+        live.push(frame[2000:])
+    assert model.info()["classes"] == {"sitting": 29, "walking": 30}
+
+
 def test_late_labels_on_a_turned_sensor_are_learned_upright():
     bouts = [("walking", 40), ("running", 40)]
     (model := dk.Recognizer()).learn(wearer(bouts))

@@ -33,7 +33,7 @@ def is_fleet(
         return True
     if not any(path.is_dir() for path in files):
         return False
-    from driftkeep.fleet.survey import names_several_subjects
+    from driftkeep.fleet.files import names_several_subjects
 
     return names_several_subjects(files, reading)
 
@@ -68,6 +68,8 @@ def learn_fleet(
         print_json({**facts, "events": [asdict(event) for event in events]})
     else:
         _print(facts, events)
+    if learned.recordings and not learned.windows:
+        note("No window was both new and labelled throughout, so no activity was learned.")
     if fleet.failures:
         raise InputError(
             f"{counted(len(fleet.failures), 'failure')}, listed above. After mending them, the "

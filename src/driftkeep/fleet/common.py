@@ -36,7 +36,9 @@ from driftkeep.recognizer import Progress, Recognizer
 from driftkeep.recordings import Layout, label_key
 
 _SECONDS_BETWEEN_SAVES = 30.0
-_LOWEST_SHARE_OF_USUAL_RATE = 0.25
+_MOST, _LOWEST_SHARE_OF_USUAL_RATE = 2 / 3, 0.25
+_ROWS_FOR_A_MOTION = 150
+"""Each batch takes up the model's wearers anew, so a larger model needs larger batches."""
 
 
 def learn_common(
@@ -73,17 +75,19 @@ def _learn(fleet: Fleet, model: Recognizer, path: Path, progress: Progress) -> L
 
 def _alike(entries: list[Entry], window: float) -> list[Entry]:
     """Those near enough to the usual kind of signal that they can't spoil everyone's layout."""
-    seconds: Counter[tuple] = Counter()
-    for entry in entries:
-        seconds[entry.channels, entry.gravity] += entry.duration
-    commonest = max(seconds, key=seconds.__getitem__)
+    if len({entry.subject for entry in entries}) == 1:
+        return entries
+    kinds = Counter((entry.channels, entry.gravity) for entry in entries)
+    [(commonest, _)] = kinds.most_common(1)
     kin = sorted((e for e in entries if (e.channels, e.gravity) == commonest), key=lambda e: e.rate)
     usual = kin[len(kin) // 2]
+    held = Counter(channel for entry in entries for channel in entry.channels)
+    needed = {name for name in usual.channels if held[name] > _MOST * len(entries)}
     lowest = _LOWEST_SHARE_OF_USUAL_RATE * Layout.for_data([usual], window).rate
     return [
         entry
         for entry in entries
-        if not set(usual.channels).isdisjoint(entry.channels)
+        if set(entry.channels).issuperset(needed or usual.channels)
         and entry.rate >= lowest
         and entry.gravity in (None, usual.gravity)
     ]
@@ -105,8 +109,9 @@ def _learn_apart(
     memory, before, learned = model.prepare([]), taught_windows(model), Learned()
     known = {label_key(motion.concept) for motion in memory.settled()}
     work = partial(_learn_batch, _without_sums(memory, model))
+    least_rows = BATCH_ROWS + _ROWS_FOR_A_MOTION * sum(1 for _ in memory.motions())
     due = time.monotonic() + _SECONDS_BETWEEN_SAVES
-    for batch, (state, part, failures) in fleet.map(work, entries, BATCH_ROWS):
+    for batch, (state, part, failures) in fleet.map(work, entries, least_rows):
         learned.events += _absorb(memory, Recognizer.from_state(state).prepare([]), known)
         learned.add(part)
         fleet.failures += failures

@@ -8,7 +8,8 @@ from pathlib import Path
 from driftkeep import store
 from driftkeep.errors import InputError
 from driftkeep.events import Event
-from driftkeep.fleet.survey import Entry, Failure, Keywords
+from driftkeep.fleet.files import Keywords
+from driftkeep.fleet.survey import Entry, Failure
 from driftkeep.loading import load
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognizer import Recognizer

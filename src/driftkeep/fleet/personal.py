@@ -57,7 +57,7 @@ def learn_personal(
     folder, start_from = Path(folder).absolute(), start_from and Path(start_from).absolute()
     model_in = partial(continued, start_from=start_from, settings=settings)
     if start_from:
-        model_in(start_from)  # Its faults are told once, not for each subject.
+        model_in(Path(start_from))  # Its faults are told once, not for each subject.
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -9,9 +9,10 @@ import polars as pl
 
 from driftkeep import store
 from driftkeep.errors import InputError
+from driftkeep.fleet.files import Keywords
 from driftkeep.fleet.learning import BATCH_ROWS, fitting, open_recognizer
 from driftkeep.fleet.personal import ROWS_FOR_A_MODEL, personal_path
-from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, Keywords, unwatched
+from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
 from driftkeep.recognition.outcome import Outcome
 from driftkeep.recognizer import Progress, Recognizer
 

@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,15 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from driftkeep import parallel
 from driftkeep.errors import InputError
-from driftkeep.recordings import FileGroup, Recording, label_key, read, sources
-from driftkeep.recordings.files import File, find_files
-from driftkeep.recordings.labels import as_text
+from driftkeep.fleet.files import Keywords, groups_of
+from driftkeep.recordings import FileGroup, Recording, label_key, read
 from driftkeep.recordings.naming import make_names_unique
-from driftkeep.recordings.options import Options
-from driftkeep.recordings.screening import screened
 
 Result = TypeVar("Result")
-Keywords = Mapping[str, Any]
 
 # Costs are in rows of signal. Starting processes takes about as long as learning this many.
 _WORTH_PROCESSES = 1_500_000
@@ -122,7 +117,7 @@ class Fleet:
         self.entries: list[Entry] = []
         self.failures: list[Failure] = []
         self.notes: list[str] = []
-        self._survey(_groups(paths, reading))
+        self._survey(groups_of(paths, reading))
 
     def map(
         self,
@@ -171,35 +166,6 @@ class Fleet:
         make_names_unique(self.entries)  # type: ignore[arg-type]
 
 
-def names_several_subjects(paths: Sequence[Path], reading: Keywords) -> bool:
-    """Whether the files' names or first rows tell of more than one subject."""
-    options, subjects = Options(**reading), set()
-    for file in find_files([path for path in paths if path.exists()], options.subject_from):
-        with suppress(InputError):
-            subjects |= {label_key(name) for name in _first_subjects(file, options)}
-        if len(subjects) > 1:
-            return True
-    return False
-
-
-def _first_subjects(file: File, options: Options) -> list[str]:
-    if name := options.subject or file.subject:
-        return [str(name)]
-    sheet, roles = screened(file, options, alone=False)
-    return list(map(as_text, sheet.head[roles.subject].drop_nulls())) if roles.subject else []
-
-
-def _groups(paths: Any, reading: Keywords) -> list[FileGroup]:
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    groups = sources([Path(path).absolute() for path in given], **reading)
-    if not groups:
-        raise InputError(f"there is no signal in {', '.join(map(str, given[:3]))}")
-    if reading.get("labels") is None:
-        return groups
-    # Which recording an interval belongs to can be told only with all of them in view.
-    return [FileGroup(tuple(file for group in groups for file in group.files))]
-
-
 def _look(
     reading: Keywords, groups: list[FileGroup]
 ) -> tuple[list[Entry], list[Failure], list[str]]:
@@ -208,7 +174,7 @@ def _look(
         try:
             data = read(group, **reading)
         except InputError as error:
-            failures.append(Failure(str(group), " ".join(str(error).split())))
+            failures.append(Failure(str(group), str(error).replace("\n  ", ": ")))
             continue
         rows = sum(recording.rows for recording in data)
         for number, r in enumerate(data):

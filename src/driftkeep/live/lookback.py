@@ -39,7 +39,7 @@ class LookBack:
         self._last: LabelSpan | None = None
         self._open: deque[LabelSpan] = deque(maxlen=_MOST_OPEN_SPANS)
 
-    def keep(self, stretch: Stretch, events: Sequence[Event]) -> list[str]:
+    def keep(self, stretch: Stretch, events: Sequence[Event]) -> None:
         """Take windows that were just pushed, with the events that they caused."""
         before, self._latest = self._latest, float(stretch.end[-1])
         spans, oldest = list(self._open), self._latest - self._seconds
@@ -56,10 +56,10 @@ class LookBack:
             self._dropped_start = float(stretch.start[first - 1])
         self._follow_sensor(events)
         self._open.clear()
-        problems = [problem for span in spans for problem in self._apply(span, before)]
+        for span in spans:
+            self._apply(span, before)
         while self._kept and self._kept[0].start < self._latest - self._seconds:
             self._dropped_start = max(self._dropped_start, self._kept.popleft().start)
-        return problems
 
     def label(self, span: LabelSpan) -> list[str]:
         """Teach the windows that lie wholly in the span, and say what could not be taught."""
@@ -69,15 +69,27 @@ class LookBack:
                 f"{_described(span)} reaches back past the last {self._seconds:g} s, and that "
                 "part was not learned; a longer look-back would keep it"
             )
+        self._cut_open_spans_at(span.start)
         last = self._last
         if last and last.label == span.label and abs(span.start - last.end) <= 3 * self._slack:
             # Windows that lie across the seam belong to the two spans together.
             span = replace(span, start=max(last.start, last.end - self._memory.layout.window))
         self._last = span
-        return problems + self._apply(span, -np.inf)
+        if others := self._apply(span, -np.inf):
+            problems.append(
+                f"{_described(span)} contradicts '{others[0]}', which {len(others):,} of its "
+                "windows were already learned as and remain"
+            )
+        return problems
+
+    def _cut_open_spans_at(self, start: float) -> None:
+        """A label that reaches into the future lasts only until the next one starts."""
+        for number, span in enumerate(list(self._open)):
+            if span.start < start < span.end:
+                self._open[number] = replace(span, end=start)
 
     def _apply(self, span: LabelSpan, after: float) -> list[str]:
-        """Label the span's windows that ended later than `after`."""
+        """Label the span's windows that end after `after`. Gives the labels that differ."""
         if span.end > self._latest + self._slack:
             self._open.append(span)
         first, last = span.start - self._slack, span.end + self._slack
@@ -97,12 +109,7 @@ class LookBack:
             kept.label, kept.window = span.label, None
         if ready:
             self._take.label_late(Stretch.join(ready), span.label)
-        if not others:
-            return []
-        return [
-            f"{_described(span)} contradicts '{others[0]}', which {len(others):,} of its windows "
-            "were already learned as and remain"
-        ]
+        return others
 
     def _follow_sensor(self, events: Sequence[Event]) -> None:
         """A moved sensor is noticed late, so windows since it moved take the new calibration."""

@@ -228,4 +228,4 @@ class Live:
             Window(stream.subject, stream.name, *row)
             for row in zip(*(column.tolist() for column in columns), strict=True)
         ]
-        self._update.problems += self._recent[stream].keep(stretch, self._session.events[told:])
+        self._recent[stream].keep(stretch, self._session.events[told:])
