@@ -5,7 +5,8 @@ from statistics import median
 
 from driftkeep.drift.motions import Motion
 
-LOOK_ALIKE = 0.55
+_LOOK_ALIKE = 0.55
+_LEAST_WEIGHT = 8
 _NEAREST_PEOPLE, _MOST_PEOPLE = 3, 64
 
 
@@ -23,7 +24,7 @@ def only_resembles(
         return False
     both = sorted(as_labelled.keys() & as_concept.keys())[:_MOST_PEOPLE]
     gaps = [_gap(as_labelled[person], as_concept[person]) for person in both]
-    if not gaps or median(gaps) < LOOK_ALIKE:
+    if not gaps or median(gaps) < _LOOK_ALIKE:
         return True
     to_label, to_concept = (
         sum(sorted(_gap([motion], taught[person]) for person in both)[:_NEAREST_PEOPLE])
@@ -35,7 +36,8 @@ def only_resembles(
 def _by_person(population: Sequence[Motion], concept: str, but: str) -> dict[str, list[Motion]]:
     people: dict[str, list[Motion]] = {}
     for motion in population:
-        if motion.concept == concept and motion.subject != but:
+        lasting = motion.moments.weight >= _LEAST_WEIGHT
+        if lasting and motion.concept == concept and motion.subject != but:
             people.setdefault(motion.subject, []).append(motion)
     return people
 

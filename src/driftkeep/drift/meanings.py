@@ -1,17 +1,17 @@
 """Decides whether a subject's label is a new class or gives a known motion a new meaning."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from driftkeep.contract import Array
 from driftkeep.drift.contexts import Contexts, Switch
-from driftkeep.drift.lookalikes import LOOK_ALIKE
 from driftkeep.drift.motions import Moments, Motion
 
 # Distances between motions, in the unit of `Moments.distance`.
 _SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.7
 # Evidence, in windows that overlap by half.
-_LEAST_TO_SETTLE, _LEAST_TO_COMPARE, _RECALL, _CHANGE = 3, 6, 4, 8
+_LEAST_TO_SETTLE, _RECALL, _CHANGE = 3, 4, 8
 _CONFIRMATION = 3
 _DOUBT_FADE, _MOST_DOUBT = 0.95, 16
 _COMPARED_OF_A_LABEL = 8
@@ -86,10 +86,12 @@ class Judge:
             weight = motion.moments.weight - self._credited.get(motion, 0.0)
             self._credited[motion] = motion.moments.weight
             return self._contradict(motion, rival, distance, weight)
+        plain = twin is not None and motion.distance(twin) < distance
         if twin:
             self._join(motion, twin.concept, twin.family)
+        if plain:
             self._confirm(motion, weight)
-        if motion.moments.weight >= (_LEAST_TO_SETTLE if twin else self._enough):
+        if motion.moments.weight >= (_LEAST_TO_SETTLE if plain else self._enough):
             self._settle(motion)
         return None
 
@@ -102,30 +104,28 @@ class Judge:
             self._credited.pop(motion, None)
 
     def _neighbours(self, motion: Motion) -> tuple[Motion | None, float, Motion | None]:
-        """The motion of another meaning that this can't be told from, and its own kin."""
+        """A motion of another meaning that this can't be told from, the distance to the nearest
+        motion of another meaning, and kin of its own meaning."""
         nearest: dict[str, tuple[float, Motion]] = {}
         for other in self.compared:
-            meaning, distance = self._meanings.of(other), motion.distance(other)
-            counts = meaning == motion.label or other.moments.weight >= _LEAST_TO_COMPARE
-            if counts and (meaning not in nearest or distance < nearest[meaning][0]):
+            # A few windows are often just the way from one activity to the next.
+            distance = motion.distance(other) + _KIN / 2 * (other.moments.weight < _CHANGE)
+            meaning = self._meanings.of(other)
+            if meaning not in nearest or distance < nearest[meaning][0]:
                 nearest[meaning] = distance, other
-        own, twin = nearest.pop(motion.label, (float("inf"), None))
-        twin = twin if own < _KIN else None
-        ranked = sorted(nearest.values(), key=lambda pair: pair[0])
-        if not ranked:
-            return None, 0.0, twin
-        distance, rival = ranked[0]
+        own, twin = nearest.pop(motion.label, (math.inf, None))
+        ranked = sorted(nearest.values(), key=lambda pair: pair[0]) + [(math.inf, motion)] * 2
+        (distance, rival), (runner_up, _) = ranked[:2]
         if self._recalls(rival, motion.label):
             same = distance < min(_KIN, own)
         else:
-            runner_up = ranked[1][0] if len(ranked) > 1 else float("inf")
             same = (
                 distance < _SAME
-                and own > max(2 * distance, LOOK_ALIKE)
+                and own > max(2 * distance, _KIN)
                 and runner_up > 1.3 * distance + 0.05
-                and not self._only_resembles(motion, rival.concept, own == float("inf"))
+                and not self._only_resembles(motion, rival.concept, twin is None)
             )
-        return (rival, distance, None) if same else (None, 0.0, twin)
+        return (rival, distance, None) if same else (None, distance, twin if own < _KIN else None)
 
     def _recalls(self, rival: Motion, label: str) -> bool:
         contexts = self._meanings.contexts
