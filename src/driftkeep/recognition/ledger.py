@@ -6,6 +6,8 @@ from driftkeep.contract import Array
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recordings import Windows
 
+_MOST_PIECES = 1024
+
 
 class Ledger:
     """`marks` is sorted, as `Windower` wants it.
@@ -37,6 +39,9 @@ class Ledger:
         fresh = ~self._repeated(windows, labels, labelled, name)
         if remember:
             self._new.append((windows.marks[fresh & labelled], labels[fresh & labelled]))
+            if len(self._new) > _MOST_PIECES:  # A live stream enters one window at a time.
+                marks, names = zip(*self._new, strict=True)
+                self._new = [(np.concatenate(marks), np.concatenate(names))]
         return fresh
 
     def _repeated(self, windows: Windows, labels: Array, labelled: Array, name: str) -> Array:

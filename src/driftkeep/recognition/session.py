@@ -97,7 +97,7 @@ class Take:
         return self._pupil.monitor.calibration
 
     def measure(self, windows: Windows, remember: bool = True) -> Stretch:
-        """The work that needs no verdict. A live stream, which never ends, is not remembered."""
+        """The work that needs no verdict. A stream that no other follows needn't be remembered."""
         labels = self._session.spelled(windows.labels)
         fresh = self._pupil.ledger.fresh(windows, labels, self._source.name, remember)
         if self._lesson is None:
