@@ -1,5 +1,6 @@
 """Run a function over items on local cores or on a Dask cluster, through joblib."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager
@@ -66,6 +67,8 @@ def _connected(scheduler: str) -> Iterator[Any]:
         raise InputError(
             "a scheduler needs Dask: run pip install '.[cluster]' in driftkeep's folder"
         ) from error
+    # It would print tracebacks for a lost scheduler, which is told of once, below.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

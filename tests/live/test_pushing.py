@@ -64,6 +64,13 @@ def test_recordings_in_turn_with_jitter_and_a_gap_give_what_learn_gives(day):
     assert differences(model, learned) == []
 
 
+def test_a_recording_that_repeats_an_earlier_one_counts_once():
+    frame = wearer([("walking", 30)])
+    twice = pl.concat(frame.with_columns(recording=pl.lit(name)) for name in ("first", "again"))
+    through(dk.Live(model := dk.Recognizer()), cut(twice, 100))
+    assert model.info()["classes"] == {"walking": 22}
+
+
 def test_interleaved_subjects_teach_the_sums_that_learn_gives():
     bouts = [("walking", 30), ("sitting", 30)]
     people = [wearer(bouts, person=n).with_columns(subject=pl.lit(f"p{n}")) for n in range(3)]

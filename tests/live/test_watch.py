@@ -74,9 +74,11 @@ def test_it_continues_a_model_with_reading_flags_and_late_labels(watch, tmp_path
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_it_saves_on_a_signal(watching, tmp_path, stop):
     process = watching()
+    process.stdin.write("40.0,sitting,0.1")
+    process.stdin.flush()
     process.send_signal(stop)
     assert process.wait(60) == 0
-    assert "Traceback" not in process.stderr.read()
+    assert "skipped 0 malformed lines" in process.stderr.read()
     assert dk.load(tmp_path / "m.dk").info()["classes"] == TAUGHT
 
 

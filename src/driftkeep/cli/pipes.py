@@ -66,9 +66,19 @@ class Pipes:
                 raise InputError(f"can't write the answers ({error.strerror})") from error
 
     def _pump(self) -> None:
+        """Passes on whole lines, so that a stop never leaves half a label to be learned."""
+        rest = b""
         with suppress(OSError):
             while data := os.read(0, _READ_BYTES):
-                self._reads.put(data)
+                rest += data
+                end = max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1
+                if len(rest) - end > _READ_BYTES:
+                    end = len(rest)
+                if end:
+                    self._reads.put(rest[:end])
+                    rest = rest[end:]
+        if rest:
+            self._reads.put(rest)
         self._reads.put(b"")
 
     def _stop(self, number: int, frame: Any) -> None:

@@ -33,7 +33,7 @@ from driftkeep.recognition.session import Session
 from driftkeep.recognition.studying import go_through, is_small_overlap
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recognizer import Progress, Recognizer
-from driftkeep.recordings import Layout, label_key
+from driftkeep.recordings import Layout, Recording, label_key
 
 _SECONDS_BETWEEN_SAVES = 30.0
 _MOST, _LOWEST_SHARE_OF_USUAL_RATE = 2 / 3, 0.25
@@ -139,20 +139,31 @@ def _learn_batch(start: State, batch: Batch) -> tuple[State, Learned, list[Failu
     model, learned, failures = Recognizer.from_state(start), Learned(), list[Failure]()
     session = Session(memory := model.prepare([]), answering=False)
     for recordings in batch.opened(failures):
-        for entry, recording in recordings.items():
-            repeated = session.repeated_windows
-            go_through(session, recording, unwatched)
-            repeated, refusals = session.repeated_windows - repeated, session.room.refusals
-            if refusals and not is_small_overlap(repeated, entry.duration / memory.layout.hop):
-                failures.append(entry.failure(refusals[0]))
-            else:
-                sign(memory, [entry])
-                learned.add(Learned(recordings=1, notes=refusals))
-            refusals.clear()
-        session.dismiss(entry.subject)
+        learned.add(_learn_subject(session, recordings, failures))
     own = {label_key(entries[0].subject) for entries in batch.subjects}
     memory.wearers = {key: wearer for key, wearer in memory.wearers.items() if key in own}
     return model.state(), learned, failures
+
+
+def _learn_subject(
+    session: Session, recordings: dict[Entry, Recording], failures: list[Failure]
+) -> Learned:
+    """Labels that clash with an earlier run's may be a correction, which must not pass for done."""
+    memory, subject = session.memory, next(iter(recordings)).subject
+    returning, session.repeated_windows = bool(memory.wearer(subject).lessons), 0
+    refusals = {}
+    for entry, recording in recordings.items():
+        go_through(session, recording, unwatched)
+        while session.room.refusals:
+            refusals[entry] = session.room.refusals.pop()
+    session.dismiss(subject)
+    windows = sum(entry.duration for entry in recordings) / memory.layout.hop
+    if not returning or is_small_overlap(session.repeated_windows, windows):
+        sign(memory, recordings)
+        return Learned(len(recordings), notes=list(refusals.values()))
+    failures += [entry.failure(reason) for entry, reason in refusals.items()]
+    sign(memory, recordings.keys() - refusals.keys())
+    return Learned(len(recordings) - len(refusals))
 
 
 def _absorb(memory: Memory, part: Memory, known: set[str]) -> list[Event]:

@@ -24,6 +24,8 @@ from driftkeep.recordings import (
 )
 
 _BATCH_WINDOWS = 256
+_UNNAMED = "live"
+"""The reader's name for a subject's only recording, which no later one can repeat."""
 
 
 class Window(NamedTuple):
@@ -196,7 +198,7 @@ class Live:
             return None
         memory = self.model.prepare([])
         self._session = self._session or Session(memory, self._unknown)
-        take = self._session.open(stream, None if stream.origin else "live")
+        take = self._session.open(stream, None if stream.origin else "one table")
         windower = Windower(memory.layout, stream.channels, stream.rate, take.known)
         self._recent[stream] = LookBack(self._session, take, self._look_back)
         return self._lanes.setdefault(stream, _Lane(windower, take))
@@ -221,7 +223,10 @@ class Live:
 
     def _answer(self, stream: Stream, lane: _Lane, windows: Windows) -> None:
         assert self._session
-        stretch, told = lane.take.measure(windows, remember=False), len(self._session.events)
+        stretch, told = (
+            lane.take.measure(windows, remember=stream.name != _UNNAMED),
+            len(self._session.events),
+        )
         start, end, labels, predicted, confidence = lane.take.push(stretch)
         columns = (start.round(6), end.round(6), predicted, confidence, labels)
         self._update.windows += [
