@@ -1,5 +1,6 @@
 import io
 import json
+import shlex
 import shutil
 
 import joblib
@@ -75,7 +76,8 @@ def test_bad_files_are_reported_and_a_rerun_does_what_is_left(cli, ward, person,
     person(4).write_csv(folder / "c.csv")
     facts = learn(cli, *command)
     assert (facts["recordings"], facts["skipped_recordings"]) == (1, 6)
-    saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/*") or ()}
+    models = list(tmp_path.glob("out/*" if flags else "out"))
+    saved = {path: path.stat().st_mtime_ns for path in models}
     assert learn(cli, *command)["learned"] == {}
     assert saved == {path: path.stat().st_mtime_ns for path in saved}
 
@@ -111,6 +113,13 @@ def test_what_was_forgotten_is_learned_again(cli, ward, learned_alone, tmp_path)
     assert all(b'"p3' not in file.read_bytes() for file in tmp_path.iterdir())
     learn(cli, ward, "--model", path)
     assert dk.load(path).info()["classes"] == learned_alone.info()["classes"]
+
+
+def test_an_events_undo_command_works(cli, ward, tmp_path):
+    renaming = learn(cli, ward, "--model", tmp_path, "--personal")["events"][3]
+    assert "jogging" in dk.load(tmp_path / "p0.dk").classes
+    cli(*shlex.split(renaming["undo"])[1:])
+    assert dk.load(tmp_path / "p0.dk").classes == ["running", "sitting", "walking"]
 
 
 def test_an_interrupted_run_keeps_its_checkpoint(ward, learned_alone, tmp_path, monkeypatch):

@@ -124,10 +124,10 @@ def _with_undo(
 ) -> list["Event"]:
     from driftkeep.fleet import personal_path
 
-    entries: Any = fleet.entries
-
     def with_command(event: "Event") -> "Event":
         path = personal_path(model_path, event.subject) if personal else model_path
+        # Subjects can have recordings of one name, and the last of a name is taken.
+        entries: Any = sorted(fleet.entries, key=lambda entry: entry.subject == event.subject)
         return with_undo_commands([event], entries, files, path, reading)[0]
 
     return [with_command(event) if event.undo else event for event in events]
