@@ -6,8 +6,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from benchmarks.harness import DATA, WINDOWS, Figure
+from benchmarks.harness import DATA, WINDOWS, Figure, held_out
 from driftkeep.evaluation import evaluate, prepare
 from driftkeep.methods import make_learner
 
@@ -15,13 +16,14 @@ TITLE = "Neural methods: accuracy and forgetting"
 METHOD = (
     "Default settings, 200 windows kept of each class, means of three seeds, which also shuffle "
     "the order of classes and people. New classes come two at a time and are scored on every "
-    "fourth person, who is never learned. New people come one at a time and are scored on the "
-    "last quarter of each of their activities, with the subject known. Avalanche's accuracies "
+    "fourth person, who is never learned. Eight new people come one at a time and are scored "
+    "on the last quarter of each of their activities, with the subject known. Avalanche's figures "
     "are recorded ones (0.6.0, Adam, batch 32, 5 epochs, one seed, its own CNN, and an earlier "
     "set of our features for its MLP), not from this run."
 )
 
 SEEDS = (0, 1, 2)
+PEOPLE = 8
 AVALANCHE = {
     "finetune": {"motionsense": 0.310, "dsads_arm": 0.195, "wisdm_watch": 0.122},
     "replay": {"motionsense": 0.957, "dsads_arm": 0.768, "wisdm_watch": 0.691},
@@ -31,9 +33,14 @@ MEASURES = ("accuracy", "backward_transfer", "forward_transfer", "state_bytes")
 
 
 @functools.cache
-def examples(name):
-    window = WINDOWS[name]
-    return prepare(DATA / "wearables" / f"{name}.parquet", window=window, hop=window / 2)
+def examples(name, stages):
+    frame = pl.read_parquet(DATA / "wearables" / f"{name}.parquet")
+    if stages == "subject":
+        # The defaults were chosen without the held-out people, so as many as possible are those.
+        everyone = sorted(frame["subject"].unique())
+        people = list(dict.fromkeys(held_out(everyone) + everyone))[:PEOPLE]
+        frame = frame.filter(pl.col("subject").is_in(people))
+    return prepare(frame, window=WINDOWS[name], hop=WINDOWS[name] / 2)
 
 
 class Timed:
@@ -68,7 +75,8 @@ def run(name, stages, method, seed):
         return learners[-1]
 
     options = {"prequential": False, "reference": False, "jobs": 1}
-    summary = evaluate(examples(name), stages, make, [seed], **options).summary().row(0, named=True)
+    result = evaluate(examples(name, stages), stages, make, [seed], **options)
+    summary = result.summary().row(0, named=True)
     return {key: summary[key] for key in MEASURES} | {"seconds": learners[-1].seconds}
 
 

@@ -6,7 +6,7 @@ import torch
 
 from driftkeep import store
 from driftkeep.contract import Problem, Source
-from driftkeep.neural import Model, Rows
+from driftkeep.neural import Batch, Model, Rows
 from driftkeep.neural.heads import Head
 from driftkeep.neural.strategies.ewc import fisher_diagonal
 from driftkeep.neural.strategies.icarl import herd
@@ -59,6 +59,13 @@ def test_strength_zero_is_plain_training_exactly(bench, method, plain, option, m
 
     assert np.array_equal(answers(method, **{option: 0}), answers(plain))
     assert not np.array_equal(answers(method, **{option: 0.5}), answers(plain))
+
+
+def test_distillation_costs_an_unchanged_model_nothing_despite_dropout(bench):
+    trainer = bench.teach(bench.learner("lwf", bench.recordings), "ab").members[0]
+    model, x = trainer.model.train(), torch.from_numpy(bench.rows("ab")[0])
+    assert not torch.equal(model(x), model(x))
+    assert trainer.strategies[0].penalty(model, Batch(x, None, len(x)), model(x)) == 0
 
 
 def test_fisher_is_the_closed_form_for_softmax_regression():

@@ -1,7 +1,7 @@
 """A trunk and a head, with the losses that suit the task."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 
 import numpy as np
@@ -41,6 +41,13 @@ class Model(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.trunk(x))
+
+    def steady(self, x: Tensor) -> Tensor:
+        """The outputs without dropout or other noise, and with gradients."""
+        # cuDNN's recurrent layers give no gradient outside training.
+        without_cudnn = torch.backends.cudnn.flags(enabled=False) if x.is_cuda else nullcontext()
+        with without_cudnn, evaluating(self):
+            return self(x)
 
     def prepare(self, y: Array) -> None:
         """Make room for these rows before they are trained on."""

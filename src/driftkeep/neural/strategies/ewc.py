@@ -1,7 +1,6 @@
 """Elastic weight consolidation, in constant memory."""
 
 import math
-from contextlib import nullcontext
 
 import torch
 from torch import Tensor
@@ -55,9 +54,7 @@ def fisher_diagonal(model: Model, rows: Rows) -> Weights:
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     totals = [torch.zeros_like(weight) for weight in weights.values()]
     for x, y in zip(model.tensor(rows.x).split(1), model.tensor(rows.y).split(1), strict=True):
-        # cuDNN's recurrent layers give no gradient outside training.
-        with torch.backends.cudnn.flags(enabled=False) if x.is_cuda else nullcontext():
-            loss = model.loss(model(x), y)
+        loss = model.loss(model.steady(x), y)
         gradients = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
         for total, gradient in zip(totals, gradients, strict=True):
             if gradient is not None:
