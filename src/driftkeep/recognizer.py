@@ -1,6 +1,6 @@
 """The recogniser: recordings in, activities and drift events out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
@@ -17,11 +17,10 @@ from driftkeep.recognition import erasing, merging, summary
 from driftkeep.recognition.hindsight import Hindsight, Question
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.outcome import Outcome
-from driftkeep.recognition.studying import study
+from driftkeep.recognition.studying import Progress, study
 from driftkeep.recordings import Layout, Recording, label_key, read
 from driftkeep.recordings.recording import WEARER
-
-Progress = Callable[[float], None]
+from driftkeep.threads import one_blas_thread
 
 
 def _unwatched(seconds: float) -> None:
@@ -78,7 +77,7 @@ class Recognizer:
         If it fails, the model is as it was. `progress` is told of the seconds of signal done.
         """
         recordings = list(read(data))
-        with self._all_or_nothing():
+        with one_blas_thread(), self._all_or_nothing():
             return study(self.prepare(recordings), recordings, unknown, progress)
 
     def predict(
@@ -110,8 +109,9 @@ class Recognizer:
             if context not in (stored := memory.wearer(subject).meanings.contexts.stored):
                 raise InputError(f"'{subject}' has no context {context}, only {sorted(stored)}")
         call, answers = Hindsight(memory, Question(smooth, unknown, context), progress), {}
-        for subject, own in subjects.items():
-            answers.update(zip(own, call.answer(subject, own), strict=True))
+        with one_blas_thread():
+            for subject, own in subjects.items():
+                answers.update(zip(own, call.answer(subject, own), strict=True))
         return Outcome.of(((r, answers[r]) for r in recordings), call.events, labelled=False)
 
     def contexts(self) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,15 +26,15 @@ class Adjustment:
     def none(cls, channels: int) -> "Adjustment":
         return cls(np.ones(channels), np.zeros(channels), np.eye(3))
 
-    @property
+    @cached_property
     def scales(self) -> bool:
         return bool((self.gain != 1).any() or self.offset.any())
 
-    @property
+    @cached_property
     def turns(self) -> bool:
         return self.spin < 0 or not np.array_equal(self.turn, np.eye(3))
 
-    @property
+    @cached_property
     def mirrors(self) -> bool:
         return bool(np.linalg.det(self.turn) < 0)
 

@@ -1,8 +1,10 @@
 """Decides whether a subject's label is a new class or gives a known motion a new meaning."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from driftkeep.contract import Array
 from driftkeep.drift.contexts import Contexts, Switch
@@ -12,7 +14,7 @@ from driftkeep.drift.motions import Moments, Motion
 _SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.7
 # Evidence, in windows that overlap by half.
 _LEAST_TO_SETTLE, _RECALL, _CHANGE = 3, 4, 8
-_CONFIRMATION = 3
+_CONFIRMATION, _FLAPS = 3, 3
 _DOUBT_FADE, _MOST_DOUBT = 0.95, 16
 _COMPARED_OF_A_LABEL = 8
 
@@ -72,6 +74,7 @@ class Judge:
         self._meanings, self._enough, self._drift_proof = meanings, enough, drift_proof
         self._retell, self._only_resembles = retell, only_resembles
         self.compared = meanings.compared()
+        self._switches: Counter[str] = Counter()
         self._credited: dict[Motion, float] = {}
 
     def weigh(self, motion: Motion, weight: float) -> Verdict | None:
@@ -117,7 +120,7 @@ class Judge:
         ranked = sorted(nearest.values(), key=lambda pair: pair[0]) + [(math.inf, motion)] * 2
         (distance, rival), (runner_up, _) = ranked[:2]
         if self._recalls(rival, motion.label):
-            same = distance < min(_KIN, own)
+            same = distance < min(_KIN, own / 2)
         else:
             same = (
                 distance < _SAME
@@ -152,12 +155,31 @@ class Judge:
         if claim.score < needed + min(2 * claim.doubt, _MOST_DOUBT):
             return None
         was = self._meanings.of(rival)
+        self._switches[rival.family] += 1
+        if recalled and self._switches[rival.family] >= _FLAPS and self._dissolved(rival.family):
+            del claims[key]
+            return None
         switch = key._replace(family=rival.family or f"{motion.source[1]}:{motion.source[2]}")
         self._gather(switch, motion, rival)
         self._meanings.contexts.apply(switch)
         del claims[key]
         claims[switch._replace(label=was)] = Claim(doubt=claim.doubt)
         return Verdict(switch, was, recalled, distance, claim.score)
+
+    def _dissolved(self, family: str) -> bool:
+        """Labels that keep taking turns on motions that can be told apart are two activities."""
+        members = [motion for motion in self._meanings.motions if motion.family == family]
+        gaps = [
+            one.distance(other)
+            for one, other in combinations(members, 2)
+            if one.label != other.label and min(one.moments.weight, other.moments.weight) >= _CHANGE
+        ]
+        if min(gaps, default=0.0) < _SURELY_SAME:
+            return False
+        for motion in members:
+            self._join(motion, motion.label, "")
+        self.compared = self._meanings.compared()
+        return True
 
     def _gather(self, switch: Switch, motion: Motion, rival: Motion) -> None:
         """Make one family of the old motions like `motion`, and the strays that had its label."""

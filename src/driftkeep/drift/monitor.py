@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
 from driftkeep.drift.evidence import Glimpse
@@ -19,13 +21,16 @@ class Monitor:
     def __init__(
         self, rig: Rig, references: References, now: Calibration, known: Iterable[Calibration]
     ) -> None:
-        self._rig, self.references, self.calibration = rig, references, now
-        others = [old for old in known if old is not now and old is not rig.as_taught]
+        self._rig, self.references = rig, references
+        self._known = [old for old in known if old is not now and old is not rig.as_taught]
+        self.restart(now)
+
+    def restart(self, now: Calibration) -> None:
+        self.calibration, self.in_doubt = now, False
         self._placements = [
-            Placement(mount, now[m], [old[m] for old in others])
-            for m, mount in enumerate(rig.mounts)
+            Placement(mount, now[m], [old[m] for old in self._known])
+            for m, mount in enumerate(self._rig.mounts)
         ]
-        self.in_doubt = False
 
     def see(
         self, at: Any, weight: float, x: Array, poses: Array, concept: str | None = None
@@ -42,7 +47,7 @@ class Monitor:
         return changes + self._see(at, weight / 2, late, poses[half:], concept)
 
     def _look(self, x: Array) -> Array:
-        return x.sum(axis=0)[self.references.columns] / len(x)
+        return np.add.reduce(x)[self.references.columns] / len(x)
 
     def _see(
         self, at: Any, weight: float, look: Array, poses: Array, concept: str | None
@@ -51,7 +56,7 @@ class Monitor:
         if match is None:
             self.in_doubt = False
             return []
-        pose, changes = poses.sum(axis=0) / len(poses), []
+        pose, changes = np.add.reduce(poses) / len(poses), []
         for m, (placement, part) in enumerate(zip(self._placements, self._rig.parts, strict=True)):
             glimpse = Glimpse(at, weight, pose[part], match._replace(poses=match.poses[:, part]))
             if change := placement.see(glimpse):

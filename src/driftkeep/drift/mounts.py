@@ -95,7 +95,8 @@ class Inertial:
         nearest = references[np.arange(len(poses)), priors.argmin(axis=1)]
         ratios = (nearest[:, pose.GRAVITY_SIZE] + 1e-6) / (poses[:, pose.GRAVITY_SIZE] + 1e-6)
         ratio = np.median(ratios)
-        has_gravity = np.median(nearest[:, pose.GRAVITY_SIZE]) > 0.5 and 0.1 < ratio < 10
+        # A wide swing shrinks the mean of gravity too, and then its size says nothing.
+        has_gravity = np.median(nearest[:, pose.GRAVITY_SIZE]) > 0.85 and 0.1 < ratio < 10
         scalings = [none]
         if has_gravity and abs(np.log(ratio)) > _LEAST_RESCALING:
             scalings += [self._with_gain(none, ratio, 1.0), self._with_gain(none, ratio, ratio)]
@@ -119,7 +120,9 @@ class Inertial:
     ) -> Iterator[Adjustment]:
         """An offset, and then a gain too, for each axis: least squares on where gravity lies."""
         seen = poses[:, pose.GRAVITY]
-        for gain_spread in (1e-6, 0.25):
+        # A gain on each axis can be told from an offset only in several postures.
+        postures = np.linalg.svd(seen - seen.mean(axis=0), compute_uv=False)[1:2].sum()
+        for gain_spread in (1e-6, 0.25) if postures > 0.7 else (1e-6,):
             fitted = turning
             for _ in range(3):
                 costs = priors + self.misfit(self.adjusted(fitted, poses), references)

@@ -9,9 +9,10 @@ from driftkeep.contract import Array
 from driftkeep.drift.motions import Motion
 from driftkeep.features import Features
 
-_LIMIT = 1.5
+_LEAST_LIMIT, _LIMIT_FOR_ONE_PERSON = 1.15, 1.8
+_PROBES, _LEAST_PROBE_WEIGHT = 256, 8
 _VARIANCE_FLOOR = 0.1
-_PRIOR_WEIGHT, _PRIOR_VARIANCE = 3.0, 0.5
+_PRIOR_WEIGHT, _PRIOR_VARIANCE = 1.0, 0.5
 
 
 class Novelty:
@@ -22,12 +23,13 @@ class Novelty:
         strength, rhythm = usable & ~features.size_proof, features.rhythm
         weights = strength / strength.sum() + 0.5 * rhythm / rhythm.sum()
         self._columns = np.flatnonzero(weights)
-        self._weights = weights[self._columns] / _LIMIT
+        self._weights = weights[self._columns]
         self._rows: dict[Motion, int] = {}
         self._table = np.empty((64, 2, len(self._columns)), np.float32)
         self._likeliest = np.zeros(1, np.int64)
-        for motion in motions:
+        for motion in sorted(motions, key=lambda motion: motion.source):
             self.update(motion)
+        self._limit = self._limit_for_these_people()
 
     def update(self, motion: Motion) -> None:
         row = self._rows.setdefault(motion, len(self._rows))
@@ -42,13 +44,29 @@ class Novelty:
         """The chance that each window is of an untaught kind: 0, or else over a half."""
         distances = np.empty(len(x))
         own = x.take(self._columns, axis=1)
-        _nearest(own, self._table[: len(self._rows)], self._likeliest, distances)
+        _nearest(own, self._table[: len(self._rows)], self._limit, self._likeliest, distances)
+        distances /= self._limit
         return np.where(distances > 1, 1 - 0.5 / np.maximum(distances, 1) ** 2, 0.0)
+
+    def _limit_for_these_people(self) -> float:
+        """The fewer and the less alike the people, the further a new one may be from them all."""
+        people = np.unique([motion.subject for motion in self._rows], return_inverse=True)[1]
+        probes = [motion for motion in self._rows if motion.moments.weight >= _LEAST_PROBE_WEIGHT]
+        probes = probes[:: 1 + len(probes) // _PROBES]
+        if not probes or people.max() < 2:
+            return _LIMIT_FOR_ONE_PERSON
+        means, weights = self._table[: len(self._rows)].swapaxes(0, 1)
+        rows = [self._rows[probe] for probe in probes]
+        squares = means[rows] ** 2 + [probe.moments.variance[self._columns] for probe in probes]
+        expected = squares @ weights.T - 2 * means[rows] @ (weights * means).T
+        expected += (weights * means * means).sum(axis=1)
+        expected[people[rows, None] == people] = np.inf
+        return max(_LEAST_LIMIT, 1.1 * float(np.quantile(expected.min(axis=1), 0.9)))
 
 
 @kernel
-def _nearest(x: Array, table: Array, likeliest: Array, out: Array) -> None:
-    """Each row's least distance, or any below 1. The search starts where the last one ended."""
+def _nearest(x: Array, table: Array, limit: float, likeliest: Array, out: Array) -> None:
+    """Each row's least distance, or any within the limit. Each search starts at the last hit."""
     for row in range(len(x)):
         least = np.inf
         for step in range(len(table)):
@@ -57,7 +75,7 @@ def _nearest(x: Array, table: Array, likeliest: Array, out: Array) -> None:
             for j in range(len(mean)):
                 distance += weights[j] * (x[row, j] - mean[j]) * (x[row, j] - mean[j])
             least = min(least, distance)
-            if least <= 1:
+            if least <= limit:
                 likeliest[0] = motion
                 break
         out[row] = least

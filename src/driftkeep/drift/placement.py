@@ -22,6 +22,7 @@ _CLEARLY = (2.5, 1.6)
 _LEAST_DEGREES = (42, 25)
 _LEAST_WEIGHT, _PATIENCE = 14, 64  # in windows that overlap by half
 _LONGEST_RUN, _LOOK_BACK, _EARLIER_KEPT = 24, 1024, 8
+_MOST_SEARCHES, _SEARCHES_A_GLIMPSE = 32, 0.015  # keeps an ill-fitting day quick
 _LEAST_VARIETY, _LEAST_KINDS, _MOST_SUSPICION = 8, 3, 6
 
 
@@ -48,12 +49,13 @@ class Placement:
         self._run: deque[Glimpse] = deque(maxlen=_LONGEST_RUN)
         self._support = Variety(mount)
         self._refining = False
-        self._suspicion = 0.0
+        self._suspicion, self._searches = 0.0, float(_MOST_SEARCHES)
         self._suspects = self._next_try = self._weighed = 0
         self.in_doubt = False
 
     def see(self, glimpse: Glimpse) -> Change | None:
         fits = Evidence(self._mount, [glimpse]).misfits(self.now)[0] < _SUSPECT[glimpse.match.own]
+        self._searches = min(self._searches + _SEARCHES_A_GLIMPSE, _MOST_SEARCHES)
         self._recent.append(glimpse)
         self._unconfirmed.append(glimpse)
         if not self._mount.moving(glimpse.pose):
@@ -71,7 +73,7 @@ class Placement:
         weight = sum(suspect.weight for suspect in self._run)
         self.in_doubt = weight < _PATIENCE
         enough = weight >= _LEAST_WEIGHT and _kinds(self._run) >= self._mount.motions_needed
-        if not enough or self._suspects < max(2, self._next_try):
+        if not enough or self._searches < 1 or self._suspects < max(2, self._next_try):
             return None
         # Each failed try waits longer, so that an unfamiliar hour costs little.
         self._next_try = self._suspects + min(1 + self._suspects // 2, 4 * _LONGEST_RUN)
@@ -80,7 +82,7 @@ class Placement:
     def weigh_all(self) -> Change | None:
         """Fit all the motions seen since the last change, if there are new ones."""
         glimpses, weighed = self._support.glimpses, self._weighed
-        if len(glimpses) == weighed:
+        if len(glimpses) == weighed or self._searches < 1:
             return None
         self._weighed = len(glimpses)
         support = Evidence(self._mount, glimpses)
@@ -122,6 +124,7 @@ class Placement:
         return self._change(best, run)
 
     def _best(self, evidence: Evidence) -> Adjustment:
+        self._searches -= 1
         return evidence.best(self.now, (self._none, *self._earlier))
 
     def _is_better(self, best: Adjustment, evidence: Evidence, varied: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from driftkeep.contract import Array
 from driftkeep.drift.motions import Motion
 from driftkeep.features import Features
 
-CHOICES = 12
+_FIRST_CHOICES = np.arange(12)
 
 _FAMILIAR = 0.4
 _OWN_ADVANTAGE = 0.1
@@ -19,7 +20,7 @@ _COST_OF_DISTANCE = 8.0
 
 
 class Match(NamedTuple):
-    """The poses of `CHOICES` motions, the cost of taking each, and the likeliest one's concept."""
+    """The poses of a few motions, the cost of taking each, and the likeliest one's concept."""
 
     poses: Array
     priors: Array
@@ -40,8 +41,12 @@ class References:
 
     def __init__(self, features: Features, population: Sequence[Motion]) -> None:
         self.columns = np.flatnonzero(features.drift_proof)
-        self._population = self._table(population)
+        self._others = population
         self._own: _Table | None = None
+
+    @cached_property
+    def _population(self) -> _Table | None:
+        return self._table(self._others)
 
     def set_own(self, motions: Sequence[Motion]) -> None:
         self._own = self._table(motions)
@@ -62,7 +67,7 @@ class References:
         if not options:
             return None
         _, distances, table = min(options, key=lambda option: option[0])
-        nearest = np.resize(distances.argsort(kind="stable")[:CHOICES], CHOICES)
+        nearest = distances.argsort(kind="stable").take(_FIRST_CHOICES, mode="clip")
         if distances[nearest[0]] > _FAMILIAR:
             return None
         priors = _COST_OF_DISTANCE * (distances[nearest] - distances[nearest[0]])

@@ -27,14 +27,14 @@ class Expansion:
         units = size - self._direct
         # NumPy freezes the stream of RandomState, so a saved seed gives the same layer for good.
         random = np.random.RandomState(seed % 2**32)
-        self._inputs = random.randint(features, size=(units, 2), dtype=np.int64).astype(np.uint32)
-        self._signs = random.choice([-1, 1], (units, 2)).astype(np.float32)
-        self._biases = np.rint(random.normal(0, _BIAS_SPREAD * UNIT, units)).astype(np.float32)
+        self.inputs = random.randint(features, size=(units, 2), dtype=np.int64).astype(np.uint32)
+        self.signs = random.choice([-1, 1], (units, 2)).astype(np.float32)
+        self.biases = np.rint(random.normal(0, _BIAS_SPREAD * UNIT, units)).astype(np.float32)
 
     def __call__(self, x: Array) -> NDArray[np.float32]:
         out = np.zeros((len(x), self.size), np.float32)
         rows = np.require(x, np.float32, ["C", "W"])
-        _expand(rows, self._direct, self._inputs, self._signs, self._biases, out)
+        _expand(rows, self._direct, self.inputs, self.signs, self.biases, out)
         return out
 
 

@@ -1,42 +1,57 @@
 """The sum of outer products of whole-number rows, kept exactly."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
-from scipy.linalg import blas
 
 from driftkeep.contract import Array
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 4096
 _EXACT_IN_FLOAT32 = 2**24
 
 
 class Gram:
-    """`Σ h hᵀ` over the rows added. Only its lower triangle is kept."""
+    """`Σ h hᵀ` over the rows added. Full blocks are added in a second thread."""
 
     def __init__(self, size: int) -> None:
-        self._sum = np.zeros((size, size), order="F")
+        self._sum = np.zeros((size, size))
         self._waiting = np.empty((_BLOCK_ROWS, size), np.float32)
         self._count = 0
+        self._adding: Future[None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"sum": self.lower().T}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Gram.__init__(self, len(state["sum"]))
+        self._sum[:] = state["sum"]
 
     def add(self, rows: Array) -> None:
         while len(rows):
-            taken, rows = np.split(rows, [_BLOCK_ROWS - self._count])
-            self._waiting[self._count : self._count + len(taken)] = taken
-            self._count += len(taken)
+            taken = min(len(rows), _BLOCK_ROWS - self._count)
+            self._waiting[self._count : self._count + taken] = rows[:taken]
+            self._count, rows = self._count + taken, rows[taken:]
             if self._count == _BLOCK_ROWS:
-                self.lower()
+                self._wait()
+                pool = ThreadPoolExecutor(1)
+                self._adding = pool.submit(self._accumulate, self._waiting)
+                pool.shutdown(wait=False)
+                self._waiting, self._count = np.empty_like(self._waiting), 0
 
     def remove(self, rows: Array) -> None:
-        self._sum -= _products(rows)
+        self.lower().T[:] -= _products(rows)
 
     def absorb(self, other: "Gram") -> None:
-        self._sum += other.lower()
+        self.lower()[:] += other.lower()
 
     def lower(self) -> Array:
-        """The matrix, in Fortran order and with zeros above the diagonal. Not a copy."""
+        """The matrix in Fortran order, of which only the lower triangle holds. Not a copy."""
+        self._wait()
         if self._count:
-            self._sum += _products(self._waiting[: self._count])
+            self._accumulate(self._waiting[: self._count])
             self._count = 0
-        return self._sum
+        return self._sum.T
 
     def packed(self) -> Array:
         lower = self.lower()
@@ -46,22 +61,35 @@ class Gram:
         size, first = len(self._sum), 0
         if packed.shape != (size * (size + 1) // 2,):
             raise ValueError("the sums have the wrong size")
-        for j in range(size):
-            self._sum[j:, j] = packed[first : first + size - j]
-            first += size - j
+        self._wait()
         self._count = 0
+        for j in range(size):
+            self._sum[j, j:] = packed[first : first + size - j]
+            first += size - j
+
+    def _wait(self) -> None:
+        if self._adding:
+            self._adding.result()
+            self._adding = None
+
+    def _accumulate(self, rows: Array) -> None:
+        self._sum += _products(rows)
 
 
 def narrowed(whole: Array) -> Array:
     """A copy of whole numbers in the smallest integer type that holds them."""
     largest = max(whole.max(initial=0), -whole.min(initial=0))
-    kind = next(kind for kind in (np.int16, np.int32, np.int64) if largest <= np.iinfo(kind).max)
-    return whole.astype(kind)
+    return whole.astype(np.int16 if largest < 2**15 else np.int32 if largest < 2**31 else np.int64)
 
 
 def _products(rows: Array) -> Array:
     # No partial sum exceeds the largest diagonal entry. Below the bound, float32 is thus exact
     # however BLAS orders the work, and twice as fast.
-    if np.einsum("ij,ij->j", rows, rows).max() < _EXACT_IN_FLOAT32:
-        return blas.ssyrk(1.0, rows.T, lower=True)
-    return blas.dsyrk(1.0, rows.T.astype(np.float64), lower=True)
+    largest = np.einsum("ij,ij->j", rows, rows).max()
+    if largest < _EXACT_IN_FLOAT32:
+        return rows.T @ rows
+    if largest < 4 * _EXACT_IN_FLOAT32 and len(rows) > 1:
+        first, second = np.array_split(rows, 2)
+        return np.add(_products(first), _products(second), dtype=np.float64)
+    wide = rows.astype(np.float64)
+    return wide.T @ wide

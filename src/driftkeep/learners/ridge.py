@@ -18,7 +18,7 @@ from driftkeep.learners.discriminant import Discriminant, spread_factor
 from driftkeep.learners.expansion import Expansion
 from driftkeep.learners.gram import Gram, narrowed
 from driftkeep.learners.prototypes import OWN_PROTOTYPES, Prototypes, own_prototypes
-from driftkeep.learners.sums import ClassSums, Total
+from driftkeep.learners.sums import ClassSums, Total, has_grown
 from driftkeep.limits import MAX_CLASSES
 
 _WIDEST = 1536
@@ -144,8 +144,8 @@ class Ridge(_Sums):
         self._changed = True
         if len(self._sums.classes) != known:
             self._classes = self._prototypes = None
-        # Until the next solve, a mean is looked at again each time its rows double.
-        if total.count.bit_length() != (total.count - count).bit_length():
+        # Until the next solve, a mean is looked at again each time it has grown fourfold.
+        if has_grown(total.count, count):
             self._clouds.pop(label, None)
             self._prototypes = None
             everyone = self._sums.classes.get(label)

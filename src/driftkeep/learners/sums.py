@@ -16,6 +16,12 @@ class Total:
         return self.sum / self.count
 
 
+def has_grown(count: int, added: int) -> bool:
+    """Whether a count has just left 0, or reached or passed 2, 8, 32, 128 and so on."""
+    before = count - added
+    return not before or count.bit_length() // 2 != before.bit_length() // 2
+
+
 class ClassSums:
     """`classes[label]` is everyone's total. `own[subject][label]` has one for each source.
 

@@ -63,7 +63,7 @@ def _lessons_in(memory: Memory, recording: Recording) -> list[Lesson]:
     """The subject's lessons that this recording holds whole."""
     known_as, keys = "", [np.empty(0, np.uint64)]
     for batch in windows(recording, memory.layout):
-        known_as = known_as or identity(batch)
+        known_as = known_as or identity(batch.marks, checks(batch[:1]))
         keys.append(_window_keys(batch))
     held = np.concatenate(keys)
 

@@ -22,9 +22,9 @@ def checks(windows: Windows) -> Array:
     return np.einsum("ncl,l->n", bits, np.arange(1, 2 * bits.shape[2], 2, dtype=np.uint32))
 
 
-def identity(windows: Windows) -> str:
-    """What a recording that begins with these windows is known by."""
-    return f"{windows.marks[0]:016x}{checks(windows[:1])[0]:08x}"
+def identity(marks: Array, sums: Array) -> str:
+    """What a recording is known by, from its first windows' marks and `checks`."""
+    return f"{marks[0]:016x}{sums[0]:08x}"
 
 
 @dataclass(eq=False)

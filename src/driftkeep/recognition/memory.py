@@ -39,7 +39,9 @@ class Memory:
             yield from wearer.meanings.motions
 
     def settled(self) -> list[Motion]:
-        return [motion for wearer in self.wearers.values() for motion in wearer.meanings.compared()]
+        """Everyone's, in an order that does not depend on the order of learning."""
+        motions = [m for wearer in self.wearers.values() for m in wearer.meanings.compared()]
+        return sorted(motions, key=lambda motion: motion.source)
 
     def spellings(self) -> dict[str, str]:
         return {label_key(label): label for label in {motion.label for motion in self.motions()}}
@@ -53,7 +55,7 @@ class Memory:
 
     def monitor(self, wearer: Wearer, population: list[Motion]) -> Monitor:
         """A monitor that starts from the wearer's present calibration."""
-        others = [motion for motion in population if motion.subject != wearer.name]
+        others = [motion for motion in population if motion.source.subject != wearer.name]
         references = References(self.features, others[:: 1 + len(others) // _MOST_REFERENCES])
         references.set_own(wearer.meanings.compared())
         known = wearer.calibrations() or [self.rig.as_taught]
@@ -78,7 +80,9 @@ class Memory:
                     if (motion.family, motion.label) == (family, label):
                         motion.concept, motion.family = label, ""
                         self.retell(motion)
-            if mistaken:
+            families = {motion.family for motion in wearer.meanings.motions}
+            switched = {s.family for lesson in wearer.lessons for s, _ in lesson.switches}
+            if mistaken or switched - families:
                 wearer.repair(self.retell)
 
     def state(self) -> State:

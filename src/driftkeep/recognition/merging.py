@@ -13,7 +13,7 @@ _FLAT = np.uint64(1 << 63)
 
 
 def check_apart(memory: Memory, other: Memory) -> None:
-    """Refuse memories that have both learned a stretch of one subject, which would then count twice."""
+    """Refuse memories that share a stretch of one subject, which would then count twice."""
     shared = []
     for wearer in other.wearers.values():
         lessons = memory.wearer(wearer.name).lessons

@@ -4,6 +4,7 @@ from collections import deque
 from datetime import datetime
 from typing import NamedTuple
 
+from driftkeep.drift.calibration import Calibration
 from driftkeep.drift.places import Place, virtual_event
 from driftkeep.recognition.ledger import Ledger
 from driftkeep.recognition.lesson import Lesson
@@ -15,11 +16,12 @@ _MOST_HELD_WINDOWS = 256
 
 
 class _Held(NamedTuple):
-    """A tick that waits to be taught, or with no `tick`, the end of its lesson."""
+    """A tick that waits to be taught, or with no `tick`, a lesson's end and its calibration."""
 
     lesson: Lesson
     place: Place
     tick: Stretch | None
+    calibration: Calibration = ()
 
 
 class Pupil:
@@ -34,15 +36,18 @@ class Pupil:
         self._order = 0
         self._table: object = None
         self._table_mates: set[str] = set()
+        self._before_own_change: Calibration | None = None
 
     def begin(self, table: object) -> None:
         """A recording begins, from `table`, or with None for one that has a place in time.
 
         The undated recordings of one table have no order in time. So their labels show the ways
-        in which the sensor is worn, and none is held against another.
+        in which the sensor is worn: none is held against another, and a change that shows only
+        within one of them ends with it.
         """
         if table is None or table != self._table:
-            self._table, self._table_mates = table, set()
+            self._table, self._table_mates, self._before_own_change = table, set(), None
+        self._undo_own_change()
 
     def review(self, lesson: Lesson, origin: datetime | None, tick: Stretch) -> None:
         self._order += 1
@@ -61,19 +66,28 @@ class Pupil:
         self.teacher.teach(lesson, place, tick)
 
     def end(self, lesson: Lesson) -> None:
+        if self._table_mates:
+            self._undo_own_change()
         self._table_mates.add(lesson.key)
-        self._held.append(_Held(lesson, Place(self._order, lesson.name, None, 0.0), None))
+        place = Place(self._order, lesson.name, None, 0.0)
+        self._held.append(_Held(lesson, place, None, self.monitor.calibration))
         if len(self._held) == 1:
             self.release()
 
     def release(self, keep: int = 0) -> None:
         """Teach the ticks that wait, but for the last `keep` windows."""
         while self._held and (not keep or keep < sum(len(h.tick or ()) for h in self._held)):
-            lesson, place, tick = self._held.popleft()
+            lesson, place, tick, calibration = self._held.popleft()
             if tick is None:
+                lesson.calibrate(calibration)
                 self.teacher.conclude(lesson)
             else:
                 self.teacher.teach(lesson, place, tick)
+
+    def _undo_own_change(self) -> None:
+        if self._before_own_change:
+            self.monitor.restart(self._before_own_change)
+            self._before_own_change = None
 
     def _look(self, lesson: Lesson, place: Place, label: str | None, piece: Stretch) -> bool:
         """Show the monitor a tick, and say whether the calibration is in doubt."""
@@ -82,12 +96,19 @@ class Pupil:
         concept = None if label is None else self.teacher.concepts[label]
         weight = len(piece) * self._memory.window_weight
         changes = self.monitor.see(place, weight, piece.x, piece.poses, concept)
+        if (
+            changes
+            and label
+            and not self.teacher.has_taught(label, {*self._table_mates, lesson.key})
+        ):
+            self._before_own_change = self._before_own_change or piece.calibration
         for mount, change in changes:
             since = change.since.at.order if change.since else 0
             for number, held in enumerate(list(self._held)):
-                if held.tick and held.place.order >= since:
-                    tick = held.tick.under(self.monitor.calibration, self._memory)
-                    self._held[number] = held._replace(tick=tick)
+                if held.place.order >= since:
+                    now = self.monitor.calibration
+                    tick = held.tick and held.tick.under(now, self._memory)
+                    self._held[number] = held._replace(tick=tick, calibration=now)
             if change.since:
                 noticed = float(piece.end[-1])
                 event = virtual_event(self._memory.rig, self.wearer.name, mount, change, noticed)

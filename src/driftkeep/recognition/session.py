@@ -51,8 +51,7 @@ class Session:
         key = label_key(source.subject)
         if key not in self._pupils:
             self._pupils[key] = Pupil(self.room, self.memory.wearer(source.subject))
-        self._pupils[key].begin(table)
-        return Take(self, self._pupils[key], source)
+        return Take(self, self._pupils[key], source, table)
 
     def dismiss(self, subject: str) -> None:
         """Teach all that waits for this subject, whose takes are closed."""
@@ -82,11 +81,15 @@ class Session:
 
 
 class Take:
-    """One recording on its way through a session. Cut its windows with `known` as their marks."""
+    """One recording on its way through a session. Cut its windows with `known` as their marks.
 
-    def __init__(self, session: Session, pupil: Pupil, source: Origin) -> None:
+    Opening a take and `measure` may run ahead of `push` and `close`, in another thread.
+    """
+
+    def __init__(self, session: Session, pupil: Pupil, source: Origin, table: object) -> None:
         self._session, self._memory, self._pupil = session, session.memory, pupil
-        self._source = source
+        self._source, self._table = source, table
+        pupil.ledger.turn_page()
         self.known = pupil.ledger.marks
         self._ticker = Ticker(self._memory)
         self._lesson: Lesson | None = None
@@ -100,21 +103,16 @@ class Take:
         """The work that needs no verdict. A stream that no other follows needn't be remembered."""
         labels = self._session.spelled(windows.labels)
         fresh = self._pupil.ledger.fresh(windows, labels, self._source.name, remember)
-        if self._lesson is None:
-            self._lesson = self._begin(identity(windows))
-        return Stretch.of(self._memory, windows, self._pupil.monitor.calibration, labels, fresh)
+        return Stretch.of(self._memory, windows, self.calibration, labels, fresh)
 
     def push(self, stretch: Stretch) -> Answers:
         """Answer each window from those before it, and learn it once its tick is complete."""
+        self._lesson = self._lesson or self._begin(identity(stretch.marks, stretch.checks))
         answers, done = [], 0
         while done < len(stretch):
-            if stretch.calibration is not self._pupil.monitor.calibration:
-                stretch, done = (
-                    stretch[done:].under(self._pupil.monitor.calibration, self._memory),
-                    0,
-                )
             count, complete = self._ticker.take(stretch.labels[done:])
-            self._tick.append(part := stretch[done : done + count])
+            part = stretch[done : done + count].under(self.calibration, self._memory)
+            self._tick.append(part)
             done += count
             if self._session.answering:
                 answers.append(self._answer(part))
@@ -131,21 +129,19 @@ class Take:
             count, _ = ticker.take(stretch.labels)
             self._pupil.teach_late(self._lesson, self._source.origin, stretch[:count])
             stretch = stretch[count:]
-        self._lesson.calibrate(self._pupil.monitor.calibration)
+        self._lesson.calibrate(self.calibration)
 
     def close(self) -> None:
         self._review()
-        self._pupil.ledger.turn_page()
         if self._lesson:
             self._pupil.end(self._lesson)
 
     def _begin(self, known_as: str) -> Lesson:
+        self._pupil.begin(self._table)
         wearer = self._pupil.wearer
         earlier = [lesson.key for lesson in wearer.lessons if lesson.identity == known_as]
         number = max((int(key.partition("-")[2]) for key in earlier), default=0) + 1
-        lesson = Lesson(
-            f"{known_as}-{number}", self._source.name, [self._pupil.monitor.calibration]
-        )
+        lesson = Lesson(f"{known_as}-{number}", self._source.name, [self.calibration])
         wearer.lessons.append(lesson)
         self._memory.keep(wearer)
         return lesson

@@ -1,6 +1,6 @@
 """Sorts labelled windows into motions, teaches the learner, and reports what the labels changed."""
 
-from collections.abc import Container
+from collections.abc import Set
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +15,7 @@ from driftkeep.drift.novelty import Novelty
 from driftkeep.drift.places import Place
 from driftkeep.drift.references import References
 from driftkeep.events import Event, Kind
+from driftkeep.learners.sums import has_grown
 from driftkeep.recognition.lesson import Lesson
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.ticks import Stretch, Ticker
@@ -64,9 +65,9 @@ class Teacher:
         self._runs: dict[Motion, Place] = {}
         self._latest = 0.0
 
-    def has_taught(self, label: str, but_for: Container[str]) -> bool:
+    def has_taught(self, label: str, but_for: Set[str]) -> bool:
         """Whether the label was taught in a lesson whose key is not in `but_for`."""
-        return any(key not in but_for for key in self._lessons.get(label, ()))
+        return not self._lessons.get(label, set()) <= but_for
 
     def teach(self, lesson: Lesson, place: Place, tick: Stretch) -> None:
         self._latest, runs = float(tick.end[-1]), {}
@@ -99,7 +100,7 @@ class Teacher:
     def _sort(self, lesson: Lesson, label: str, piece: Stretch, began: Place) -> Motion:
         """Add the windows to the lesson's likest motion of that label, or start a new one."""
         moments = Moments.of(piece.x, self._memory.window_weight)
-        pose = self._memory.rig.adjusted(piece.calibration, piece.poses.mean(0, keepdims=True))[0]
+        pose = self._memory.rig.adjusted(piece.calibration, piece.mean_pose()[None])[0]
         alike = [motion for motion in lesson.motions if motion.label == label]
         # A few neighbouring windows stray further from their bout than chance would have it.
         distances = [
@@ -121,10 +122,9 @@ class Teacher:
         old_context = self._wearer.meanings.contexts.current
         if verdict := self.judge.weigh(motion, windows * self._memory.window_weight):
             lesson.switches.append((verdict.switch, self._changed(verdict, began, old_context)))
-        doubled = motion.windows.bit_length() != (motion.windows - windows).bit_length()
-        if doubled:
+        if grown := has_grown(motion.windows, windows):
             self._room.novelty.update(motion)
-        if self._welcome(lesson, motion) or (doubled and motion.settled):
+        if self._welcome(lesson, motion) or (grown and motion.settled):
             self._references.set_own(self.judge.compared)
 
     def _welcome(self, lesson: Lesson, motion: Motion) -> bool:

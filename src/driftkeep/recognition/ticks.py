@@ -5,7 +5,8 @@ Where a tick ends depends on the labels alone, never on how the stream was chunk
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,13 +17,13 @@ from driftkeep.recognition.memory import Memory
 from driftkeep.recordings import Windows
 
 _SHORT, _LONG, _LONG_SECONDS = 4, 16, 20.0
-_ARRAYS = ("samples", "start", "end", "labels", "marks", "checks", "fresh", "poses", "x")
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Stretch:
     """Windows with what was measured of them. Only `x`, the features, is calibrated."""
 
+    calibration: Calibration
     samples: Array
     start: Array
     end: Array
@@ -32,7 +33,6 @@ class Stretch:
     fresh: Array
     poses: Array
     x: Array
-    calibration: Calibration
 
     @classmethod
     def of(
@@ -41,21 +41,23 @@ class Stretch:
         samples = windows.samples
         x = memory.features(memory.rig.apply(calibration, samples))
         known = (samples, windows.start, windows.end, labels, windows.marks, checks(windows), fresh)
-        return cls(*known, memory.rig.poses(samples), x, calibration)
+        return cls(calibration, *known, memory.rig.poses(samples), x)
 
     @classmethod
     def join(cls, parts: Sequence["Stretch"]) -> "Stretch":
         if len(parts) == 1:
             return parts[0]
-        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _ARRAYS}
-        return cls(**arrays, calibration=parts[0].calibration)
+        columns = zip(*map(_ARRAYS, parts), strict=True)
+        return cls(parts[0].calibration, *map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.start)
 
     def __getitem__(self, which: slice | Array) -> "Stretch":
-        arrays = {name: getattr(self, name)[which] for name in _ARRAYS}
-        return Stretch(**arrays, calibration=self.calibration)
+        return Stretch(self.calibration, *[array[which] for array in _ARRAYS(self)])
+
+    def mean_pose(self) -> Array:
+        return np.add.reduce(self.poses) / len(self.poses)
 
     def under(self, calibration: Calibration, memory: Memory) -> "Stretch":
         if calibration is self.calibration:
@@ -65,10 +67,14 @@ class Stretch:
 
     def by_label(self) -> dict[str | None, "Stretch"]:
         """Its windows for each label, the commonest first."""
-        counts = Counter(self.labels.tolist())
-        if len(counts) == 1:
-            return {self.labels[0]: self}
+        labels = self.labels.tolist()
+        if labels.count(labels[0]) == len(labels):
+            return {labels[0]: self}
+        counts = Counter(labels)
         return {label: self[np.equal(self.labels, label)] for label, _ in counts.most_common()}
+
+
+_ARRAYS = attrgetter(*[field.name for field in fields(Stretch)[1:]])
 
 
 class Ticker:

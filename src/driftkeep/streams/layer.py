@@ -48,7 +48,7 @@ class Layer(NamedTuple):
 @lru_cache(maxsize=8)
 def layer_for(width: int, seed: int) -> Layer:
     drawn = Expansion(width, width + UNITS, seed)
-    inputs, signs, biases = drawn._inputs[:UNITS], drawn._signs[:UNITS], drawn._biases[:UNITS]
+    inputs, signs, biases = drawn.inputs[:UNITS], drawn.signs[:UNITS], drawn.biases[:UNITS]
     return Layer(inputs, signs * _UNIT_SCALE, biases * (_UNIT_SCALE / UNIT))
 
 
