@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 _WORTH_PROCESSES = 1_500_000
 _BYTES_READ_FOR_A_ROW, _ROWS_FOR_A_FILE = 40, 3_000
 _MOST_BATCHES = 2048
-_MOST_REREADS = 8
+_MOST_REREADS, _TAPER = 8, 3
 
 
 def unwatched(seconds: float) -> None:
@@ -133,18 +133,20 @@ class Fleet:
         subjects: dict[str, list[Entry]] = {}
         for entry in entries:
             subjects.setdefault(entry.subject, []).append(entry)
-        total = sum(entry.rows for entry in entries) + rows_for_a_subject * len(subjects)
-        least_rows = max(least_rows, total // _MOST_BATCHES)
+        costs = [sum(e.rows for e in own) + rows_for_a_subject for own in subjects.values()]
+        left = total = sum(costs)
+        usual = max(least_rows, total // _MOST_BATCHES)
         batches: list[Batch] = []
-        rows = 0
-        for own in subjects.values():
-            # Each batch reads its files whole, so a file of many subjects makes few batches.
-            shared = max(entry.group_rows for entry in own) // _MOST_REREADS
-            if not batches or rows >= max(least_rows, shared):
+        room = 0
+        for own, cost in zip(subjects.values(), costs, strict=True):
+            if room <= 0:
                 batches.append(Batch(self.reading))
-                rows = 0
+                # The last batches are smaller, so that the workers finish together. But each
+                # reads its files whole, so a file of many subjects makes few.
+                tapered = min(usual, max(usual, left) // _TAPER)
+                room = max(tapered, *(entry.group_rows // _MOST_REREADS for entry in own))
             batches[-1].subjects.append(own)
-            rows += sum(entry.rows for entry in own) + rows_for_a_subject
+            room, left = room - cost, left - cost
         return zip(batches, self._run(work, batches, total), strict=True)
 
     def _run(self, work: Callable[[Any], Result], items: list[Any], rows: int) -> Iterator[Result]:
