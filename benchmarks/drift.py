@@ -132,7 +132,7 @@ def changed_meanings(tally, model, later, random):
     classes = sorted(later["label"].unique())
     before = scored(model.predict(later, **BEST_GUESS), later)
     for number, old in enumerate(classes):
-        bout = joined(later.filter(LABEL == old).partition_by("recording"), old)
+        bout = joined(later.filter(old == LABEL).partition_by("recording"), old)
         if bout["time"].max() < 60:
             continue
         new = "renamed" if number % 2 else str(random.choice([c for c in classes if c != old]))
@@ -153,7 +153,7 @@ def new_activities(tally, window, taught, later):
     """A personal model is taught one activity after another."""
     model = dk.Recognizer(window=window)
     for label in sorted(taught["label"].unique(), reverse=True):
-        tally.verdict("new activity", model.learn(taught.filter(LABEL == label)).events)
+        tally.verdict("new activity", model.learn(taught.filter(label == LABEL)).events)
     if "upstairs" not in model.classes:
         return
     stairs, walking = LABEL.str.ends_with("stairs"), LABEL == "walking"

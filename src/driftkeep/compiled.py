@@ -1,6 +1,7 @@
 """The one place where Numba's options are set."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -27,5 +28,8 @@ def strict(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    decorate = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-    return cast(Function, decorate(function))
+    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(Function, jit(cache=True)(function))
+    except RuntimeError:  # Neither the install folder nor the user's cache can be written.
+        return cast(Function, jit()(function))

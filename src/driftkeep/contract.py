@@ -44,10 +44,14 @@ class Learner(Protocol):
     """
 
     reads: Literal["features", "windows"]
-    keeps_data: bool
-    """Whether the state holds rows of users' data."""
-    growth: str
-    """How the state's size grows, as a phrase for people."""
+
+    @property
+    def keeps_data(self) -> bool:
+        """Whether the state holds rows of users' data."""
+
+    @property
+    def growth(self) -> str:
+        """How the state's size grows, as a phrase for people."""
 
     @property
     def classes(self) -> Sequence[str]:

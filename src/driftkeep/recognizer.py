@@ -14,6 +14,7 @@ from driftkeep.events import Event
 from driftkeep.features import Features
 from driftkeep.methods import make_learner
 from driftkeep.recognition import erasing, merging, summary
+from driftkeep.recognition.answers import Answers
 from driftkeep.recognition.hindsight import Hindsight, Question
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.outcome import Outcome
@@ -108,7 +109,8 @@ class Recognizer:
         for subject in subjects if context is not None else ():
             if context not in (stored := memory.wearer(subject).meanings.contexts.stored):
                 raise InputError(f"'{subject}' has no context {context}, only {sorted(stored)}")
-        call, answers = Hindsight(memory, Question(smooth, unknown, context), progress), {}
+        call = Hindsight(memory, Question(smooth, unknown, context), progress)
+        answers: dict[Recording, Answers] = {}
         with one_blas_thread():
             for subject, own in subjects.items():
                 answers.update(zip(own, call.answer(subject, own), strict=True))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import driftkeep as dk
 from driftkeep.cli import console
 from driftkeep.errors import InputError
+from driftkeep.recordings.targets import guess_task
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from driftkeep.estimators import Classifier, Regressor
 
 _TASKS = ("classification", "regression")
-_FEW_VALUES, _MANY_VALUES = 10, 100
 
 
 def learn_table(
@@ -122,25 +122,13 @@ def _new_model(
     target: pl.Series, task: str | None, method: str | None, seed: int
 ) -> Classifier | Regressor:
     if task is None and method != "committee":
-        task = _guess_task(target)
+        task = guess_task(target)
         console.note(f"Taking {target.name!r} as a target for {task}; --task says otherwise.")
     if task != "classification":
         return dk.Regressor(method or "mixture", seed=seed)
     if method not in (None, "mixture"):
         raise InputError(f"The one method for classes in a table is 'mixture', not {method!r}")
     return dk.Classifier(seed=seed)
-
-
-def _guess_task(target: pl.Series) -> str:
-    """Whole numbers are classes if they are few, or the column's name says so."""
-    if not target.dtype.is_numeric():
-        return "classification"
-    if not _is_whole(target):
-        return "regression"
-    values = target.drop_nulls().n_unique()
-    few = values <= _FEW_VALUES or values <= min(_MANY_VALUES, target.count() / 50)
-    named = any(word in target.name.lower() for word in ("label", "class"))
-    return "classification" if few or named else "regression"
 
 
 def _is_whole(numbers: pl.Series) -> bool:

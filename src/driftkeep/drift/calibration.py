@@ -1,6 +1,5 @@
 """What is done to the input so that an old model fits it again."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,10 +60,3 @@ def calibration_state(calibration: Calibration) -> list[State]:
         | {"spin": a.spin}
         for a in calibration
     ]
-
-
-def calibration_from(state: Sequence[State]) -> Calibration:
-    return tuple(
-        Adjustment(*(np.array(a[key], float) for key in ("gain", "offset", "turn")), a["spin"])
-        for a in state
-    )

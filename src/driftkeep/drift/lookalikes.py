@@ -10,13 +10,11 @@ _LEAST_WEIGHT = 8
 _NEAREST_PEOPLE, _MOST_PEOPLE = 3, 64
 
 
-def only_resembles(
-    population: Sequence[Motion], motion: Motion, concept: str, first_use: bool
-) -> bool:
+def only_resembles(population: Sequence[Motion], motion: Motion, concept: str) -> bool:
     """Whether `motion`, though much like the subject's `concept`, deserves its own label.
 
-    It does if that label is in common use, and either the two look alike for most people or others
-    give the label to motion like this. A subject's first use of it gets the benefit of the doubt.
+    It does if that label is in common use, and the motion is tentative, or the two look alike
+    for most people, or others give the label to motion like this.
     """
     as_labelled = _by_person(population, motion.label, motion.subject)
     as_concept = _by_person(population, concept, motion.subject)
@@ -24,13 +22,13 @@ def only_resembles(
         return False
     both = sorted(as_labelled.keys() & as_concept.keys())[:_MOST_PEOPLE]
     gaps = [_gap(as_labelled[person], as_concept[person]) for person in both]
-    if not gaps or median(gaps) < _LOOK_ALIKE:
+    if motion.tentative or not gaps or median(gaps) < _LOOK_ALIKE:
         return True
     to_label, to_concept = (
         sum(sorted(_gap([motion], taught[person]) for person in both)[:_NEAREST_PEOPLE])
         for taught in (as_labelled, as_concept)
     )
-    return to_label < (2.3 if first_use else 1) * to_concept
+    return to_label < 1.15 * to_concept
 
 
 def _by_person(population: Sequence[Motion], concept: str, but: str) -> dict[str, list[Motion]]:

@@ -69,11 +69,12 @@ class Judge:
         enough: float,
         drift_proof: Array,
         retell: Callable[[Motion], None],
-        only_resembles: Callable[[Motion, str, bool], bool],
+        only_resembles: Callable[[Motion, str], bool],
     ) -> None:
         self._meanings, self._enough, self._drift_proof = meanings, enough, drift_proof
         self._retell, self._only_resembles = retell, only_resembles
         self.compared = meanings.compared()
+        self._old_labels = {motion.label for motion in self.compared}
         self._switches: Counter[str] = Counter()
         self._credited: dict[Motion, float] = {}
 
@@ -122,11 +123,14 @@ class Judge:
         if self._recalls(rival, motion.label):
             same = distance < min(_KIN, own / 2)
         else:
+            motion.tentative = (
+                bool(distance > _SURELY_SAME) and motion.label not in self._old_labels
+            )
             same = (
                 distance < _SAME
                 and own > max(2 * distance, _KIN)
                 and runner_up > 1.3 * distance + 0.05
-                and not self._only_resembles(motion, rival.concept, twin is None)
+                and not self._only_resembles(motion, rival.concept)
             )
         return (rival, distance, None) if same else (None, distance, twin if own < _KIN else None)
 

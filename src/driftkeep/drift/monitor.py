@@ -9,7 +9,7 @@ from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
 from driftkeep.drift.evidence import Glimpse
 from driftkeep.drift.placement import Change, Placement
-from driftkeep.drift.references import References
+from driftkeep.drift.references import Match, References
 from driftkeep.drift.rig import Rig
 
 _FEWEST_WINDOWS, _MIXED = 4, 0.35
@@ -33,26 +33,39 @@ class Monitor:
         ]
 
     def see(
-        self, at: Any, weight: float, x: Array, poses: Array, concept: str | None = None
+        self,
+        at: Any,
+        weight: float,
+        x: Array,
+        poses: Array,
+        concept: str | None = None,
+        only: bool = False,
     ) -> list[tuple[int, Change]]:
-        """Take a few windows' features and raw poses. Give each mount's number with its change."""
-        half = len(x) // 2
-        if half < _FEWEST_WINDOWS:
-            return self._see(at, weight, self._look(x), poses, concept)
-        early, late = self._look(x[:half]), self._look(x[half:])
-        if (early - late) @ (early - late) < _MIXED * len(early):
-            return self._see(at, weight, (early + late) / 2, poses, concept)
-        # The activity changed within these windows, and a blend of two is like neither.
-        changes = self._see(at, weight / 2, early, poses[:half], concept)
-        return changes + self._see(at, weight / 2, late, poses[half:], concept)
+        """Take a few windows' features and raw poses. Give each mount's number with its change.
 
-    def _look(self, x: Array) -> Array:
-        return np.add.reduce(x)[self.references.columns] / len(x)
+        `concept` and `only` are as in `References.match`.
+        """
+        changes = []
+        for rows, look in self._steady_parts(x):
+            match = self.references.match(look, concept, only)
+            changes += self._see(at, weight * len(x[rows]) / len(x), match, poses[rows])
+        return changes
+
+    def _steady_parts(self, x: Array) -> list[tuple[slice, Array]]:
+        def look(rows: slice) -> Array:
+            return np.add.reduce(x[rows])[self.references.columns] / len(x[rows])
+
+        whole, half = slice(None), len(x) // 2
+        if half < _FEWEST_WINDOWS:
+            return [(whole, look(whole))]
+        halves = [(rows, look(rows)) for rows in (slice(half), slice(half, None))]
+        step = halves[1][1] - halves[0][1]
+        # Where the activity changes within these windows, a blend of the two is like neither.
+        return halves if step @ step > _MIXED * len(step) else [(whole, halves[0][1] + step / 2)]
 
     def _see(
-        self, at: Any, weight: float, look: Array, poses: Array, concept: str | None
+        self, at: Any, weight: float, match: Match | None, poses: Array
     ) -> list[tuple[int, Change]]:
-        match = self.references.match(look, concept)
         if match is None:
             self.in_doubt = False
             return []

@@ -56,7 +56,8 @@ class Motion:
 
     They differ after real drift: the learner goes on being taught the old name, and the
     subject's context says what that `family` of motions now means. A motion is `settled` once it
-    is accepted as one of the subject's own, and only then is it compared against.
+    is accepted as one of the subject's own, and only then is it compared against. It is
+    `tentative` if it was a close call whether its label, new to the subject, renamed anything.
     """
 
     source: Source
@@ -67,6 +68,7 @@ class Motion:
     pose: Array
     family: str = ""
     settled: bool = False
+    tentative: bool = False
 
     def take(self, windows: int, moments: Moments, pose: Array) -> None:
         self.windows += windows
@@ -102,4 +104,4 @@ def _distance(n: float, mean: Array, variance: Array, m: float, other: Array, it
         pooled = prior + own_share * variance[j] + its_share * its[j]
         gap = mean[j] - other[j]
         total += (gap * gap - chance * pooled) / (pooled + np.float32(_VARIANCE_FLOOR))
-    return total / len(mean)
+    return float(total / len(mean))

@@ -74,7 +74,7 @@ def _nearest(x: Array, table: Array, limit: float, likeliest: Array, out: Array)
             mean, weights, distance = table[motion, 0], table[motion, 1], np.float32(0)
             for j in range(len(mean)):
                 distance += weights[j] * (x[row, j] - mean[j]) * (x[row, j] - mean[j])
-            least = min(least, distance)
+            least = min(least, float(distance))
             if least <= limit:
                 likeliest[0] = motion
                 break

@@ -104,7 +104,7 @@ def measure(samples: Array, acc: Array, gyro: Array, out: Array) -> None:
 
 
 @inlined
-def _mean_product(x: Array, y: Array) -> float:
+def _mean_product(x: Array, y: Array) -> np.float32:
     total = f32(0)
     for t in range(len(x)):
         total += x[t] * y[t]

@@ -15,7 +15,7 @@ _FIRST_CHOICES = np.arange(12)
 
 _FAMILIAR = 0.4
 _OWN_ADVANTAGE = 0.1
-_OTHER_LABEL = 0.1
+_OTHER_LABEL, _NEVER = 0.1, 100.0
 _COST_OF_DISTANCE = 8.0
 
 
@@ -51,17 +51,18 @@ class References:
     def set_own(self, motions: Sequence[Motion]) -> None:
         self._own = self._table(motions)
 
-    def match(self, look: Array, concept: str | None) -> Match | None:
+    def match(self, look: Array, concept: str | None, only: bool) -> Match | None:
         """`look` is a stretch's mean of the features in `columns`. None if nothing is like it.
 
-        A stretch that is labelled with a `concept` is held against the subject's own motions only.
+        A stretch that is labelled with a `concept` is held against the subject's own motions, and
+        if `only`, against those of that concept alone.
         """
         options = []
         for table in (self._own, None if concept else self._population):
             if table:
                 distances = (table.squares - 2 * (table.looks @ look) + look @ look) / len(look)
                 if concept is not None:
-                    distances += _OTHER_LABEL * (table.concepts != concept)
+                    distances += (_NEVER if only else _OTHER_LABEL) * (table.concepts != concept)
                 least = distances.min()
                 options.append((least - _OWN_ADVANTAGE * (table is self._own), distances, table))
         if not options:

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from driftkeep.contract import Array
+from driftkeep.contract import Array, State
 from driftkeep.drift.calibration import Adjustment, Calibration
 from driftkeep.drift.mounts import Inertial, Mount, Plain
 from driftkeep.features import find_sensors
@@ -50,6 +50,16 @@ class Rig:
             return poses
         each = zip(self.mounts, calibration, self.parts, strict=True)
         return np.hstack([mount.adjusted(how, poses[:, part]) for mount, how, part in each])
+
+    def calibration_from(self, state: Sequence[State]) -> Calibration:
+        adjustments = []
+        for mount, saved in zip(self.mounts, state, strict=True):
+            gain, offset = np.reshape([saved["gain"], saved["offset"]], (2, len(mount.channels)))
+            turn, spin = np.reshape(saved["turn"], (3, 3)), float(saved["spin"])
+            if not ((gain > 0).all() and np.isfinite([*gain, *offset, *turn.flat, spin]).all()):
+                raise ValueError("a calibration is damaged")
+            adjustments.append(Adjustment(gain, offset, turn, spin))
+        return self.simplest(tuple(adjustments))
 
     def simplest(self, calibration: Calibration) -> Calibration:
         """`as_taught` itself for a calibration that does nothing, which is then free to apply."""

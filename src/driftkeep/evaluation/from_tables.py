@@ -15,8 +15,7 @@ from driftkeep.recordings.names import parse_name, role_rank
 from driftkeep.recordings.recording import WEARER
 from driftkeep.recordings.samples import spell
 from driftkeep.recordings.split import Keys, encode
-
-_FEW_VALUES, _MANY_VALUES, _ROWS_PER_CLASS = 10, 100, 50
+from driftkeep.recordings.targets import guess_task
 
 
 def whole_table(data: Any, target: str | None, reading: dict[str, Any]) -> pl.DataFrame:
@@ -60,16 +59,6 @@ def table_examples(
         settings | {"task": task},
         [f"{name!r} names the {role}s, and is no feature" for role, name in owners.items() if name],
     )
-
-
-def guess_task(target: pl.Series) -> Task:
-    """Words are classes. So are whole numbers, if they are few or the column's name says so."""
-    if not target.dtype.is_numeric():
-        return "classification"
-    values = target.cast(float).drop_nulls().drop_nans()
-    few = values.n_unique() <= np.clip(len(values) / _ROWS_PER_CLASS, _FEW_VALUES, _MANY_VALUES)
-    named = any(word in target.name.lower() for word in ("label", "class"))
-    return "classification" if (few or named) and (values % 1 == 0).all() else "regression"
 
 
 def _targets(target: pl.Series, task: Task) -> tuple[Array, Array]:

@@ -50,7 +50,7 @@ def _mix(rows: Array, points: Array, log_weights: Array, owners: Array, out: Arr
             for k in range(rows.shape[1]):
                 square += (rows[i, k] - points[p, k]) * (rows[i, k] - points[p, k])
             squares[p] = square
-            least = min(least, square)
+            least = min(least, squares[p])
         # A row far from every prototype is one that the fitted spread does not describe: widen it.
         spread = temperature * (4.0 + least) / (4.0 + min(least, out.shape[1] - 1))
         total = 0.0

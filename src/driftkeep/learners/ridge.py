@@ -52,6 +52,8 @@ class Ridge(_Sums):
     """The classifier. A subject's own rows, the latest above all, count most for that subject."""
 
     growth = "fixed, plus about 3 kB for each class in each recording"
+    _classes: list[str] | None
+    _prototypes: Prototypes | None
 
     def __init__(self, problem: Problem, seed: int = 0) -> None:
         super().__init__(problem, seed)
@@ -130,9 +132,9 @@ class Ridge(_Sums):
 
     def _unsolve(self) -> None:
         self._changed = False
-        self._classes: list[str] | None = None
+        self._classes = None
         self._project: Discriminant | None = None
-        self._prototypes: Prototypes | None = None
+        self._prototypes = None
         self._subject = ""
         self._clouds: dict[str, tuple[Array, Array]] = {}
         self._included: dict[str, int] = {}

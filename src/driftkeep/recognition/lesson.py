@@ -1,11 +1,13 @@
 """What one recording taught, with enough detail to recognise it again and to take it back."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 
 from driftkeep.contract import Array, Source, State
-from driftkeep.drift.calibration import Calibration, calibration_from, calibration_state
+from driftkeep.drift.calibration import Calibration, calibration_state
 from driftkeep.drift.contexts import Switch
 from driftkeep.drift.motions import Moments, Motion
 from driftkeep.drift.rig import Rig
@@ -14,6 +16,8 @@ from driftkeep.recordings import Windows
 
 ROW = np.dtype([("mark", "<u8"), ("check", "<u4"), ("motion", "<u2"), ("calibration", "<u2")])
 """One learned window. `motion` and `calibration` index the lesson's lists."""
+
+_MOTION_TYPES = (str, str, str, int, float, bool, bool)
 
 
 def checks(windows: Windows) -> Array:
@@ -70,7 +74,7 @@ class Lesson:
             "name": self.name,
             "calibrations": [calibration_state(calibration) for calibration in self.calibrations],
             "motions": [
-                [m.label, m.concept, m.windows, m.moments.weight, m.family, m.settled]
+                [m.label, m.concept, m.family, m.windows, m.moments.weight, m.settled, m.tentative]
                 for m in motions
             ],
             "moments": np.array(
@@ -84,30 +88,46 @@ class Lesson:
 
     @classmethod
     def from_state(cls, state: State, subject: str, rig: Rig, features: int) -> "Lesson":
+        key, name = typed([state["key"], state["name"]], [str, str])
         count = len(state["motions"])
         moments = state["moments"].astype(np.float32).reshape(count, 2, features)
         poses = state["poses"].astype(np.float32).reshape(count, rig.size)
-        motions = [
-            Motion(
-                Source(subject, state["key"], str(number)),
-                label,
-                concept,
-                windows,
-                Moments(float(weight), *moments[number]),
-                poses[number],
-                family,
-                settled,
+        motions = []
+        for number, row in enumerate(state["motions"]):
+            label, concept, family, windows, weight, *flags = typed(row, _MOTION_TYPES)
+            source, known = Source(subject, key, str(number)), Moments(weight, *moments[number])
+            motions.append(
+                Motion(source, label, concept, windows, known, poses[number], family, *flags)
             )
-            for number, (label, concept, windows, weight, family, settled) in enumerate(
-                state["motions"]
-            )
-        ]
-        return cls(
-            state["key"],
-            state["name"],
-            [rig.simplest(calibration_from(calibration)) for calibration in state["calibrations"]],
+        lesson = cls(
+            key,
+            name,
+            [rig.calibration_from(calibration) for calibration in state["calibrations"]],
             motions,
-            [Event(**event) for event in state["notices"]],
-            [(Switch(*switch), told and Event(**told)) for switch, told in state["switches"]],
+            [_event(event) for event in state["notices"]],
+            [(switch_from(switch), told and _event(told)) for switch, told in state["switches"]],
             bytearray(state["rows"].tobytes()),
         )
+        rows = lesson.rows
+        stray = (rows["motion"] >= count) | (rows["calibration"] >= len(lesson.calibrations))
+        if stray.any() or not lesson.calibrations or not key.partition("-")[2].isdecimal():
+            raise ValueError("a lesson is damaged")
+        return lesson
+
+
+def typed(values: Sequence[Any], types: Sequence[type]) -> Sequence[Any]:
+    """The values from a model file, which must be of these types."""
+    if [type(value) for value in values] != list(types):
+        raise TypeError(f"expected {', '.join(kind.__name__ for kind in types)}")
+    return values
+
+
+def switch_from(names: Sequence[Any]) -> Switch:
+    return Switch(*typed(names, [str] * 3))
+
+
+def _event(fields: State) -> Event:
+    event = Event(**fields)
+    typed([event.kind, event.subject, event.sentence, event.recording], [str] * 4)
+    typed([event.time, event.noticed, event.evidence], [float, float, dict])
+    return event

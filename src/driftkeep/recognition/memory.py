@@ -1,6 +1,6 @@
 """Everything that a recogniser knows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 
 from driftkeep.contract import Array, Learner, State
@@ -70,11 +70,7 @@ class Memory:
         changed = [w for w in self.wearers.values() if len(w.meanings.contexts.stored) > 1]
         population = self.settled() if changed else []
         for wearer in changed:
-            mistaken = [
-                motion
-                for motion, first_use in _renamings(wearer)
-                if only_resembles(population, motion, motion.concept, first_use)
-            ]
+            mistaken = [m for m in _renamings(wearer) if only_resembles(population, m, m.concept)]
             for family, label in [(motion.family, motion.label) for motion in mistaken]:
                 for motion in wearer.meanings.motions:
                     if (motion.family, motion.label) == (family, label):
@@ -100,12 +96,10 @@ class Memory:
             self.keep(Wearer.from_state(wearer, self.rig, self.features.size))
 
 
-def _renamings(wearer: Wearer) -> Iterator[tuple[Motion, bool]]:
-    """The first motion to bring each new meaning, and whether its label was new to the wearer."""
-    used, meant = set(), set()
+def _renamings(wearer: Wearer) -> Iterable[Motion]:
+    """The first motion to bring each new meaning."""
+    first: dict[tuple[str, str], Motion] = {}
     for motion in wearer.meanings.motions:
-        if motion.settled:
-            if motion.concept != motion.label and (motion.family, motion.label) not in meant:
-                yield motion, motion.label not in used
-            used.add(motion.label)
-            meant.add((motion.family, motion.label))
+        if motion.settled and motion.concept != motion.label:
+            first.setdefault((motion.family, motion.label), motion)
+    return first.values()

@@ -36,7 +36,7 @@ class Pupil:
         self._order = 0
         self._table: object = None
         self._table_mates: set[str] = set()
-        self._before_own_change: Calibration | None = None
+        self._at_start: Calibration | None = None
 
     def begin(self, table: object) -> None:
         """A recording begins, from `table`, or with None for one that has a place in time.
@@ -46,8 +46,10 @@ class Pupil:
         within one of them ends with it.
         """
         if table is None or table != self._table:
-            self._table, self._table_mates, self._before_own_change = table, set(), None
-        self._undo_own_change()
+            self._table, self._table_mates = table, set()
+            self._at_start = self.monitor.calibration
+        else:
+            self._undo_own_change()
 
     def review(self, lesson: Lesson, origin: datetime | None, tick: Stretch) -> None:
         self._order += 1
@@ -85,9 +87,9 @@ class Pupil:
                 self.teacher.teach(lesson, place, tick)
 
     def _undo_own_change(self) -> None:
-        if self._before_own_change:
-            self.monitor.restart(self._before_own_change)
-            self._before_own_change = None
+        """While each recording is held against itself alone, what it shows ends with it."""
+        if self._at_start:
+            self.monitor.restart(self._at_start)
 
     def _look(self, lesson: Lesson, place: Place, label: str | None, piece: Stretch) -> bool:
         """Show the monitor a tick, and say whether the calibration is in doubt."""
@@ -95,13 +97,11 @@ class Pupil:
             return False  # Whichever way a newly labelled activity points, that is its way.
         concept = None if label is None else self.teacher.concepts[label]
         weight = len(piece) * self._memory.window_weight
-        changes = self.monitor.see(place, weight, piece.x, piece.poses, concept)
-        if (
-            changes
-            and label
-            and not self.teacher.has_taught(label, {*self._table_mates, lesson.key})
-        ):
-            self._before_own_change = self._before_own_change or piece.calibration
+        here = {*self._table_mates, lesson.key}
+        only_here = label is not None and not self.teacher.has_taught(label, but_for=here)
+        if not only_here:
+            self._at_start = None
+        changes = self.monitor.see(place, weight, piece.x, piece.poses, concept, only_here)
         for mount, change in changes:
             since = change.since.at.order if change.since else 0
             for number, held in enumerate(list(self._held)):

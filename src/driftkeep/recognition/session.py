@@ -57,7 +57,7 @@ class Session:
         """Teach all that waits for this subject, whose takes are closed."""
         if pupil := self._pupils.pop(label_key(subject), None):
             pupil.release()
-            pupil.wearer.reindex()
+            pupil.wearer.tidy()
 
     def close(self) -> None:
         """End the stage, and drop from `events` any that hindsight has withdrawn."""

@@ -55,7 +55,7 @@ def _measured(session: Session, recordings: Sequence[Recording]) -> Iterator[_St
 
 
 def _answered(session: Session, steps: Iterator[_Step], progress: Progress) -> Iterator[Answers]:
-    answers = []
+    answers: list[Answers] = []
     for take, stretch in steps:
         if stretch is None:
             take.close()

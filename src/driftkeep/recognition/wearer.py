@@ -9,7 +9,7 @@ from driftkeep.drift.contexts import Contexts, Switch
 from driftkeep.drift.meanings import Claim, Meanings
 from driftkeep.drift.motions import Motion
 from driftkeep.drift.rig import Rig
-from driftkeep.recognition.lesson import Lesson
+from driftkeep.recognition.lesson import Lesson, switch_from, typed
 
 
 @dataclass(eq=False)
@@ -30,6 +30,18 @@ class Wearer:
             distinct.pop(text, None)
             distinct[text] = lesson.calibrations[-1]
         return list(distinct.values())
+
+    def tidy(self) -> None:
+        """Drop lessons that only repeat an earlier one: no labels, no events, no new calibration."""
+        known: set[str] = set()
+        kept = []
+        for lesson in self.lessons:
+            news = lesson.motions or lesson.notices or len(lesson.calibrations) > 1
+            if news or lesson.identity not in known:
+                kept.append(lesson)
+            known.add(lesson.identity)
+        self.lessons = kept
+        self.reindex()
 
     def reindex(self) -> None:
         self.meanings.motions = [motion for lesson in self.lessons for motion in lesson.motions]
@@ -61,9 +73,11 @@ class Wearer:
 
     @classmethod
     def from_state(cls, state: State, rig: Rig, features: int) -> "Wearer":
-        name = state["name"]
+        (name,) = typed([state["name"]], [str])
         wearer = cls(name, [Lesson.from_state(s, name, rig, features) for s in state["lessons"]])
-        wearer.meanings.claims = {Switch(*row[:3]): Claim(*row[3:]) for row in state["claims"]}
+        wearer.meanings.claims = {
+            switch_from(row[:3]): Claim(*map(float, row[3:])) for row in state["claims"]
+        }
         wearer.receipts = set(state["receipts"])
         wearer.reindex()
         return wearer

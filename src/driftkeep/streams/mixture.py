@@ -4,11 +4,9 @@ Labels reach the fast members at once. Every so often a review looks for a chang
 rows to the long memory, and checks that its scaling still fits.
 """
 
-from contextlib import AbstractContextManager
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from driftkeep.contract import Array, State
 from driftkeep.streams import follower
@@ -16,17 +14,11 @@ from driftkeep.streams.changes import Change, Watch
 from driftkeep.streams.members import RECENT_ROWS, Members, Waiting
 from driftkeep.streams.memory import Memory, Setup
 from driftkeep.streams.rows import Rows
+from driftkeep.threads import one_blas_thread
 
 _REVIEW_EVERY = 512
 _ABSORB_EVERY = 1_536
 _REHEARSED = 256
-
-# On matrices this small, threads cost more than they give: ten times more on a busy machine.
-_BLAS = ThreadpoolController()
-
-
-def _one_thread() -> AbstractContextManager[Any]:
-    return _BLAS.limit(limits=1, user_api="blas")
 
 
 class Mixture:
@@ -41,7 +33,7 @@ class Mixture:
         self._absorbed = 0
         self._whole: tuple[int, Memory] | None = None
         self._queue = Waiting.new(1, columns, 1)
-        with _one_thread():
+        with one_blas_thread():
             self.members = Members.new(self._memory)
 
     @property
@@ -62,7 +54,7 @@ class Mixture:
         """Scores from the long memory alone, which no order of learning favours."""
         scores = np.zeros((len(x), self.members.outputs))
         if self.count("told"):
-            with _one_thread():
+            with one_blas_thread():
                 known = self._whole_memory().scores(x)
             scores[:, : known.shape[1]] = known
         return scores
@@ -85,7 +77,7 @@ class Mixture:
                 return scores
 
     def review(self) -> None:
-        with _one_thread():
+        with one_blas_thread():
             self._review()
 
     def _review(self) -> None:
@@ -102,7 +94,7 @@ class Mixture:
 
     def widen(self, columns: int) -> None:
         """Take further columns, which are missing in all rows so far."""
-        with _one_thread():
+        with one_blas_thread():
             rows = self._whole_memory().sample.widened(columns)
             self._watch.widen(columns)
             self.members = self.members.widened(columns)
@@ -144,7 +136,7 @@ class Mixture:
         mixture._memory = Memory.from_state(state["memory"], setup, columns)
         mixture._watch = Watch.from_state(state["watch"], setup, columns)
         mixture._absorbed = int(state["absorbed"])
-        with _one_thread():
+        with one_blas_thread():
             mixture.members = Members.from_state(state["members"], mixture._memory)
         mixture._queue = Waiting.from_state(state["queue"], mixture.members)
         return mixture

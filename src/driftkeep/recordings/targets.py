@@ -1,0 +1,18 @@
+"""Whether a table's target column holds classes or amounts."""
+
+import numpy as np
+import polars as pl
+
+from driftkeep.contract import Task
+
+_FEW_VALUES, _MANY_VALUES, _ROWS_PER_CLASS = 10, 100, 50
+
+
+def guess_task(target: pl.Series) -> Task:
+    """Words are classes. So are whole numbers, if they are few or the column's name says so."""
+    if not target.dtype.is_numeric():
+        return "classification"
+    values = target.cast(float).drop_nulls().drop_nans()
+    few = values.n_unique() <= np.clip(len(values) / _ROWS_PER_CLASS, _FEW_VALUES, _MANY_VALUES)
+    named = any(word in target.name.lower() for word in ("label", "class"))
+    return "classification" if (few or named) and (values % 1 == 0).all() else "regression"

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from driftkeep import read
+from driftkeep.drift import novelty, pose, turns
+from driftkeep.drift.calibration import Adjustment
+from driftkeep.drift.contexts import MOST_CONTEXTS, Contexts, Switch
+from driftkeep.drift.motions import Moments
+from driftkeep.drift.rig import Rig
+from driftkeep.recognition.smoothing import smooth
+from driftkeep.recordings import Layout, windows
+from driftkeep.simulated import wearer
+
+DATA = read(wearer([("walking", 6), ("cycling", 6), ("running", 6)]))
+SAMPLES = next(windows(DATA[0], Layout.for_data(DATA))).samples
+RIG = Rig(DATA.channels)
+quick = settings(deadline=None, derandomize=True, max_examples=20)
+signs = st.sampled_from([1.0, -1.0])
+
+
+def turning(seed, hand, spin):
+    return Adjustment(np.ones(6), np.zeros(6), hand * Rotation.random(rng=seed).as_matrix(), spin)
+
+
+def test_pose_matches_its_plain_twin():
+    window = SAMPLES[2].astype(float)
+    signals, sizes = [], []
+    for axes, floors in ((window[:3], (0.04, 0.02)), (window[3:], (0.15, 0.07))):
+        change = np.pad((axes[:, 2:] - axes[:, :-2]) / 2, ((0, 0), (1, 1)))
+        for signal, floor in zip((axes - axes.mean(1, keepdims=True), change), floors, strict=True):
+            sizes.append(np.sqrt((signal**2).sum(axis=0).mean() + floor**2))
+            signals.append(signal / sizes[-1])
+    pairs = ((0, 0), (1, 1), (0, 2), (2, 2), (2, 0))
+    vectors = [(signals[a] * (signals[b] ** 2).sum(axis=0)).mean(axis=1) for a, b in pairs]
+    pairs = ((0, 0), (1, 1), (0, 1), (2, 2), (2, 3), (0, 2))
+    gravity = window[:3].mean(axis=1)
+    plain = [
+        gravity,
+        *(vector / np.sqrt(1 + vector @ vector) for vector in vectors),
+        *((signals[a] @ signals[b].T).ravel() / window.shape[1] for a, b in pairs),
+        [np.linalg.norm(gravity), np.log(sizes[0]), np.log(sizes[2])],
+    ]
+    np.testing.assert_allclose(RIG.poses(SAMPLES)[2], np.concatenate(plain), atol=1e-4)
+
+
+@quick
+@given(st.integers(0, 10_000), signs, signs)
+def test_turning_a_pose_equals_the_pose_of_turned_samples(seed, hand, spin):
+    calibration = (turning(seed, hand, spin),)
+    measured = RIG.poses(RIG.apply(calibration, SAMPLES))
+    np.testing.assert_allclose(RIG.adjusted(calibration, RIG.poses(SAMPLES)), measured, atol=1e-4)
+
+
+@quick
+@given(st.integers(0, 10_000), signs, signs)
+def test_the_search_finds_any_turn_or_mirror(seed, hand, spin):
+    true, poses = turning(seed, hand, spin), RIG.poses(SAMPLES)
+    references = pose.turned(poses, true.turn, spin)[:, None]
+    weights, priors = np.full(pose.SIZE, 3.0), np.zeros((len(poses), 1))
+    found = turns.search(poses, references, priors, weights, (1.0, -1.0))[0]
+    assert Adjustment(true.gain, true.offset, *found).degrees_from(true) < 3
+
+
+def test_moments_and_their_distance_match_plain_twins():
+    x = np.random.default_rng(0).normal(size=(50, 7)).astype(np.float32)
+    one, other = Moments.of(x[:20], 1.0), Moments.of(x[20:] + 1, 1.0)
+    joined = one.joined(other)
+    np.testing.assert_allclose(joined.variance, np.vstack([x[:20], x[20:] + 1]).var(0), rtol=1e-4)
+    pooled = (20 * x[:20].var(axis=0) + 30 * x[20:].var(axis=0) + 2 * 0.2) / 50
+    gaps = (x[:20].mean(axis=0) - x[20:].mean(axis=0) - 1) ** 2 - (1 / 20 + 1 / 30) * pooled
+    assert one.distance(other) == pytest.approx((gaps / (pooled + 0.1)).mean(), rel=1e-4)
+
+
+def test_the_novelty_search_matches_its_plain_twin():
+    random = np.random.default_rng(0)
+    x, table = random.random((200, 5), np.float32), random.random((9, 2, 5), np.float32)
+    plain = (table[:, 1] * (x[:, None] - table[:, 0]) ** 2).sum(axis=2).min(axis=1)
+    novelty._nearest(x, table, 0.1, np.zeros(1, np.int64), found := np.empty(200))
+    np.testing.assert_allclose(np.maximum(found, 0.1), np.maximum(plain, 0.1), rtol=1e-5)
+    assert 0 < np.mean(plain > 0.1) < 1
+
+
+def test_smoothing_matches_a_sum_over_all_paths():
+    chances = np.random.default_rng(0).dirichlet(np.ones(3), 5)
+    evidence, marginals = (chances + 0.02 / 3) ** 0.8, np.zeros((5, 3))
+    # The fourth window follows a gap.
+    change = np.array([0.1, 0.1, 1, 0.1])
+    for path in np.ndindex(*[3] * 5):
+        steps = (1 - change) * (np.diff(path) == 0) + change / 3
+        marginals[range(5), path] += evidence[range(5), path].prod() * steps.prod()
+    found = smooth(chances, np.array([0, 6, 12, 60, 66.0]), hop=6, weight=1)
+    np.testing.assert_allclose(found, marginals / marginals.sum(axis=1, keepdims=True))
+
+
+def test_contexts_are_bounded_and_keep_the_first_meanings():
+    contexts = Contexts(Switch("f", "walking", f"name {n}") for n in range(100))
+    assert len(contexts.stored) == MOST_CONTEXTS
+    assert contexts.meaning("f", "walking") == "name 99"
+    assert contexts.meaning("f", "walking", context=0) == "walking"
