@@ -30,8 +30,8 @@ METHOD = (
     "halves are cut into bouts of 20 to 60 s and shuffled into a stream, into which a change is "
     "injected. Each row counts the first verdict after the change, so the rows form the confusion "
     "matrix. Delays are medians in seconds of the stream, stillness included. The peer is River's "
-    "ADWIN on the errors of a Hoeffding tree with an eighth of our features, retrained on the last minute "
-    "at each alarm. It needs every label and names no cause, so it is given all the labels."
+    "ADWIN on the errors of a Hoeffding tree with an eighth of our features, retrained on the "
+    "last minute at each alarm. It names no cause and needs labels, so it is given them all."
 )
 BEST_GUESS = {"smooth": False, "unknown": False}
 INPUT_CHANGES = {

@@ -126,8 +126,7 @@ def _with_undo(
 
     def with_command(event: "Event") -> "Event":
         path = personal_path(model_path, event.subject) if personal else model_path
-        # Subjects can have recordings of one name, and the last of a name is taken.
-        entries: Any = sorted(fleet.entries, key=lambda entry: entry.subject == event.subject)
+        entries: Any = fleet.entries
         return with_undo_commands([event], entries, files, path, reading)[0]
 
     return [with_command(event) if event.undo else event for event in events]

@@ -32,15 +32,17 @@ def with_undo_commands(
     reading: Mapping[str, Any],
 ) -> list["Event"]:
     """The events of learning `data`, whose `undo` is now a shell command."""
-    named = {recording.name: recording for recording in data}
+    from driftkeep.recordings import label_key
+
+    named = {(label_key(recording.subject), recording.name): recording for recording in data}
 
     def command(recording: "Recording") -> str:
         paths, flags = _choosing(recording, data, files, reading)
         return shlex.join(["driftkeep", "forget", *paths, *_flags({"model": model, **flags})])
 
     return [
-        replace(event, undo=command(named[event.recording]))
-        if event.undo and event.recording in named
+        replace(event, undo=command(named[key]))
+        if event.undo and (key := (label_key(event.subject), event.recording)) in named
         else replace(event, undo=None)
         for event in events
     ]

@@ -53,11 +53,14 @@ class Meanings:
 
     def compared(self) -> list[Motion]:
         """The latest settled motions of each meaning."""
-        kept: dict[tuple[str, str], list[Motion]] = {}
-        for motion in reversed(self.motions):
-            if motion.settled:
-                kept.setdefault((motion.concept, motion.family), []).append(motion)
-        return [motion for group in kept.values() for motion in group[:_COMPARED_OF_A_LABEL]]
+        return _latest(motion for motion in reversed(self.motions) if motion.settled)
+
+
+def _latest(latest_first: Iterable[Motion]) -> list[Motion]:
+    kept: dict[tuple[str, str], list[Motion]] = {}
+    for motion in latest_first:
+        kept.setdefault((motion.concept, motion.family), []).append(motion)
+    return [motion for group in kept.values() for motion in group[:_COMPARED_OF_A_LABEL]]
 
 
 class Judge:
@@ -112,8 +115,7 @@ class Judge:
         motion of another meaning, and kin of its own meaning."""
         nearest: dict[str, tuple[float, Motion]] = {}
         for other in self.compared:
-            # A few windows are often just the way from one activity to the next.
-            distance = motion.distance(other) + _KIN / 2 * (other.moments.weight < _CHANGE)
+            distance = motion.distance(other) + (0 if other.lasting else _KIN / 2)
             meaning = self._meanings.of(other)
             if meaning not in nearest or distance < nearest[meaning][0]:
                 nearest[meaning] = distance, other
@@ -176,7 +178,7 @@ class Judge:
         gaps = [
             one.distance(other)
             for one, other in combinations(members, 2)
-            if one.label != other.label and min(one.moments.weight, other.moments.weight) >= _CHANGE
+            if one.label != other.label and one.lasting and other.lasting
         ]
         if min(gaps, default=0.0) < _SURELY_SAME:
             return False
@@ -197,12 +199,13 @@ class Judge:
                 nearest = min(self.compared, key=stray.distance)
                 if stray is motion or nearest.family == switch.family:
                     self._join(stray, switch.concept, switch.family)
-        self._settle(motion)
+        motion.settled = True
+        self.compared = self._meanings.compared()
 
     def _related(self, old: Motion, motion: Motion) -> bool:
         """Whether `old` is the same activity, perhaps with the sensor worn another way."""
         distance = old.distance(motion)
-        if distance < _KIN or old.moments.weight < _CHANGE:
+        if distance < _KIN or not old.lasting:
             return True
         looks = (either.moments.only(self._drift_proof) for either in (old, motion))
         return distance < 2 * _KIN and Moments.distance(*looks) < _SAME
@@ -215,4 +218,4 @@ class Judge:
 
     def _settle(self, motion: Motion) -> None:
         motion.settled = True
-        self.compared = self._meanings.compared()
+        self.compared = _latest([motion, *self.compared])

@@ -38,16 +38,16 @@ class Monitor:
         weight: float,
         x: Array,
         poses: Array,
-        concept: str | None = None,
+        label: str | None = None,
         only: bool = False,
     ) -> list[tuple[int, Change]]:
         """Take a few windows' features and raw poses. Give each mount's number with its change.
 
-        `concept` and `only` are as in `References.match`.
+        `label` and `only` are as in `References.match`.
         """
         changes = []
         for rows, look in self._steady_parts(x):
-            match = self.references.match(look, concept, only)
+            match = self.references.match(look, label, only)
             changes += self._see(at, weight * len(x[rows]) / len(x), match, poses[rows])
         return changes
 

@@ -7,6 +7,7 @@ import numpy as np
 from driftkeep.compiled import kernel
 from driftkeep.contract import Array, Source
 
+_LASTING_WEIGHT = 8
 _VARIANCE_FLOOR = 0.1
 _PRIOR_WEIGHT, _PRIOR_VARIANCE = 2.0, 0.2
 
@@ -77,6 +78,11 @@ class Motion:
 
     def distance(self, other: "Motion") -> float:
         return self.moments.distance(other.moments)
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it is more than a few windows, which are often just the way between two bouts."""
+        return self.moments.weight >= _LASTING_WEIGHT
 
     @property
     def subject(self) -> str:

@@ -10,7 +10,7 @@ from driftkeep.drift.motions import Motion
 from driftkeep.features import Features
 
 _LEAST_LIMIT, _LIMIT_FOR_ONE_PERSON = 1.15, 1.8
-_PROBES, _LEAST_PROBE_WEIGHT = 256, 8
+_PROBES = 256
 _VARIANCE_FLOOR = 0.1
 _PRIOR_WEIGHT, _PRIOR_VARIANCE = 1.0, 0.5
 
@@ -51,7 +51,7 @@ class Novelty:
     def _limit_for_these_people(self) -> float:
         """The fewer and the less alike the people, the further a new one may be from them all."""
         people = np.unique([motion.subject for motion in self._rows], return_inverse=True)[1]
-        probes = [motion for motion in self._rows if motion.moments.weight >= _LEAST_PROBE_WEIGHT]
+        probes = [motion for motion in self._rows if motion.lasting]
         probes = probes[:: 1 + len(probes) // _PROBES]
         if not probes or people.max() < 2:
             return _LIMIT_FOR_ONE_PERSON

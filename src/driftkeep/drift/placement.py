@@ -153,7 +153,7 @@ class Placement:
 
 
 def _kinds(glimpses: Iterable[Glimpse]) -> int:
-    return len({glimpse.match.concept for glimpse in glimpses})
+    return len({glimpse.match.label for glimpse in glimpses})
 
 
 def _limit(limits: tuple[float, float], glimpses: Sequence[Glimpse]) -> float:

@@ -20,11 +20,11 @@ _COST_OF_DISTANCE = 8.0
 
 
 class Match(NamedTuple):
-    """The poses of a few motions, the cost of taking each, and the likeliest one's concept."""
+    """The poses of a few motions, the cost of taking each, and the likeliest one's label."""
 
     poses: Array
     priors: Array
-    concept: str
+    label: str
     own: bool
 
 
@@ -33,7 +33,7 @@ class _Table:
     looks: Array
     squares: Array
     poses: Array
-    concepts: Array
+    labels: Array
 
 
 class References:
@@ -51,18 +51,18 @@ class References:
     def set_own(self, motions: Sequence[Motion]) -> None:
         self._own = self._table(motions)
 
-    def match(self, look: Array, concept: str | None, only: bool) -> Match | None:
+    def match(self, look: Array, label: str | None, only: bool) -> Match | None:
         """`look` is a stretch's mean of the features in `columns`. None if nothing is like it.
 
-        A stretch that is labelled with a `concept` is held against the subject's own motions, and
-        if `only`, against those of that concept alone.
+        A stretch with a `label` is held against the subject's own motions, and
+        if `only`, against those of that label alone.
         """
         options = []
-        for table in (self._own, None if concept else self._population):
+        for table in (self._own, None if label else self._population):
             if table:
                 distances = (table.squares - 2 * (table.looks @ look) + look @ look) / len(look)
-                if concept is not None:
-                    distances += (_NEVER if only else _OTHER_LABEL) * (table.concepts != concept)
+                if label is not None:
+                    distances += (_NEVER if only else _OTHER_LABEL) * (table.labels != label)
                 least = distances.min()
                 options.append((least - _OWN_ADVANTAGE * (table is self._own), distances, table))
         if not options:
@@ -72,7 +72,7 @@ class References:
         if distances[nearest[0]] > _FAMILIAR:
             return None
         priors = _COST_OF_DISTANCE * (distances[nearest] - distances[nearest[0]])
-        return Match(table.poses[nearest], priors, table.concepts[nearest[0]], table is self._own)
+        return Match(table.poses[nearest], priors, table.labels[nearest[0]], table is self._own)
 
     def _table(self, motions: Sequence[Motion]) -> _Table | None:
         if not motions:
@@ -82,5 +82,5 @@ class References:
             looks,
             np.square(looks).sum(axis=1),
             np.array([motion.pose for motion in motions]),
-            np.array([motion.concept for motion in motions], object),
+            np.array([motion.label for motion in motions], object),
         )

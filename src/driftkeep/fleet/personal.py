@@ -1,10 +1,8 @@
 """A model for each subject, in one folder."""
 
 import hashlib
-import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -78,7 +76,7 @@ def _learn_batch(
         subject = next(iter(recordings)).subject
         path = personal_path(folder, subject)
         try:
-            with _locked_without_trace(path):
+            with store.locked(path):
                 learned.add(_learn_subject(model_in(path), path, recordings, failures))
         except InputError as error:
             failures.append(Failure(subject, str(error)))
@@ -93,14 +91,3 @@ def _learn_subject(
     learned.skipped = len(recordings) - len(left)
     save_if_changed(model, path, learned)
     return learned
-
-
-@contextmanager
-def _locked_without_trace(path: Path) -> Iterator[None]:
-    """The lock file bears the subject's name, which must go when their model is deleted."""
-    with store.locked(path):
-        try:
-            yield
-        finally:
-            if os.name == "posix":
-                path.with_name(f".{path.name}.lock").unlink(missing_ok=True)

@@ -44,7 +44,7 @@ class _Scored(NamedTuple):
 class Hindsight:
     def __init__(self, memory: Memory, question: Question, progress: Callable[[float], None]):
         self.memory, self.question, self.progress = memory, question, progress
-        self.population = memory.settled()
+        self.population = memory.population()
         self.novelty = Novelty(memory.features, memory.motions())
         self.events: list[Event] = []
 

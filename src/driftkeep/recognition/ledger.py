@@ -18,7 +18,8 @@ class Ledger:
     def __init__(self, wearer: Wearer, refusals: list[str]) -> None:
         self._refusals = refusals
         self.marks = np.empty(0, np.uint64)
-        self._labels = np.empty(0, object)
+        self._labels = np.empty(0, np.int16)
+        self._codes: dict[str, int] = {}
         self._new: list[tuple[Array, Array]] = []
         for lesson in wearer.lessons:
             rows, labels = lesson.rows, np.array([m.label for m in lesson.motions], object)
@@ -27,10 +28,13 @@ class Ledger:
 
     def turn_page(self) -> None:
         """Make the windows of the recording that has ended known to later ones."""
-        marks, labels = zip((self.marks, self._labels), *self._new, strict=True)
-        joined = np.concatenate(marks)
-        order = joined.argsort(kind="stable")
-        self.marks, self._labels = joined[order], np.concatenate(labels)[order]
+        if self._new:
+            marks, labels = map(np.concatenate, zip(*self._new, strict=True))
+            order = marks.argsort()
+            codes = [self._codes.setdefault(label, len(self._codes)) for label in labels[order]]
+            places = np.searchsorted(self.marks, marks[order])
+            self.marks = np.insert(self.marks, places, marks[order])
+            self._labels = np.insert(self._labels, places, codes)
         self._new, self._repeating, self._refused = [], True, False
 
     def fresh(self, windows: Windows, labels: Array, name: str, remember: bool) -> Array:
@@ -52,7 +56,8 @@ class Ledger:
         self._repeating = bool(repeating[-1])
         if not seen.any():
             return seen
-        before = self._labels[np.searchsorted(self.marks, windows.seen)]
+        codes = self._labels[np.searchsorted(self.marks, windows.seen)]
+        before = np.array(list(self._codes), object)[codes]
         clash = seen & labelled & (before != labels)
         if (clash & lively).any() and not self._refused:
             first, self._refused = (clash & lively).argmax(), True

@@ -48,6 +48,10 @@ class Lesson:
         return self.key.partition("-")[0]
 
     @property
+    def number(self) -> int:
+        return int(self.key.partition("-")[2])
+
+    @property
     def rows(self) -> Array:
         return np.frombuffer(bytes(self.packed_rows), ROW)
 
@@ -110,7 +114,7 @@ class Lesson:
         )
         rows = lesson.rows
         stray = (rows["motion"] >= count) | (rows["calibration"] >= len(lesson.calibrations))
-        if stray.any() or not lesson.calibrations or not key.partition("-")[2].isdecimal():
+        if stray.any() or not lesson.calibrations or lesson.number < 1:
             raise ValueError("a lesson is damaged")
         return lesson
 

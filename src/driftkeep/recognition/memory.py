@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from driftkeep.contract import Array, Learner, State
 from driftkeep.drift.calibration import Calibration
-from driftkeep.drift.lookalikes import only_resembles
+from driftkeep.drift.lookalikes import Usage
 from driftkeep.drift.monitor import Monitor
 from driftkeep.drift.motions import Motion
 from driftkeep.drift.references import References
@@ -38,10 +38,10 @@ class Memory:
         for wearer in self.wearers.values():
             yield from wearer.meanings.motions
 
-    def settled(self) -> list[Motion]:
-        """Everyone's, in an order that does not depend on the order of learning."""
-        motions = [m for wearer in self.wearers.values() for m in wearer.meanings.compared()]
-        return sorted(motions, key=lambda motion: motion.source)
+    def population(self) -> list[Motion]:
+        """Everyone's lasting motions, whatever the verdicts and the order of learning."""
+        lasting = (motion for motion in self.motions() if motion.lasting)
+        return sorted(lasting, key=lambda motion: motion.source)
 
     def spellings(self) -> dict[str, str]:
         return {label_key(label): label for label in {motion.label for motion in self.motions()}}
@@ -68,9 +68,12 @@ class Memory:
         taught both, it is plain that they are two activities.
         """
         changed = [w for w in self.wearers.values() if len(w.meanings.contexts.stored) > 1]
-        population = self.settled() if changed else []
-        for wearer in changed:
-            mistaken = [m for m in _renamings(wearer) if only_resembles(population, m, m.concept)]
+        usage = Usage(self.population() if changed else [])
+        # All are judged before any is mended, so that their order makes no difference.
+        verdicts = [
+            [m for m in _renamings(w) if usage.only_resembles(m, m.concept)] for w in changed
+        ]
+        for wearer, mistaken in zip(changed, verdicts, strict=True):
             for family, label in [(motion.family, motion.label) for motion in mistaken]:
                 for motion in wearer.meanings.motions:
                     if (motion.family, motion.label) == (family, label):

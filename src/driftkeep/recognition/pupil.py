@@ -1,6 +1,6 @@
 """Follows one subject's sensor through their recordings, and decides when labels are taught."""
 
-from collections import deque
+from collections import Counter, deque
 from datetime import datetime
 from typing import NamedTuple
 
@@ -36,9 +36,11 @@ class Pupil:
         self._order = 0
         self._table: object = None
         self._table_mates: set[str] = set()
+        self._table_so_far: set[str] = set()
+        self._numbers = Counter({lesson.identity: lesson.number for lesson in wearer.lessons})
         self._at_start: Calibration | None = None
 
-    def begin(self, table: object) -> None:
+    def begin(self, known_as: str, name: str, table: object) -> Lesson:
         """A recording begins, from `table`, or with None for one that has a place in time.
 
         The undated recordings of one table have no order in time. So their labels show the ways
@@ -46,10 +48,16 @@ class Pupil:
         within one of them ends with it.
         """
         if table is None or table != self._table:
-            self._table, self._table_mates = table, set()
+            self._table, self._table_mates, self._table_so_far = table, set(), set()
             self._at_start = self.monitor.calibration
         else:
             self._undo_own_change()
+        self._numbers[known_as] += 1
+        lesson = Lesson(f"{known_as}-{self._numbers[known_as]}", name, [self.monitor.calibration])
+        self._table_so_far.add(lesson.key)
+        self.wearer.lessons.append(lesson)
+        self._memory.keep(self.wearer)
+        return lesson
 
     def review(self, lesson: Lesson, origin: datetime | None, tick: Stretch) -> None:
         self._order += 1
@@ -95,13 +103,11 @@ class Pupil:
         """Show the monitor a tick, and say whether the calibration is in doubt."""
         if label is not None and not self.teacher.has_taught(label, but_for=self._table_mates):
             return False  # Whichever way a newly labelled activity points, that is its way.
-        concept = None if label is None else self.teacher.concepts[label]
         weight = len(piece) * self._memory.window_weight
-        here = {*self._table_mates, lesson.key}
-        only_here = label is not None and not self.teacher.has_taught(label, but_for=here)
+        only_here = label is not None and not self.teacher.has_taught(label, self._table_so_far)
         if not only_here:
             self._at_start = None
-        changes = self.monitor.see(place, weight, piece.x, piece.poses, concept, only_here)
+        changes = self.monitor.see(place, weight, piece.x, piece.poses, label, only_here)
         for mount, change in changes:
             since = change.since.at.order if change.since else 0
             for number, held in enumerate(list(self._held)):

@@ -107,7 +107,9 @@ class Take:
 
     def push(self, stretch: Stretch) -> Answers:
         """Answer each window from those before it, and learn it once its tick is complete."""
-        self._lesson = self._lesson or self._begin(identity(stretch.marks, stretch.checks))
+        if not self._lesson:
+            known_as = identity(stretch.marks, stretch.checks)
+            self._lesson = self._pupil.begin(known_as, self._source.name, self._table)
         answers, done = [], 0
         while done < len(stretch):
             count, complete = self._ticker.take(stretch.labels[done:])
@@ -135,16 +137,6 @@ class Take:
         self._review()
         if self._lesson:
             self._pupil.end(self._lesson)
-
-    def _begin(self, known_as: str) -> Lesson:
-        self._pupil.begin(self._table)
-        wearer = self._pupil.wearer
-        earlier = [lesson.key for lesson in wearer.lessons if lesson.identity == known_as]
-        number = max((int(key.partition("-")[2]) for key in earlier), default=0) + 1
-        lesson = Lesson(f"{known_as}-{number}", self._source.name, [self.calibration])
-        wearer.lessons.append(lesson)
-        self._memory.keep(wearer)
-        return lesson
 
     def _answer(self, part: Stretch) -> Answers:
         pupil, session = self._pupil, self._session

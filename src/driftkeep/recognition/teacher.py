@@ -2,13 +2,12 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from driftkeep.contract import Source, State
 from driftkeep.drift import sentences
-from driftkeep.drift.lookalikes import only_resembles
+from driftkeep.drift.lookalikes import Usage
 from driftkeep.drift.meanings import Judge, Verdict
 from driftkeep.drift.motions import Moments, Motion
 from driftkeep.drift.novelty import Novelty
@@ -22,6 +21,7 @@ from driftkeep.recognition.ticks import Stretch, Ticker
 from driftkeep.recognition.wearer import Wearer
 
 _SAME_MOTION, _MOST_MOTIONS_OF_A_LABEL = 0.4, 8
+_WEIGHT_OF_A_REFERENCE = 24  # before then, a recording can't be held against its own beginning
 
 
 @dataclass
@@ -33,8 +33,9 @@ class Classroom:
     refusals: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.population = self.memory.settled()
-        self.concepts = {motion.concept for motion in self.population}
+        self.population = self.memory.population()
+        self.usage = Usage(self.population)
+        self.concepts = {motion.concept for motion in self.memory.motions() if motion.settled}
         self.novelty = Novelty(self.memory.features, self.memory.motions())
 
     def tell(self, event: Event) -> Event:
@@ -45,7 +46,7 @@ class Classroom:
 
 
 class Teacher:
-    """`concepts` gives the concept behind each label that the wearer has taught."""
+    """One wearer's. It keeps `references`, the motions that their sensor is held against."""
 
     def __init__(self, room: Classroom, wearer: Wearer, references: References) -> None:
         self._room, self._memory, self._wearer = room, room.memory, wearer
@@ -55,9 +56,8 @@ class Teacher:
             Ticker(self._memory).close_call,
             self._memory.features.drift_proof,
             self._memory.retell,
-            partial(only_resembles, room.population),
+            room.usage.only_resembles,
         )
-        self.concepts = {motion.label: motion.concept for motion in self.judge.compared}
         self._lessons: dict[str, set[str]] = {}
         for motion in self.judge.compared:
             self._lessons.setdefault(motion.label, set()).add(motion.source.recording)
@@ -95,7 +95,7 @@ class Teacher:
             self._welcome(lesson, motion)
             self._unsettled.pop(motion, None)
         if lesson.motions:
-            self._references.set_own(self.judge.compared)
+            self._refer(lesson)
 
     def _sort(self, lesson: Lesson, label: str, piece: Stretch, began: Place) -> Motion:
         """Add the windows to the lesson's likest motion of that label, or start a new one."""
@@ -124,22 +124,24 @@ class Teacher:
             lesson.switches.append((verdict.switch, self._changed(verdict, began, old_context)))
         if grown := has_grown(motion.windows, windows):
             self._room.novelty.update(motion)
-        if self._welcome(lesson, motion) or (grown and motion.settled):
-            self._references.set_own(self.judge.compared)
+        self._welcome(lesson, motion)
+        if grown and motion.moments.weight >= _WEIGHT_OF_A_REFERENCE:
+            self._refer(lesson)
 
-    def _welcome(self, lesson: Lesson, motion: Motion) -> bool:
-        """Whether the motion has just settled. The first of its concept is a new class."""
+    def _refer(self, lesson: Lesson) -> None:
+        own = [motion for motion in lesson.motions if motion.lasting]
+        for motion in own:
+            self._lessons.setdefault(motion.label, set()).add(lesson.key)
+        self._references.set_own(list(dict.fromkeys(own + self.judge.compared)))
+
+    def _welcome(self, lesson: Lesson, motion: Motion) -> None:
+        """The first motion of a concept to settle is a new class."""
         began = self._unsettled.pop(motion, None) if motion.settled else None
-        if began is None:
-            return False
-        self.concepts[motion.label] = motion.concept
-        self._lessons.setdefault(motion.label, set()).add(lesson.key)
-        if motion.concept not in self._room.concepts:
+        if began and motion.concept not in self._room.concepts:
             self._room.concepts.add(motion.concept)
             sentence = sentences.new_class(str(began), motion.label)
             evidence = {"label": motion.label, "windows": motion.windows}
             lesson.notices.append(self._tell("new_class", began, sentence, evidence))
-        return True
 
     def _changed(self, verdict: Verdict, began: Place, old_context: int) -> Event:
         evidence = {

@@ -32,7 +32,7 @@ class Wearer:
         return list(distinct.values())
 
     def tidy(self) -> None:
-        """Drop lessons that only repeat an earlier one: no labels, no events, no new calibration."""
+        """Drop lessons that only repeat an earlier one: no labels, events or new calibration."""
         known: set[str] = set()
         kept = []
         for lesson in self.lessons:
