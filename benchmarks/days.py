@@ -29,7 +29,19 @@ def day(number=0, rows=DAY):
     return pl.concat(rounds).head(rows)
 
 
-def one_wearer(number=0, rows=DAY):
-    """The same as a single recording on a single clock."""
-    time = (number * DAY + np.arange(rows)) / RATE
-    return day(number, rows).drop("subject", "recording").with_columns(time=time)
+def reshaped(frame, channels, classes):
+    """The same motion on 3, 6 or 45 channels, under 5 or 200 labels."""
+    signal = frame.columns[4:]
+    if channels == 45:
+        names = [f"{kind}_{axis}" for kind in ("acc", "gyro", "mag") for axis in "xyz"]
+        copies = {
+            f"unit{unit}_{name}": pl.col(signal[number % 6]).shift(7 * unit).backward_fill()
+            for unit in range(5)
+            for number, name in enumerate(names)
+        }
+        frame = frame.with_columns(**copies).drop(signal)
+    frame = frame.drop(signal[channels:])
+    label = pl.col("label").replace("upstairs", "downstairs")
+    if classes == 200:
+        label += "-" + (pl.struct("subject", "recording").rle_id() // 2 % 40).cast(pl.String)
+    return frame.with_columns(label)

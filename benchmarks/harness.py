@@ -34,3 +34,8 @@ def best_time(work, repeats=3, clock=time.perf_counter):
         work()
         times.append(clock() - began)
     return min(times)
+
+
+def peak_mebibytes():
+    """This process's peak resident size. `getrusage` would report its parent's."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import Figure, best_time
+from benchmarks.harness import Figure, best_time, peak_mebibytes
 from driftkeep.recordings import Layout, LiveReader, Windower, read, windows
 
 TITLE = "Reading"
@@ -131,6 +131,4 @@ if __name__ == "__main__":
     seconds = best_time(
         lambda: count_windows(sys.argv[1]), repeats=1, clock=getattr(time, sys.argv[2])
     )
-    # getrusage would report the parent's peak, which a child inherits.
-    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    print(seconds, int(peak) / 1024)
+    print(seconds, peak_mebibytes())
