@@ -170,3 +170,13 @@ def test_milliseconds_that_go_round_are_not_the_clock(walk):
     assert walk.is_in(read(frame))
     with pytest.raises(InputError, match="steps backward"):
         read(frame.drop("time"))
+
+
+def test_a_subjects_dated_recordings_come_in_order_of_time(walk, write, tmp_path):
+    months = {"april": 4, "august": 8, "june": None, "march": 3}
+    for name, month in months.items():
+        clock = walk.stamps(began=walk.began.replace(month=month)) if month else walk.time
+        write(f"{name}.csv", "time,x,y,z", clock, walk.acc)
+    write("may.csv", "time,x,y,z", walk.epoch + 60 * 86400 + walk.time, walk.acc)
+    assert [r.name for r in read(tmp_path)] == ["march", "april", "june", "may", "august"]
+    assert [r.name for r in read(tmp_path, subject_from="file")] == [*months, "may"]

@@ -18,6 +18,7 @@ from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_k
 from driftkeep.recordings.merge import lead_of, merged, recorded_together, session_of
 from driftkeep.recordings.naming import make_names_unique, name_of
 from driftkeep.recordings.options import Options
+from driftkeep.recordings.order import in_order_of_time
 from driftkeep.recordings.recording import WEARER, Recording, Recordings
 from driftkeep.recordings.screening import is_optional, screened
 from driftkeep.recordings.sensors import OTHER
@@ -107,10 +108,10 @@ class _Reader:
                 f"there is no signal in {', '.join(map(str, items[:3])) or 'an empty list'}"
                 + "".join(f"\n  {reason}" for reason in self._skipped[:5])
             )
-        built = [self._recording(group) for group in recorded_together(tracks)]
-        recordings = [recording for recording, _ in built]
+        starts = dict(self._recording(group) for group in recorded_together(tracks))
+        recordings = in_order_of_time(list(starts))
         make_names_unique(recordings)
-        self._label(recordings, [start for _, start in built])
+        self._label(recordings, [starts[recording] for recording in recordings])
         for guess in self._guesses.values():
             guess["channels"] = list(guess["channels"])
         notes = [f"skipped: {reason}" for reason in self._skipped] + self._notes

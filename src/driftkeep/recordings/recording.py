@@ -87,7 +87,7 @@ class Recording:
 
 
 class Recordings(Sequence[Recording]):
-    """Recordings in the order of their files.
+    """Recordings in the order of their files, but each subject's dated ones in order of time.
 
     `notes` says what was skipped or mended, and `guesses` how each file was understood.
     """
