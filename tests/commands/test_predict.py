@@ -109,3 +109,18 @@ def test_a_phone_export_teaches_and_another_is_recognised(cli):
     bouts = pl.read_csv(said.stdout.encode())
     assert bouts["activity"].str.to_lowercase().to_list() == ["jogging", "walking", "sitting"]
     assert (bouts["end"] - bouts["start"]).to_list() == pytest.approx([12] * 3, abs=2)
+
+
+@pytest.mark.parametrize(("step", "status"), [(None, 2), (1e-5, 2), (0.1, 0)])
+def test_a_feature_table_takes_a_target_in_both_commands(cli, step, status):
+    rows = pl.int_range(300, eager=True)
+    table = pl.DataFrame({"price": (rows * 7.3).sin(), "load": (rows * 2.1).cos()})
+    if step:
+        table = table.with_columns(seconds=step * rows)
+    table.with_columns(up=pl.col("price") > 0).write_csv("prices.csv")
+    assert "--target" in cli("learn", "prices.csv", "--model", "no.dk", status=status).stderr
+    cli("learn", "prices.csv", "--model", "t.dk", "--target", "up")
+    predict = ("predict", "prices.csv", "--model")
+    assert cli(*predict, "t.dk", "--target", "up").stdout == cli(*predict, "t.dk").stdout
+    assert "as a feature" in cli(*predict, "t.dk", "--target", "load", status=2).stderr
+    assert "feature tables" in cli(*predict, "me.dk", "--target", "up", status=2).stderr

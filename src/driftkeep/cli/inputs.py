@@ -51,7 +51,7 @@ def check_windows(outcome: "Outcome", data: "Recordings", window: float) -> None
         longest = max(recording.duration for recording in data)
         raise InputError(
             f"the data holds no whole window, which takes {window:g} s with no gap "
-            f"(the longest recording is {longest:,.2f} s)"
+            f"(the longest recording is {longest:,.2f} s); a new model can take a shorter --window"
         )
     used = set(outcome.predictions["recording"].unique())
     if unused := [recording.name for recording in data if recording.name not in used]:

@@ -121,7 +121,7 @@ def _learn_recordings(
     if not facts["labelled_windows"]:
         note(
             "No window has one label throughout, so no activity was learned. Labels come from a "
-            "column, --labels FILE or --label NAME."
+            "column, --labels FILE or --label NAME. A feature table needs --target COLUMN."
         )
 
 

@@ -36,6 +36,9 @@ def predict(
         int | None, Option(metavar="N", help="Use earlier meanings; `info` lists the contexts.")
     ] = None,
     report: Report = None,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="A feature table's target. It is never read.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     reading: Keywords,
@@ -61,7 +64,11 @@ def predict(
     if loaded is not None and not isinstance(loaded, Recognizer):
         unfit = {"bouts": bouts, "context": context, "report": report, **sharing}
         inputs.refuse_flags("is not for feature tables", **unfit)
+        if target in getattr(loaded, "feature_names_in_", ()):
+            raise InputError(f"{model} reads {target!r} as a feature, so it can't be the --target")
         predict_table(files, loaded, out, **reading)
+    elif target is not None:
+        raise InputError(f"--target is for feature tables, and {model} is for recordings")
     elif loaded and not loaded.classes:
         raise InputError(f"{model} knows no activity yet; first let it learn data with labels")
     elif loaded and not is_fleet(files, personal=False, **sharing, reading=reading):

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_CHANNELS, MAX_WINDOW_SAMPLES
+from driftkeep.recordings.options import OR_A_TABLE
 
 INERTIAL_RATE = 50.0
 """Body motion has next to no power above half of this, in Hz."""
@@ -54,9 +55,11 @@ class Layout:
                 f"a model takes 1 to {MAX_CHANNELS} channels, not {len(self.channels)}"
             )
         if not _SHORTEST_WINDOW <= self.length <= MAX_WINDOW_SAMPLES:
+            inertial = any(map(_INERTIAL.fullmatch, self.channels))
             raise InputError(
                 f"a window of {self.window:g} s holds {self.length:,} samples at {self.rate:g} Hz, "
                 f"and must hold {_SHORTEST_WINDOW} to {MAX_WINDOW_SAMPLES:,}; change --window"
+                + ("" if inertial else f". {OR_A_TABLE}")
             )
 
     @property

@@ -10,6 +10,8 @@ from driftkeep.errors import InputError
 from driftkeep.recordings.moments import zone_named
 from driftkeep.recordings.names import SENSOR_KINDS, UNITS, unit_named
 
+OR_A_TABLE = "If its rows are features and not samples, learn it with --target COLUMN"
+
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

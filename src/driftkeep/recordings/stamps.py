@@ -13,7 +13,7 @@ from driftkeep.errors import InputError
 from driftkeep.recordings import moments
 from driftkeep.recordings.clock import Pace
 from driftkeep.recordings.names import BOOKKEEPING, LOCATION, UNITS
-from driftkeep.recordings.options import Options
+from driftkeep.recordings.options import OR_A_TABLE, Options
 from driftkeep.recordings.sheets import Schema, Sheet
 
 EPOCH_RANGE = (9.4e8, 2.6e9)
@@ -252,7 +252,7 @@ def counted_timebase(sheet: Sheet, options: Options) -> Timebase:
     if not rate:
         raise InputError(
             f"{sheet.name} has no time column and states no rate; give --rate in Hz, "
-            "or --time-column"
+            f"or --time-column. {OR_A_TABLE}"
         )
     parts = [
         re.search(rf"(?im)^start {p}\W+([^,;\t\r\n]+)", sheet.preamble) for p in ("date", "time")
