@@ -342,3 +342,14 @@ def test_devices_that_take_turns_are_separate_recordings(walk):
     data = read(both.sort("time", maintain_order=True))
     assert [recording.name for recording in data] == ["hip", "arm"]
     assert walk.is_in(data[1:])
+
+
+def test_dated_files_named_for_places_on_the_body_are_one_recording(walk, write, tmp_path):
+    for folder, clock in (("dated", walk.stamps()), ("undated", walk.time)):
+        write(f"{folder}/acc_wrist.csv", "time,x,y,z", clock, walk.acc)
+        write(f"{folder}/acc_ankle.csv", "time,x,y,z", clock, -walk.acc)
+    frame = read(tmp_path / "dated").to_frame()
+    np.testing.assert_allclose(frame["wrist_acc_y"], walk.acc[:, 1], atol=1e-5)
+    np.testing.assert_allclose(frame["ankle_acc_y"], -walk.acc[:, 1], atol=1e-5)
+    assert [recording.channels[0] for recording in read(tmp_path / "undated")] == ["acc_x"] * 2
+    assert walk.is_in(read(tmp_path / "dated/acc_wrist.csv"), ("acc_x", "acc_y", "acc_z"))

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from driftkeep import InputError
-from driftkeep.recordings import read
+from driftkeep.recordings import read, read_table
 
 EXPECTED = ["Walking"] * 200 + [None] * 100 + ["sit down"] * 300
 
@@ -122,3 +122,51 @@ def test_intervals_go_to_their_own_subject(walk):
 def test_bad_intervals_are_named(walk, write, text, message):
     with pytest.raises(InputError, match=message):
         read(walk.frame(), labels=write("marks.csv", text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start_sample,end_sample,label\n0,200,Walking\n300,600,sit down",
+        "onset\tduration\ttrial_type\n0\t4\tWalking\n6\t6\tsit down",
+        "time,seconds_elapsed,text,press_ms\n1710498030000,0,Walking,80\n"
+        "1710498034000,4,unknown,70\n1710498036000,6,sit down,90",
+    ],
+)
+def test_label_files_of_other_tools(walk, tmp_path, text):
+    (tmp_path / "labels.csv").write_text(text)
+    frame = walk.frame().with_columns(pl.col("time") + walk.epoch)
+    assert labels_of(read(frame, labels=tmp_path / "labels.csv")) == EXPECTED
+
+
+def test_numbers_of_samples_hold_across_a_gap(walk):
+    frame = walk.frame().with_columns(time=walk.time + 100 * (walk.time > 2))
+    labels = {"start_index": [0, 300], "end_index": [200, 600], "label": ["Walking", "sit down"]}
+    assert labels_of(read(frame, labels=labels)) == EXPECTED
+
+
+def test_unnamed_numbers_of_samples_are_not_taken_for_seconds(walk):
+    seconds = [(0, 4, "Walking"), (6, 12, "sit down")]
+    assert labels_of(read(walk.frame(), labels=seconds)) == EXPECTED
+    with pytest.raises(InputError, match="start_sample"):
+        read(walk.frame(), labels=[(0, 200, "Walking"), (300, 600, "sit down")])
+
+
+def test_a_table_of_files_labels_each_whole(walk, tmp_path):
+    for name in "abc":
+        walk.frame().write_csv(tmp_path / f"{name}.csv")
+    data = read(tmp_path, labels={"file": ["b.csv", "a"], "label": ["run", "sit"]})
+    assert labels_of(data) == ["sit"] * 600 + ["run"] * 600 + [None] * 600
+
+
+def test_unknown_is_a_class_only_in_a_feature_table(walk):
+    frame = walk.frame(label=["Unknown"] * 600)
+    assert set(labels_of(read(frame))) == {None}
+    assert set(read_table(frame).target) == {"Unknown"}
+
+
+def test_recordings_can_be_joined_but_not_labelled_again(walk):
+    data = read(walk.frame())
+    assert list(read([data, data[0]])) == [data[0]] * 2
+    with pytest.raises(InputError, match="label="):
+        read(data, label="run")

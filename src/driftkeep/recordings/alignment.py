@@ -19,7 +19,8 @@ _ZONE_OFFSETS = sorted(np.arange(-12, 14.5, 0.5) * 3600, key=abs)
 class Times:
     """Starts and ends as `(2, n)` seconds.
 
-    `kind` is "number" (of no stated unit), "seconds", "time" or "date". `short` if like 1:30.
+    `kind` is "number" (of no stated unit), "seconds", "rows", "time" or "date". `short` if
+    like 1:30.
     """
 
     seconds: Array
@@ -37,6 +38,8 @@ def line_up(
     times that name none.
     """
     origin, times = recording.origin, readings[0]
+    if times.kind == "rows":
+        return _times_of_rows(times.seconds, recording), False
     if times.kind == "date" and origin is None:
         raise InputError(
             f"it gives dates, but those of {recording.name} are unknown; give --date-order, or "
@@ -59,7 +62,24 @@ def line_up(
             f"it lines up with {recording.name} in more than one way; write whole dates, and "
             "give --timezone for the times that name no zone, or --date-order"
         )
+    as_rows = _fit(times.seconds, recording.rows) if times.kind == "number" else 0
+    if as_rows > max(0.5, 4 * fits.max()) and fits.max() > 0:
+        raise InputError(
+            f"its numbers fit {recording.name} far better as samples than as seconds; say which "
+            "by calling the columns start_sample and end_sample, or start_s and end_s"
+        )
     return best, is_dated
+
+
+def _times_of_rows(rows: Array, recording: Recording) -> Array:
+    """Looked up, since a gap or a wandering clock puts a row far from its number over the rate."""
+    times = recording.duration + (rows - recording.rows + 1).clip(1) / recording.track.pace.rate
+    first = 0
+    for chunk in recording.track.chunks():
+        here = (rows < first + len(chunk)) & (rows >= first)
+        times[here] = chunk.time[rows[here].astype(int) - first]
+        first += len(chunk)
+    return np.where(rows < 0, 0, times)
 
 
 def _elapsed(times: Times, recording: Recording, start: float) -> Iterator[Array]:

@@ -34,7 +34,9 @@ def as_text(value: object) -> str:
 class Vocabulary:
     """Numbers labels in order of appearance, and keeps the first spelling of each."""
 
-    def __init__(self) -> None:
+    def __init__(self, unknown_is_a_class: bool = False) -> None:
+        # A recogniser answers "unknown" itself, and loggers write it for whatever they can't tell.
+        self._no_label = _NO_LABEL if unknown_is_a_class else _NO_LABEL | {"unknown"}
         self.names: list[str] = []
         self._codes: dict[str, int] = {}
 
@@ -42,7 +44,7 @@ class Vocabulary:
         """The label's number, or -1 for None and the usual ways to write that there is none."""
         text = "" if label is None else as_text(label)
         key = label_key(text)
-        if key in _NO_LABEL:
+        if key in self._no_label:
             return UNLABELLED
         if key not in self._codes:
             if len(self.names) == MAX_CLASSES:

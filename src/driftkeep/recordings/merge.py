@@ -70,7 +70,8 @@ def _with_partners(groups: list[list[Track]]) -> list[list[Track]]:
 def _belong(one: Sequence[Track], other: Sequence[Track], named_alike: bool) -> bool:
     first, second = one[0], other[0]
     both_dated = first.epoch is not None and second.epoch is not None
-    if _sensors(one) & _sensors(other) and not (named_alike and _are_versions(*one, *other)):
+    twice = _sensors(one, both_dated) & _sensors(other, both_dated)
+    if twice and not (named_alike and _are_versions(*one, *other)):
         return False
     begin = _offset(second, first)
     shared = min(first.tally.duration, begin + second.tally.duration) - max(0, begin)
@@ -79,8 +80,13 @@ def _belong(one: Sequence[Track], other: Sequence[Track], named_alike: bool) -> 
     return shared > (0.5 * min(durations) if both_dated or named_alike else 0.8 * max(durations))
 
 
-def _sensors(tracks: Sequence[Track]) -> set[object]:
-    return {sensor.identity for track in tracks for sensor in track.sensors}
+def _sensors(tracks: Sequence[Track], dated: bool) -> set[object]:
+    """Without dates, left.csv and right.csv may as well be two gestures as two wrists."""
+    return {
+        (replace(sensor, place=()) if sensor.placed_by_file and not dated else sensor).identity
+        for track in tracks
+        for sensor in track.sensors
+    }
 
 
 def _are_versions(*tracks: Track) -> bool:

@@ -73,6 +73,10 @@ SURROUNDINGS = _set(
     "quat quaternion orientation attitude euler roll pitch yaw azimuth compass light lux "
     "barometer proximity microphone sound humidity network wifi bluetooth brightness pedometer"
 )
+WORN_AT = _set(
+    "wrist ankle hip waist chest thigh shank foot arm forearm leg back trunk torso head pocket "
+    "left right"
+)
 FAST_BODY = _set("emg semg ecg ekg eeg eog exg ppg bvp")
 SLOW_BODY = _set("hr heart heartrate bpm eda gsr temp temperature resp respiration spo ibi")
 _SIDE_FILES = _set(
@@ -200,7 +204,7 @@ _ROLES = {
     "subject": "subject user participant person patient wearer volunteer subj sub pid proband id",
     "recording": "recording trial session rec experiment exp segment clip file filename run device",
     "label": "label labels activity activities class gt groundtruth annotation gesture exercise "
-    "action act posture behaviour behavior target category",
+    "action act posture behaviour behavior target category trialtype",
     "sensor": "sensor type",
     "start": "start begin from onset started starts beginning",
     "end": "end stop to offset finish until ended ends",

@@ -1,5 +1,6 @@
 """`read`: files and frames to recordings."""
 
+import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -73,22 +74,31 @@ def read(
     (('acc_x', 'acc_y', 'acc_z'), 1.98)
     """
     options = Options(labels=labels, label=label, subject=subject, rate=rate, **overrides)
-    if isinstance(source, Recordings):
-        return source
-    items = list(source) if isinstance(source, list | tuple | set | Iterator) else [source]
-    if items and all(isinstance(item, Recording) for item in items):
-        return Recordings(items)
-    if len(items) > 1 and isinstance(items[0], list | tuple):
-        items = [np.array(items, object)]
-    elif (
-        len(items) > 1
-        and isinstance(items[0], Mapping)
-        and all(map(np.isscalar, items[0].values()))
-    ):
-        items = [items]
+    items = _items(source)
+    if isinstance(source, Recordings) or (items and all(isinstance(i, Recording) for i in items)):
+        if given := [k for k, v in vars(options).items() if v is not None and k != "ignore_labels"]:
+            raise InputError(f"these recordings are read already; give {given[0]}= to that `read`")
+        return source if isinstance(source, Recordings) else Recordings(items)
     # Damaged numbers overflow on their way to being refused or counted as missing.
     with np.errstate(all="ignore"):
         return _Reader(options).read(items)
+
+
+def _items(source: Any) -> list[Any]:
+    """The paths, tables and recordings in `source`. A list of rows is one table."""
+    if isinstance(source, io.IOBase):
+        raise InputError("give the file's path, or a frame, in place of an open file")
+    several = isinstance(source, list | tuple | set | Iterator)
+    items = list(source) if several else [source]
+    if len(items) > 1 and _is_row(items[0]):
+        return [items]
+    return [r for item in items for r in (item if isinstance(item, Recordings) else [item])]
+
+
+def _is_row(item: Any) -> bool:
+    if isinstance(item, Mapping):
+        return all(map(np.isscalar, item.values()))
+    return isinstance(item, list | tuple)
 
 
 class _Reader:

@@ -42,6 +42,7 @@ class Sensor:
     place: tuple[str, ...] = ()
     unit: str | None = None
     canonical: bool = False
+    placed_by_file: bool = False
 
     @property
     def moves(self) -> bool:
@@ -141,7 +142,10 @@ def _triaxial(sheet: Sheet, options: Options, by_axis: dict[str, str]) -> Sensor
     if kind == "gyro" and _kind_by_unit(name) == "acc":
         kind = "acc"
     canonical = all(_CANONICAL.fullmatch(sheet.name_of(column).clean) for column in columns)
-    return Sensor(sheet.name, kind, columns, axes, name.place, name.unit, canonical)
+    in_file_name = sheet.file.name.words if sheet.file and not name.place else ()
+    worn = tuple(word for word in in_file_name if word in names.WORN_AT)
+    place = name.place or worn
+    return Sensor(sheet.name, kind, columns, axes, place, name.unit, canonical, bool(worn))
 
 
 def _kind_by_unit(name: Name) -> str | None:

@@ -185,6 +185,8 @@ def frame_sheet(table: Any, options: Options, name: str) -> Sheet:
 
 def renamed(table: Any, options: Options, name: str) -> tuple[pl.DataFrame | pl.LazyFrame, bool]:
     """A table in memory under the names of `column_names`, and whether it had names of its own."""
+    if isinstance(table, list | tuple) and table and isinstance(table[0], list | tuple):
+        table = np.array(table, object)
     has_header = not isinstance(table, np.ndarray) or table.dtype.names is not None
     if hasattr(table, "iloc"):
         has_header = not all(isinstance(column, int) for column in getattr(table, "columns", "-"))

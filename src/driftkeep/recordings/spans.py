@@ -19,6 +19,8 @@ from driftkeep.recordings.options import Options
 from driftkeep.recordings.recording import Recording
 from driftkeep.recordings.sheets import Sheet, listing
 
+_ROW_WORDS = frozenset({"sample", "samples", "index", "idx", "row", "rows"})
+
 
 class Spans:
     """The rows of a label table: start, end or duration, label, and perhaps whose they are."""
@@ -31,10 +33,11 @@ class Spans:
             codes = np.array([vocabulary.code(label) for label in table[roles["label"]]])
         except InputError as error:
             raise InputError(f"{sheet.name}: {error}") from None
-        timed = table.select(roles[role] for role in ("start", "end") if role in roles)
+        timed = [roles[role] for role in ("start", "end") if role in roles]
         # Where each label lasts until the next, an empty one ends the one before.
         used = (codes != UNLABELLED) | ("end" not in roles and "duration" not in roles)
-        used &= timed.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+        filled = pl.any_horizontal(pl.col(timed or roles["label"]).is_not_null())
+        used &= table.select(filled).to_series().to_numpy()
         self._table, self._codes = table.filter(used), codes[used]
         self._lines = np.flatnonzero(used) + sheet.first_row
         if not len(self._table):
@@ -121,6 +124,8 @@ class Spans:
         yield from (other for other in found[1:] if (other.seconds != found[0].seconds).any())
 
     def _times(self, order: str) -> Times:
+        if "start" not in self._roles:
+            return Times(np.tile([[0], [np.inf]], len(self._codes)), "rows")
         starts = self._column("start", order)
         if "end" in self._roles:
             ends = self._column("end", order).seconds[0]
@@ -145,10 +150,12 @@ class Spans:
         if self._table[column].dtype == pl.Duration:
             texts = (self._table[column].dt.total_microseconds() / moments.MICRO).cast(pl.String)
         numbers = self._sheet.typed(texts.alias(column).to_frame(), share=0)[column].to_numpy()
-        unit = self._sheet.name_of(column).unit
+        name = self._sheet.name_of(column)
         if np.isfinite(numbers).all():
-            size = UNITS["time"].get(unit or "")
-            return Times(numbers[None] / (size or 1), "seconds" if size else "number")
+            if size := UNITS["time"].get(name.unit or ""):
+                return Times(numbers[None] / size, "seconds")
+            counts_rows = name.has(_ROW_WORDS) and "time" not in name.words
+            return Times(numbers[None], "rows" if counts_rows else "number")
         found = [moments.parse_moment(text or "", order) for text in texts]
         if None in found:
             unread = [n for n, moment in enumerate(found) if not moment]
@@ -165,24 +172,30 @@ class Spans:
 def _find_roles(sheet: Sheet) -> dict[str, str]:
     head, free = sheet.head, list(sheet.head.columns)
     roles = {}
-    for role in ("start", "end", "duration", "subject", "recording", "label"):
+    for role in ("start", "end", "duration", "label", "subject", "recording"):
         if column := find_role(sheet, role, free):
             roles[role] = free.pop(free.index(column))
     filled = [column for column in free if head[column].count()]
     timed = [c for c in filled if head[c].dtype != pl.String or _holds_times(head[c])]
     dates = [column for column in timed if sheet.name_of(column).clean in ("date", "day")]
     timed = [column for column in timed if column not in dates]
+    words = [column for column in filled if column not in timed and column not in dates]
+    # A log of annotations may give each moment on two clocks.
+    elapsed = [head[c] for c in timed[1:] if "elapsed" in sheet.name_of(c).words]
+    if any(clock.is_sorted() and clock.is_unique().all() for clock in elapsed):
+        timed = timed[:1]
     start = roles.get("start") or next(iter(timed), None)
     if dates and start and _holds_times(head[dates[0]]) and _holds_times_of_day(head[start]):
         roles["date"] = dates[0]
     if "start" not in roles and len(timed) in (1, 2):
         roles |= zip(("start", "end"), timed, strict=False)
-    words = [column for column in filled if column not in timed and column not in dates]
     if "label" not in roles and len(words) == 1:
         roles["label"] = words[0]
-    if "start" not in roles or "label" not in roles:
+    whole = not timed and roles.keys() - {"subject"} == {"recording", "label"}
+    if not whole and not {"start", "label"} <= roles.keys():
         raise InputError(
-            f"{sheet.name} needs the columns start, end and label, and has {listing(head.columns)}"
+            f"{sheet.name} needs the columns start, end and label, or file and label, and has "
+            f"{listing(head.columns)}. Labels for single samples go in a column of the signal"
         )
     return roles
 

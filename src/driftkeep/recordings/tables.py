@@ -43,7 +43,7 @@ def read_table(source: Any, target: str | None = None, **overrides: Any) -> Tabl
         return Table(frame, None)
     values = frame[column]
     if values.dtype in (pl.String, pl.Categorical, pl.Enum):
-        vocabulary = Vocabulary()
+        vocabulary = Vocabulary(unknown_is_a_class=True)
         try:
             codes = encode(values, vocabulary.code)
         except InputError as error:
