@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -143,3 +144,9 @@ def test_erf_units_that_run_away_keep_a_finite_error():
         curves = Committee(eta=6).solve([1000])
     assert curves.diverged_at < 1000
     assert 0 < curves.error[0] < 1
+
+
+@pytest.mark.parametrize("model", [Committee(noise="wave:0,1,5"), LVQ(prior=0.7)])
+def test_a_model_can_be_sent_to_another_process(model):
+    twin = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(twin.solve([3]).error, model.solve([3]).error)

@@ -17,6 +17,7 @@ from driftkeep.cli.theory_options import (
     with_model,
 )
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_ALPHA
 
 app = typer.Typer(
     help="Solve and simulate online learning under drift. Time is α = steps / N.",
@@ -212,7 +213,7 @@ def _times(until: float, alphas: str | None) -> list[float]:
     from driftkeep.theory import checks
 
     if alphas is None:
-        alphas = f"0:{checks.positive('--until', until, checks.MAX_ALPHA)}:101"
+        alphas = f"0:{checks.positive('--until', until, MAX_ALPHA)}:101"
     return numbers("--alphas", alphas)
 
 

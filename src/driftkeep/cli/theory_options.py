@@ -13,12 +13,12 @@ from typer import Option
 
 from driftkeep.cli.console import note, print_json, say
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_RANGE_VALUES
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-_MOST_VALUES = 1_000_000
 _SCHEDULE = "A number, corners in time such as 0:0.5,20:0.8, or wave:LOW,HIGH,PERIOD."
 
 
@@ -80,15 +80,15 @@ def numbers(name: str, text: str) -> list[float]:
         match text.lower().split(":"):
             case [listed]:
                 return [float(part) for part in listed.replace(",", " ").split()]
-            case [first, last, count] if 0 < int(count) <= _MOST_VALUES:
+            case [first, last, count] if 0 < int(count) <= MAX_RANGE_VALUES:
                 return _tidy(np.linspace(float(first), float(last), int(count)))
-            case [first, last, count, "log"] if 0 < int(count) <= _MOST_VALUES:
+            case [first, last, count, "log"] if 0 < int(count) <= MAX_RANGE_VALUES:
                 return _tidy(np.geomspace(float(first), float(last), int(count)))
     except ValueError:
         pass
     raise InputError(
         f"{name} must be numbers such as 1,2,5, or FIRST:LAST:COUNT, or FIRST:LAST:COUNT:log "
-        f"(up to {_MOST_VALUES:,} of them), not {text!r}"
+        f"(up to {MAX_RANGE_VALUES:,} of them), not {text!r}"
     )
 
 

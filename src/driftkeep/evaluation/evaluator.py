@@ -22,8 +22,7 @@ from driftkeep.evaluation.results import Evaluation, Run
 from driftkeep.evaluation.splits import plan_split
 from driftkeep.evaluation.stages import column_named, plan_stages
 from driftkeep.evaluation.trial import Course, learn_at_once, learn_stages
-
-MAX_SEEDS = 1_000
+from driftkeep.limits import MAX_SEEDS
 
 
 def evaluate(

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered, stage_column
+from driftkeep.limits import MAX_STAGES
 
 KINDS = ("class", "subject", "recording", "time")
-MAX_STAGES = 1_000
 _SHUFFLED = ("class", "subject")
 _USUAL_MOST_STAGES = 100
 _USUAL_PERIODS = 5

@@ -8,15 +8,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-
-MAX_UNITS = 256
-MAX_RELU_EQUATION_UNITS = 100
-MAX_SETTING = 1e6
-MAX_ALPHA = 1e12
-MAX_RUNS = 1_000_000
-MAX_STEPS = 10**13
-MAX_STORED_NUMBERS = 200_000_000
-MAX_SWEEP_POINTS = 100_000
+from driftkeep.limits import MAX_ALPHA, MAX_SETTING, MAX_STORED_NUMBERS
 
 
 def number(name: str, value: Any, low: float = 0.0, high: float = MAX_SETTING) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.learners.committee import ERF, activation_code
-from driftkeep.theory import checks
+from driftkeep.limits import MAX_RELU_EQUATION_UNITS, MAX_SETTING
 from driftkeep.theory.averages import committee_slopes, generalisation_error
 from driftkeep.theory.curves import Curves
 from driftkeep.theory.model import Model
@@ -48,7 +48,7 @@ class Committee(Model):
         self.kind = activation_code(activation)
         self.activation = activation.lower()
         self.saturates = self.kind == ERF
-        self.schedule = schedule_of("noise", noise, checks.MAX_SETTING)
+        self.schedule = schedule_of("noise", noise, MAX_SETTING)
 
     def twins(self) -> tuple[Array, Array]:
         R, Q = self.R, self.Q
@@ -65,9 +65,8 @@ class Committee(Model):
         return Curves(alphas, R, Q, generalisation_error(self.kind, R, Q), diverged_at)
 
     def _learning_slopes(self, R: Array, Q: Array, alpha: float) -> tuple[Array, Array]:
-        if self.kind != ERF and self.K + self.M > checks.MAX_RELU_EQUATION_UNITS:
+        if self.kind != ERF and self.K + self.M > MAX_RELU_EQUATION_UNITS:
             raise InputError(
-                f"the ReLU equations take K + M up to {checks.MAX_RELU_EQUATION_UNITS}: "
-                "simulate instead"
+                f"the ReLU equations take K + M up to {MAX_RELU_EQUATION_UNITS}: simulate instead"
             )
         return committee_slopes(self.kind, R, Q, self.eta, self.schedule.at(alpha))

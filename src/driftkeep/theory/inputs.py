@@ -7,6 +7,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_STEPS
 from driftkeep.theory import checks
 
 
@@ -16,7 +17,7 @@ def standardised(inputs: Any, n: int | None) -> Array:
     Without `inputs` there are no rows, and `n` columns.
     """
     if inputs is None:
-        return np.empty((0, checks.whole("n", 1000 if n is None else n, 1, checks.MAX_STEPS)))
+        return np.empty((0, checks.whole("n", 1000 if n is None else n, 1, MAX_STEPS)))
     table = checks.numbers("inputs", _as_rows(inputs), 2)
     if n not in (None, table.shape[1]):
         raise InputError(f"n is {n}, but the inputs have {table.shape[1]} columns: leave n out")

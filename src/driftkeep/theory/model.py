@@ -3,6 +3,7 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -97,6 +98,10 @@ class Model(ABC):
     @abstractmethod
     def _learning_slopes(self, R: Array, Q: Array, alpha: float) -> tuple[Array, Array]:
         """The slopes without drift and decay."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Schedules are closures, which `pickle` refuses, so a model travels as its settings."""
+        return partial(type(self), **self.settings), ()
 
     def __repr__(self) -> str:
         given = (f"{name}={value!r}" for name, value in self.settings.items() if value is not None)

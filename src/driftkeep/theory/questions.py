@@ -9,6 +9,7 @@ from scipy.optimize import minimize_scalar
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_ALPHA
 from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves, DivergenceWarning
 from driftkeep.theory.equations import integrate
@@ -87,10 +88,10 @@ def plateau_of(curves: Curves) -> float:
 
 def _horizon(model: Model, until: float | None) -> float:
     if until is not None:
-        return checks.positive("until", until, checks.MAX_ALPHA)
+        return checks.positive("until", until, MAX_ALPHA)
     if model.schedule.varies:
         raise InputError("learning never settles under a schedule: give a time `until`")
-    return min(_FOREVER / (model.eta or 1), checks.MAX_ALPHA)
+    return min(_FOREVER / (model.eta or 1), MAX_ALPHA)
 
 
 def _ending(model: Model, until: float | None, window: float) -> Curves:

@@ -9,6 +9,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_ALPHA
 from driftkeep.theory import checks
 
 Varying = float | str | Sequence[Sequence[float]] | Callable[[float], float]
@@ -70,7 +71,7 @@ def _through(name: str, corners: Array, high: float) -> Schedule:
 
 def _wave(name: str, first: float, second: float, period: float, high: float) -> Schedule:
     first, second = (checks.number(name, value, 0, high) for value in (first, second))
-    pace = math.pi / checks.positive("the period", period, checks.MAX_ALPHA)
+    pace = math.pi / checks.positive("the period", period, MAX_ALPHA)
     return Schedule(
         lambda alpha: first + (second - first) * math.sin(pace * alpha) ** 2, shortest=period / 4
     )

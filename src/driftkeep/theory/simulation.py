@@ -10,6 +10,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_RUNS, MAX_STEPS
 from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves
 from driftkeep.theory.draws import streams_for
@@ -37,7 +38,7 @@ def run_many(
     jobs: int | None = None,
 ) -> Curves:
     """`Model.simulate`, without its warning."""
-    runs, seed = checks.whole("runs", runs, 1, checks.MAX_RUNS), checks.whole("seed", seed, 0)
+    runs, seed = checks.whole("runs", runs, 1, MAX_RUNS), checks.whole("seed", seed, 0)
     jobs = jobs if jobs is None else checks.whole("jobs", jobs, 1)
     by_chain = _wants_chain(model, method, inputs)
     table = standardised(inputs, n)
@@ -86,9 +87,9 @@ def _check_size(model: "Model", n: int, by_chain: bool, last: float) -> None:
         )
     if not by_chain:
         checks.fits_in_memory(2 * (K + 2 * M) * n)
-    if last * n > checks.MAX_STEPS:
+    if last * n > MAX_STEPS:
         raise InputError(
-            f"α = {last:g} at n = {n} is over {checks.MAX_STEPS:g} steps: solve the equations"
+            f"α = {last:g} at n = {n} is over {MAX_STEPS:g} steps: solve the equations"
         )
 
 

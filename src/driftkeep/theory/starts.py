@@ -6,6 +6,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_UNITS
 from driftkeep.theory import checks
 
 PRESETS = ("perturbed", "aligned", "A", "B", "C")
@@ -16,8 +17,8 @@ def starting_overlaps(
     R: Any, Q: Any, start: str | None, K: int | None, M: int | None, default: str
 ) -> tuple[Array, Array]:
     """The given overlaps, or those of a preset for K students and M teachers (2 by default)."""
-    K = K if K is None else checks.whole("K", K, 1, checks.MAX_UNITS)
-    M = M if M is None else checks.whole("M", M, 1, checks.MAX_UNITS)
+    K = K if K is None else checks.whole("K", K, 1, MAX_UNITS)
+    M = M if M is None else checks.whole("M", M, 1, MAX_UNITS)
     if R is None and Q is None:
         R, Q = _preset(default if start is None else start, K or 2, M or 2)
     elif R is None or Q is None or start is not None:
@@ -29,7 +30,7 @@ def starting_overlaps(
             f"for K = {K} students and M = {M} teachers, R must be {K} × {M} and Q {K} × {K}, "
             "not {} × {} and {} × {}".format(*R.shape, *Q.shape)
         )
-    checks.whole("the number of students or teachers", max(K, M), 1, checks.MAX_UNITS)
+    checks.whole("the number of students or teachers", max(K, M), 1, MAX_UNITS)
     checks.number("the largest overlap", float(max(np.abs(R).max(), np.abs(Q).max())))
     _check_that_vectors_exist(R, Q)
     return R, (Q + Q.T) / 2

@@ -11,6 +11,7 @@ import numpy as np
 
 from driftkeep import parallel
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_SWEEP_POINTS
 from driftkeep.theory import checks
 from driftkeep.theory.model import Model
 from driftkeep.theory.questions import plateau_of, whole_curve
@@ -46,7 +47,7 @@ def sweep(
     if "n" in axes and until is None:
         raise InputError("a sweep with simulations needs the time `until` at which they stop")
     size = math.prod(map(len, axes.values()))
-    checks.whole("the number of points in a sweep", size, 1, checks.MAX_SWEEP_POINTS)
+    checks.whole("the number of points in a sweep", size, 1, MAX_SWEEP_POINTS)
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     tasks = [_task(model, **point) for point in points]
     outcomes = []
@@ -60,7 +61,7 @@ def sweep(
 def _values(name: str, given: Any) -> list[Any]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         return [given]
-    values = list(itertools.islice(given, checks.MAX_SWEEP_POINTS + 1))
+    values = list(itertools.islice(given, MAX_SWEEP_POINTS + 1))
     if not values:
         raise InputError(f"{name} has no values to sweep")
     return values
