@@ -139,7 +139,7 @@ class Classifier(ClassifierMixin, _TableEstimator):
     """Learns classes from a drifting table, in one pass and in bounded memory.
 
     Columns may be in any units, hold text, or have gaps. New classes may come at any time, and a
-    label of None or NaN leaves its row unlabelled.
+    label of None, NaN or "" leaves its row unlabelled.
 
     `predict_then_learn` follows a stream, with a mixture of time scales. `predict` is for other
     rows: it asks only the long memory, which knows every class that was never contradicted.
@@ -277,6 +277,12 @@ def _chunks(x: Array) -> Iterator[tuple[slice, Array]]:
 
 
 def _checked_table(X: Any, least_rows: int) -> Any:
+    if hasattr(X, "collect_schema"):
+        X = X.lazy().collect()
+        if nested := [name for name, dtype in X.schema.items() if dtype.is_nested()]:
+            raise InputError(
+                f"Column {nested[0]!r} has several values in a cell: give each a column"
+            )
     if is_frame(X):
         if X.shape[0] < least_rows or not X.shape[1]:
             raise InputError(f"The table is empty: its shape is {X.shape}")

@@ -72,3 +72,30 @@ def test_a_column_named_like_a_target_is_still_read(frame, tmp_path):
     learn_table(files, "kind", tmp_path / "model.dk")
     predict_table(files, dk.load(tmp_path / "model.dk"), tmp_path / "out.csv")
     assert (pl.read_csv(tmp_path / "out.csv")["predicted"] == frame["kind"]).mean() > 0.9
+
+
+def test_the_default_method_has_the_name_that_evaluate_gives_it(frame, tmp_path):
+    files = saved(frame, tmp_path / "a.csv")
+    for method in ("Ridge", "mixture", "ridge"):
+        learn_table(files, "kind", tmp_path / "model.dk", method=method)
+    assert dk.load(tmp_path / "model.dk").n_rows_ == 3 * frame.height
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y 00:00", "%d %b %Y"])
+def test_dates_in_a_text_file_count_as_they_do_in_parquet(frame, tmp_path, spelling):
+    days = pl.int_range(19_000, 19_000 + frame.height).cast(pl.Date)
+    dated = frame.with_columns(day=pl.when(pl.int_range(pl.len()) != 5).then(days))
+    dated.write_parquet(tmp_path / "a.parquet")
+    saved(dated, tmp_path / "a.csv", date_format=spelling, null_value="NA")
+    for name in ("parquet", "csv"):
+        learn_table([tmp_path / f"a.{name}"], "kind", tmp_path / name)
+    assert np.array_equal(
+        *(dk.load(tmp_path / name).predict_proba(dated) for name in ("parquet", "csv"))
+    )
+
+
+def test_a_date_that_reads_two_ways_needs_its_order(frame, tmp_path):
+    files = saved(frame.with_columns(day=pl.lit("03/04/2024")), tmp_path / "a.csv")
+    with pytest.raises(dk.InputError, match="--date-order"):
+        learn_table(files, "kind", tmp_path / "model.dk")
+    learn_table(files, "kind", tmp_path / "model.dk", date_order="dmy")

@@ -123,3 +123,20 @@ def test_refusals_at_the_start():
         dk.Regressor(gamma=0.1).fit(np.eye(2), [0, 1])
     with pytest.raises(dk.InputError, match="numbers"):
         dk.Regressor().fit(np.eye(2), ["low", "high"])
+
+
+def test_an_empty_text_is_no_class():
+    model = dk.Classifier().fit(np.eye(3), ["a", "", "b"])
+    assert (model.classes_.tolist(), model.n_labels_) == (["a", "b"], 2)
+
+
+def test_a_lazy_frame_is_read_and_a_column_of_lists_refused():
+    frame = pl.DataFrame({"a": [1.0, 2.0], "b": [[1, 2], [3]]})
+    assert dk.Classifier().fit(frame.lazy().drop("b"), [0, 1]).n_rows_ == 2
+    with pytest.raises(dk.InputError, match="'b' has several values"):
+        dk.Classifier().fit(frame, [0, 1])
+
+
+def test_an_accent_is_the_same_text_however_it_is_stored():
+    model = dk.Regressor().fit([["Zürich"], ["Oslo"]] * 20, [1.0, 5.0] * 20)
+    assert model.predict([["Zu\u0308rich"]]) == model.predict([["Zürich"]])

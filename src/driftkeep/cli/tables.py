@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from driftkeep.contract import Array
     from driftkeep.estimators import Classifier, Regressor
+    from driftkeep.recordings.tables import Table
 
 _TASKS = ("classification", "regression")
 
@@ -34,16 +35,17 @@ def learn_table(
 ) -> None:
     """Test, then train, on each file in order, and save. `reading` goes to `read_table`."""
     from driftkeep import store
-    from driftkeep.recordings import read_table
 
     if task not in (None, *_TASKS):
         raise InputError(f"--task must be {' or '.join(_TASKS)}: {task!r}")
+    # The mixture's long memory is a ridge, and `evaluate` takes either name for it.
+    method = method and {"ridge": "mixture"}.get(method.lower(), method.lower())
     with store.locked(model_path):
         model = _existing(model_path, task, method)
         earlier = len(model.events_) if model else 0
         losses = []
         for file in files:
-            table = read_table(file, target, **reading)
+            table = _read(file, target, reading)
             if table.target is None or not table.target.count():
                 raise InputError(f"{file}: the column {target!r} has no values to learn")
             model = model or _new_model(table.target, task, method, seed)
@@ -64,11 +66,10 @@ def predict_table(
     import polars as pl
 
     from driftkeep.output import write_csv
-    from driftkeep.recordings import read_table
 
     frames = []
     for file in files:
-        table = read_table(file, **reading)
+        table = _read(file, None, reading)
         frame = table.frame
         # What passes for a target by its name may be one of this model's columns.
         if table.target is not None and table.target.name in _column_names(model):
@@ -104,6 +105,14 @@ def describe_table_model(model: Classifier | Regressor, *, as_json: bool = False
         console.say(f"{name}: {', '.join(map(str, fact)) if isinstance(fact, list) else fact}")
     for event in model.events_:
         console.say(f"{event.kind}: {event}")
+
+
+def _read(file: Path, target: str | None, reading: dict[str, Any]) -> Table:
+    from driftkeep.recordings import read_table
+    from driftkeep.streams.dates import with_dates
+
+    table = read_table(file, target, **reading)
+    return replace(table, frame=with_dates(table.frame, reading.get("date_order")))
 
 
 def _existing(path: Path, task: str | None, method: str | None) -> Classifier | Regressor | None:

@@ -1,6 +1,7 @@
 """Arrays, frames and dicts to rows of numbers, with columns matched by name."""
 
 import hashlib
+import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 from operator import itemgetter
@@ -163,7 +164,7 @@ def _number(value: Any, name: Hashable) -> float:
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
-        if value is None or value == "":
+        if value is None or (isinstance(value, str) and not value):
             return np.nan
         if hasattr(value, "timestamp"):
             return value.timestamp()
@@ -178,10 +179,11 @@ def _text_codes(column: Array) -> Array:
 
 
 def _code(value: Any) -> Array:
-    return _hashed("" if is_missing(value) else str(value).strip().casefold())
+    return _hashed("" if is_missing(value) else str(value))
 
 
 @lru_cache(maxsize=4_096)
 def _hashed(text: str) -> Array:
-    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=TEXT_WIDTH).digest()
+    key = unicodedata.normalize("NFKC", text.strip()).casefold()
+    digest = hashlib.blake2b(key.encode(errors="replace"), digest_size=TEXT_WIDTH).digest()
     return np.frombuffer(digest, np.uint8).astype(np.float64)

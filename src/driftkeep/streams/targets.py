@@ -33,7 +33,7 @@ class Classes:
             unknown = [label for label in dict.fromkeys(given) if label not in self._codes]
         except TypeError as error:
             raise InputError(f"A label must be a text or a whole number ({error})") from None
-        new = [_checked(label) for label in unknown if not is_missing(label)]
+        new = [_checked(label) for label in unknown if not is_missing(label) and label != ""]
         if len(self.labels) + len(new) > MAX_CLASSES:
             raise InputError(f"The labels name more classes than the limit of {MAX_CLASSES:,}")
         for label in new:
