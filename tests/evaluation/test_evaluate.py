@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 
 import driftkeep as dk
 from driftkeep.evaluation import evaluate, prepare, wording
+from driftkeep.evaluation.groups import read_groups
 
 QUICK = {"forward_transfer": False, "prequential": False, "reference": False, "jobs": 1}
 
@@ -228,3 +229,35 @@ def test_a_learner_that_may_have_seen_the_test_data_is_refused(examples, lookup)
 def test_unlabelled_recordings_are_refused(study):
     with pytest.raises(dk.InputError, match="has a label"):
         evaluate(study.drop("label", "visit"))
+
+
+@pytest.mark.parametrize("names", [("down", "up"), ("0", "1")])
+def test_a_river_model_of_two_classes_answers_in_the_datas_own_names(table, names):
+    linear_model = pytest.importorskip("river.linear_model")
+    from river.preprocessing import StandardScaler
+
+    data = table.with_columns(pl.col("label").replace(["down", "up"], names))
+    model = StandardScaler() | linear_model.LogisticRegression()
+    assert only(evaluate(data, "time", model, target="label", **QUICK))["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("LogisticRegression", "two classes"), ("LinearRegression", "not made for")]
+)
+def test_a_river_model_for_another_task_is_refused(examples, name, cause):
+    model = getattr(pytest.importorskip("river.linear_model"), name)()
+    with pytest.raises(dk.InputError, match=cause):
+        evaluate(examples, "class", model, **QUICK)
+
+
+def test_subjects_are_held_out_in_any_case(examples, lookup):
+    assert evaluate(examples, "class", lookup(), held_out="S2", **QUICK).settings["held_out"] == [
+        "s2"
+    ]
+
+
+def test_a_measure_is_cut_at_its_median_however_few_subjects_are_in_the_data():
+    people = pl.DataFrame({"subject": list("abcdef"), "age": [20, 30, 40, 50, 60, 70]})
+    assert read_groups(people, ["a", "b", "c"]) == {
+        "age": {"a": "up to 30", "b": "up to 30", "c": "over 30"}
+    }

@@ -77,6 +77,11 @@ class TableModel(PartialFit):
     keeps_data = True
     growth = "bounded: sums, and a sample of rows of a fixed size"
 
+    def predict(self, x: Array, subject: str = "") -> Array:
+        if getattr(self.model, "n_labels_", 0):
+            return self.model.predict(x)
+        return np.full(len(x), None if hasattr(self.model, "predict_proba") else 0.0)
+
     def state(self) -> State:
         return self.model.state()
 
@@ -88,18 +93,24 @@ class TableModel(PartialFit):
 
 
 class OneByOne(_Foreign):
-    """A River model, which gets each row as a dict without its missing values."""
+    """A River model, which gets each row as a dict without its missing values.
 
-    def __init__(self, model: Any, columns: Sequence[str]) -> None:
+    One that knows only False and True is given them in place of the two classes in `pair`.
+    """
+
+    def __init__(self, model: Any, columns: Sequence[str], pair: Sequence[str] = ()) -> None:
         super().__init__(model)
         self._columns = columns
+        self._told: dict[Any, Any] = dict(zip(pair, (False, True), strict=False))
+        self._meant: dict[Any, Any] = {told: label for label, told in self._told.items()}
 
     def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
         for row, target in zip(x, y.tolist(), strict=True):
-            self.model.learn_one(self._named(row), target)
+            self.model.learn_one(self._named(row), self._told.get(target, target))
 
     def predict(self, x: Array, subject: str = "") -> Array:
-        return np.array([self.model.predict_one(self._named(row)) for row in x], object)
+        answers = (self.model.predict_one(self._named(row)) for row in x)
+        return np.array([self._meant.get(answer, answer) for answer in answers], object)
 
     def _named(self, row: Array) -> dict[str, float]:
         pairs = zip(self._columns, row.tolist(), strict=True)

@@ -10,7 +10,8 @@ import polars as pl
 from driftkeep.contract import Array, Problem
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, are_copies, stage_column, whereabouts
-from driftkeep.evaluation.from_tables import spelt_alike, whole_table
+from driftkeep.evaluation.from_tables import spelt_alike
+from driftkeep.evaluation.joining import whole_table
 from driftkeep.features import Features
 from driftkeep.recordings import Layout, Recording, Recordings, Windows, read, windows
 
@@ -82,7 +83,7 @@ def _read_by(data: Any, column: str, reading: dict[str, Any]) -> list[tuple[Any,
         )
     frame = whole_table(data, None, reading)
     parts = frame.partition_by(stage_column(frame, column).name, as_dict=True)
-    own = {key: value for key, value in reading.items() if key != "columns"}
+    own = {key: value for key, value in reading.items() if key not in ("columns", "subject_from")}
     return [(value, read(part, **own)) for (value,), part in parts.items()]
 
 

@@ -9,34 +9,25 @@ import polars as pl
 from driftkeep.contract import Array, Problem, Task
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered
-from driftkeep.recordings import label_key, read_table
+from driftkeep.evaluation.joining import owner_column
+from driftkeep.recordings import label_key
 from driftkeep.recordings.labels import Vocabulary
-from driftkeep.recordings.names import parse_name, role_rank
 from driftkeep.recordings.recording import WEARER
 from driftkeep.recordings.samples import spell
 from driftkeep.recordings.split import Keys, encode
 from driftkeep.recordings.targets import guess_task
 
 
-def whole_table(data: Any, target: str | None, reading: dict[str, Any]) -> pl.DataFrame:
-    """The rows of one table or several, with `target` as the last column."""
-    sources = data if isinstance(data, list | tuple) else [data]
-    tables = [read_table(source, target, **reading) for source in sources]
-    frames = [t.frame if t.target is None else t.frame.with_columns(t.target) for t in tables]
-    if len({frozenset(frame.columns) for frame in frames}) != 1:
-        raise InputError("the tables must all have the same columns")
-    return pl.concat([frame.select(frames[0].columns) for frame in frames], how="vertical_relaxed")
-
-
 def table_examples(
     frame: pl.DataFrame, task: Task | None, reading: dict[str, Any], settings: dict[str, Any]
 ) -> Examples:
     from driftkeep.streams.columns import Columns
+    from driftkeep.streams.dates import with_dates
 
-    target, frame = frame[:, -1], frame[:, :-1]
+    target, frame = frame[:, -1], with_dates(frame[:, :-1], reading.get("date_order"))
     task = task or guess_task(target)
     y, has_target = _targets(target, task)
-    owners = {role: _owner_column(frame, role, reading) for role in ("subject", "recording")}
+    owners = {role: owner_column(frame, role, reading) for role in ("subject", "recording")}
     inputs = frame.drop(filter(None, owners.values()))
     if not inputs.width or not has_target.any():
         raise InputError(f"the table needs a feature column, and values in {target.name!r}")
@@ -55,7 +46,7 @@ def table_examples(
         origin.with_columns(track=track, end=pl.col("start") + 1, mark=0),
         Problem(columns.width, task),
         [name if repeats[name] == 1 else f"{name}_{place}" for place, name in enumerate(names)],
-        frame.filter(has_target),
+        frame.with_columns(target).filter(has_target),
         settings | {"task": task},
         [f"{name!r} names the {role}s, and is no feature" for role, name in owners.items() if name],
     )
@@ -79,22 +70,6 @@ def spelt_alike(labels: pl.Series) -> Array:
     vocabulary = Vocabulary()
     codes = encode(labels, vocabulary.code)
     return spell(codes, vocabulary.names)
-
-
-def _owner_column(frame: pl.DataFrame, role: str, reading: dict[str, Any]) -> str | None:
-    given = reading.get(f"{role}_column")
-    if given is None:
-        ranks = {c.name: role_rank(parse_name(c.name), role) for c in frame if _could_name(c)}
-        return min(((rank, name) for name, rank in ranks.items() if rank), default=(0, None))[1]
-    found = [name for name in frame.columns if label_key(name) == label_key(given)]
-    if not found and given != "-":
-        raise InputError(f"--{role}-column: the table has no column {given!r}")
-    return found[0] if found else None
-
-
-def _could_name(column: pl.Series) -> bool:
-    is_measured = column.dtype.is_float() and (column % 1 > 0).any()
-    return not is_measured and not column.dtype.is_nested()
 
 
 def _names(frame: pl.DataFrame, column: str | None, default: str) -> pl.Series:

@@ -27,8 +27,8 @@ def read_groups(source: Any, subjects: Sequence[str]) -> dict[str, dict[str, str
     key = _key_column(frame)
     rows = _matched(subjects, [as_text(name) for name in frame[key]], key)
     groupings = {}
-    for column in frame.drop(key)[list(rows.values())]:
-        groups = zip(rows, _groups(column), strict=True)
+    for column in frame.drop(key):
+        groups = zip(rows, _groups(column, list(rows.values())), strict=True)
         grouping = {subject: group for subject, group in groups if group}
         is_personal = len(set(grouping.values())) == len(grouping) > _MOST_NUMBERED_GROUPS
         if not is_personal:
@@ -69,8 +69,10 @@ def _number(name: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def _groups(column: pl.Series) -> list[str | None]:
-    if column.dtype.is_numeric() and column.n_unique() > _MOST_NUMBERED_GROUPS:
+def _groups(whole: pl.Series, rows: list[int]) -> list[str | None]:
+    column = whole.gather(rows)
+    is_measured = whole.dtype.is_numeric() and whole.drop_nulls().n_unique() > _MOST_NUMBERED_GROUPS
+    if is_measured and column.count():
         numbers = column.cast(float).fill_nan(None)
         cut = numbers.drop_nulls().sort()[(numbers.count() - 1) // 2]
         return [None if n is None else f"{'over' if n > cut else 'up to'} {cut:g}" for n in numbers]

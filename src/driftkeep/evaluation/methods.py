@@ -36,8 +36,7 @@ class Method:
         if isinstance(given, type) and not hasattr(given, "end_stage"):
             raise InputError(f"give a model, {given.__name__}(), and not its class")
         if hasattr(given, "learn_one"):
-            seeded = {"seed": seed} if hasattr(given, "seed") else {}
-            return OneByOne(given.clone(seeded), self.columns)
+            return self._from_river(given, seed)
         if hasattr(given, "predict_then_learn"):
             return TableModel(self._cloned(given, seed))
         learner = self._learner(given, seed, online)
@@ -60,11 +59,29 @@ class Method:
             "learn_one (River) or learn and end_stage (driftkeep)"
         )
 
+    def _from_river(self, model: Any, seed: int) -> Pupil:
+        from river import base, compose
+
+        last = [*model.steps.values()][-1] if isinstance(model, compose.Pipeline) else model
+        self._check_task(isinstance(last, base.Classifier))
+        # River's own checks ask this private property; it has no public one.
+        is_binary = bool(self.classes) and not last._multiclass
+        if is_binary and len(self.classes) > 2:
+            raise InputError(
+                f"{self.name} tells two classes apart, and the data have {len(self.classes):,}: "
+                "wrap it in river.multiclass.OneVsRestClassifier"
+            )
+        clone = model.clone({"seed": seed} if hasattr(model, "seed") else {})
+        return OneByOne(clone, self.columns, sorted(self.classes) if is_binary else ())
+
+    def _check_task(self, is_classifier: bool) -> None:
+        if is_classifier != bool(self.classes):
+            raise InputError(f"{self.name} is not made for {self.problem.task}, as this target is")
+
     def _cloned(self, model: Any, seed: int) -> Any:
         from sklearn.base import clone, is_classifier
 
-        if is_classifier(model) != bool(self.classes):
-            raise InputError(f"{self.name} is not made for {self.problem.task}, as this target is")
+        self._check_task(is_classifier(model))
         seeds = [key for key in model.get_params() if key.endswith(("random_state", "seed"))]
         return clone(model).set_params(**dict.fromkeys(seeds, seed))
 

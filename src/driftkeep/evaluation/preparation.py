@@ -7,7 +7,8 @@ from driftkeep.contract import Task
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples
 from driftkeep.evaluation.from_recordings import recording_examples
-from driftkeep.evaluation.from_tables import table_examples, whole_table
+from driftkeep.evaluation.from_tables import table_examples
+from driftkeep.evaluation.joining import whole_table
 from driftkeep.recordings import Recordings
 
 

@@ -10,6 +10,7 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered, whereabouts
 from driftkeep.evaluation.stages import Staging
+from driftkeep.recordings import label_key
 
 _ONE_IN = 4
 _TOUCH = 1e-6
@@ -94,7 +95,9 @@ def _without_copies(origin: pl.DataFrame, split: Split) -> Split:
 
 def _whole_subjects(examples: Examples, subjects: Sequence[str]) -> Split:
     known = examples.origin["subject"]
-    if unknown := sorted(set(subjects) - set(known.unique())):
+    spelling = {label_key(name): name for name in known.unique()}
+    subjects = [spelling.get(label_key(name), name) for name in subjects]
+    if unknown := sorted(set(subjects) - set(spelling.values())):
         some = ", ".join(known.unique(maintain_order=True).head(10))
         raise InputError(f"no subject is called {', '.join(unknown)}; the data have {some}")
     test = known.is_in(list(subjects)).to_numpy()
