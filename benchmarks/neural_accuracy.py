@@ -54,11 +54,14 @@ class Timed:
             raise AttributeError(name)
         return getattr(self.learner, name)
 
-    def learn(self, *arguments):
-        self._timed(self.learner.learn, *arguments)
+    def learn(self, x, y, source):
+        self._one_row = x[:1]
+        self._timed(self.learner.learn, x, y, source)
 
     def end_stage(self):
         self._timed(self.learner.end_stage)
+        # One answer makes `ridge` do the solving that it had put off.
+        self._timed(self.learner.predict, self._one_row)
 
     def _timed(self, work, *arguments):
         began = time.process_time()
