@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from numbers import Integral
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from driftkeep import store
@@ -20,8 +22,11 @@ from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.outcome import Outcome
 from driftkeep.recognition.studying import Progress, study
 from driftkeep.recordings import Layout, Recording, label_key, read
+from driftkeep.recordings.layout import no_whole_window, positive
 from driftkeep.recordings.recording import WEARER
 from driftkeep.threads import one_blas_thread
+
+_OWN_STRATEGY = "own strategy"
 
 
 def _unwatched(seconds: float) -> None:
@@ -55,8 +60,13 @@ class Recognizer:
         rate: float | None = None,
         **options: Any,
     ) -> None:
-        self.window, self.hop = window, window / 2 if hop is None else hop
-        self.method, self.seed, self.rate, self.options = method, seed, rate, options
+        if not isinstance(seed, Integral):
+            raise InputError(f"the seed must be a whole number, not {seed!r}")
+        self.window = positive("window", window)
+        self.hop = self.window / 2 if hop is None else positive("hop", hop)
+        self.rate = None if rate is None else positive("rate", rate)
+        self.method = "ridge" if str(method).strip().lower() == "ridge" else method
+        self.seed, self.options = int(seed), options
         self.memory: Memory | None = None
 
     def __repr__(self) -> str:
@@ -72,14 +82,17 @@ class Recognizer:
         """Every change noticed while learning, subject by subject."""
         return summary.events(self.memory) if self.memory else []
 
-    def learn(self, data: Any, unknown: bool = True, progress: Progress = _unwatched) -> Outcome:
+    def learn(self, data: Any, *, unknown: bool = True, progress: Progress = _unwatched) -> Outcome:
         """Test, then train, in order. `data` is anything that `read` takes or returns.
 
         If it fails, the model is as it was. `progress` is told of the seconds of signal done.
         """
-        recordings = list(read(data))
+        recordings, is_new = list(read(data)), self.memory is None
         with one_blas_thread(), self._all_or_nothing():
-            return study(self.prepare(recordings), recordings, unknown, progress)
+            outcome = study(self.prepare(recordings), recordings, unknown, progress)
+            if is_new and outcome.predictions.is_empty():
+                raise no_whole_window(recordings, self.window)
+        return outcome
 
     def predict(
         self, data: Any, smooth: bool = True, unknown: bool = True, context: int | None = None
@@ -147,6 +160,8 @@ class Recognizer:
 
     def merge(self, other: "Recognizer") -> "Recognizer":
         """Add all that `other` learned to this model, and return it. `other` is left as it is."""
+        if not isinstance(other, Recognizer):
+            raise InputError(f"merge takes a Recognizer, as `load` gives, not {other!r}")
         theirs = Recognizer.from_state(other.state(), **other.options).memory
         if theirs is None:
             return self
@@ -173,6 +188,14 @@ class Recognizer:
     @classmethod
     def from_state(cls, state: State, **options: Any) -> "Recognizer":
         settings = dict(state["settings"])
+        if settings["method"] == _OWN_STRATEGY and "method" not in options:
+            raise InputError(
+                "the model was made with a Strategy in code, which no file holds: "
+                "in Python, give it again with load(path, method=...)"
+            )
+        for name in sorted(options.keys() & {"window", "hop", "seed", "rate"}):
+            if options[name] != settings[name]:
+                raise InputError(f"its {name} is {settings[name]}, and can't be changed")
         model = cls(**{**settings.pop("options"), **settings, **options})
         if saved := state["memory"]:
             model.memory = model._new_memory(Layout(**saved["layout"]))
@@ -201,11 +224,13 @@ class Recognizer:
         )
 
     def _settings(self) -> State:
-        plain = (str, int, float, bool, list, tuple, type(None))
+        plain = (str, int, float, bool, list, tuple, type(None), np.generic)
+        parts = self.method if isinstance(self.method, list | tuple) else [self.method]
+        named = all(isinstance(part, str) for part in parts)
         return {
             "window": self.window,
             "hop": self.hop,
-            "method": self.method if isinstance(self.method, str) else "own strategy",
+            "method": self.method if named else _OWN_STRATEGY,
             "seed": self.seed,
             "rate": self.rate,
             "options": {k: v for k, v in self.options.items() if isinstance(v, plain)},

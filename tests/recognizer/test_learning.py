@@ -189,3 +189,37 @@ def test_real_people_never_seen_are_recognised():
         .item()
         > 0.97
     )
+
+
+@pytest.mark.parametrize(
+    "settings", [{"window": 0}, {"window": "2"}, {"hop": -1}, {"rate": "50"}, {"seed": 1.5}]
+)
+def test_a_bad_setting_is_refused_at_once(settings):
+    with pytest.raises(dk.InputError, match=next(iter(settings))):
+        dk.Recognizer(**settings)
+
+
+def test_a_new_model_refuses_data_shorter_than_its_window():
+    model = dk.Recognizer(method="Ridge")
+    with pytest.raises(dk.InputError, match="shorter --window"):
+        model.learn(day(0, ["walking"], 2).drop("^gyro_.$"))
+    model.learn(day(0))
+    assert len(model.info()["channels"]) == 6
+
+
+def test_motion_at_half_the_models_rate_is_recognised():
+    assert share(taught(), day(1, ["walking"]).gather_every(2), "walking") > 0.9
+
+
+def test_a_model_opens_only_as_it_was_made(tmp_path):
+    neural = pytest.importorskip("driftkeep.neural")
+    path = tmp_path / "m.dk"
+    model = dk.Recognizer(method=["replay", "ewc"], width=np.int64(16), epochs=1)
+    model.learn(day(0))
+    model.save(path)
+    assert_frame_equal(dk.load(path).predict(day(1)), model.predict(day(1)))
+    with pytest.raises(dk.InputError, match="can't be changed"):
+        dk.load(path, window=5)
+    dk.Recognizer(method=neural.Strategy).save(path)
+    with pytest.raises(dk.InputError, match="method="):
+        dk.load(path)

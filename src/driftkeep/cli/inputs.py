@@ -47,12 +47,10 @@ def holding(model: Path) -> Iterator[None]:
 
 def check_windows(outcome: "Outcome", data: "Recordings", window: float) -> None:
     """Refuse data with no whole window, and name the recordings that had none."""
+    from driftkeep.recordings.layout import no_whole_window
+
     if outcome.predictions.is_empty():
-        longest = max(recording.duration for recording in data)
-        raise InputError(
-            f"the data holds no whole window, which takes {window:g} s with no gap "
-            f"(the longest recording is {longest:,.2f} s); a new model can take a shorter --window"
-        )
+        raise no_whole_window(data, window)
     used = set(outcome.predictions["recording"].unique())
     if unused := [recording.name for recording in data if recording.name not in used]:
         more = f" and {len(unused) - 5:,} more" if unused[5:] else ""

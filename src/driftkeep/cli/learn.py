@@ -62,7 +62,7 @@ def learn(
       driftkeep learn prices.csv --target direction --model prices.dk
       driftkeep learn study/ --subject-from folder --personal --start-from all.dk --model people/
     """
-    given = {"method": method, "window": window, "hop": hop, "seed": seed}
+    given = {"method": method and method.lower(), "window": window, "hop": hop, "seed": seed}
     settings: Keywords = {name: value for name, value in given.items() if value is not None}
     sharing: Keywords = {"personal": personal, "jobs": jobs, "scheduler": scheduler}
     outputs.check_outputs([report], [*files, model, reading.get("labels")])

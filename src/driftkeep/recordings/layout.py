@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Protocol
 
 from driftkeep.errors import InputError
@@ -17,6 +18,8 @@ _INERTIAL = re.compile(r"(.+_)?(acc|gyro|mag)_[xyz]")
 _USUAL_RATES = (12.5, 16, 20, 25, 30, 32, 40, 50, 60, 64, 100, 125, 128, 200, 250, 256, 500, 512)
 _SHORTEST_WINDOW = 4
 _LOWEST_SHARE_OF_RATE = 0.85
+_ENOUGH_FOR_MOTION = 24.0
+"""At 25 Hz a 50 Hz model loses a few points; at 20 Hz it calls a fifth of the motion unknown."""
 
 
 class Signal(Protocol):
@@ -47,9 +50,7 @@ class Layout:
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", tuple(self.channels))
         for name in ("rate", "window", "hop"):
-            value = getattr(self, name)
-            if not 0 < value < 1e9:
-                raise InputError(f"the {name} must be a positive number, not {value}")
+            positive(name, getattr(self, name))
         if not 0 < len(self.channels) <= MAX_CHANNELS:
             raise InputError(
                 f"a model takes 1 to {MAX_CHANNELS} channels, not {len(self.channels)}"
@@ -91,11 +92,14 @@ class Layout:
     def check(self, recording: Signal) -> None:
         """Refuse a recording that a model with this layout would misread."""
         self.pick(recording.channels, recording.name)
-        too_slow = recording.rate < _LOWEST_SHARE_OF_RATE * self.rate
-        if too_slow and recording.duration >= self.window / 2:
+        lowest = _LOWEST_SHARE_OF_RATE * self.rate
+        if self.rate <= INERTIAL_RATE and all(map(_INERTIAL.fullmatch, self.channels)):
+            lowest = min(lowest, _ENOUGH_FOR_MOTION)
+        if recording.rate < lowest and recording.duration >= self.window / 2:
             raise InputError(
                 f"{recording.name} is sampled at {recording.rate:.4g} Hz, too low a rate for a "
-                f"model that works at {self.rate:g} Hz"
+                f"model that works at {self.rate:g} Hz; a new model takes the lowest rate among "
+                "the files that it first learns, so include one as slow as this"
             )
         if {self.gravity, recording.gravity} == {True, False}:
             kinds = {True: "acceleration with gravity", False: "gravity-free acceleration"}
@@ -112,6 +116,22 @@ class Layout:
                 f"(it has {', '.join(channels)})"
             )
         return [channels.index(channel) for channel in self.channels]
+
+
+def positive(name: str, value: object) -> float:
+    """A rate, a window or a hop, once it is known to be one."""
+    if not isinstance(value, Real) or not 0 < float(value) < 1e9:
+        raise InputError(f"the {name} must be a positive number, not {value!r}")
+    return float(value)
+
+
+def no_whole_window(data: Iterable[Signal], window: float) -> InputError:
+    """The refusal of data that is all too short."""
+    return InputError(
+        f"the data holds no whole window, which takes {window:g} s with no gap (the longest "
+        f"recording is {max(signal.duration for signal in data):,.2f} s); a new model can take a "
+        "shorter --window"
+    )
 
 
 def _common_channels(signals: Sequence[Signal]) -> tuple[str, ...]:
