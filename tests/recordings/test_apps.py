@@ -353,3 +353,11 @@ def test_dated_files_named_for_places_on_the_body_are_one_recording(walk, write,
     np.testing.assert_allclose(frame["ankle_acc_y"], -walk.acc[:, 1], atol=1e-5)
     assert [recording.channels[0] for recording in read(tmp_path / "undated")] == ["acc_x"] * 2
     assert walk.is_in(read(tmp_path / "dated/acc_wrist.csv"), ("acc_x", "acc_y", "acc_z"))
+
+
+def test_axes_named_only_for_a_place_are_acceleration_if_they_hold_gravity(walk, write):
+    header = "time,back_x,back_y,back_z,thigh_x,thigh_y,thigh_z"
+    frame = read(write("worn.csv", header, walk.time, walk.acc, G * walk.acc)).to_frame()
+    np.testing.assert_allclose(frame["thigh_acc_y"], frame["back_acc_y"], atol=1e-5)
+    positions = read(write("marker.csv", header, walk.time, 40 * walk.gyro, 400 * walk.acc))
+    assert positions.channels == tuple(header.split(",")[1:])

@@ -18,6 +18,7 @@ OTHER = "other"
 _CANONICAL = re.compile(r"(\w+_)?(acc|gyro|mag)_[xyz]")
 _RESERVED = ("subject", "recording", "time", "label")
 _BARE = frozenset({"x", "y", "z", "axis", "value", "values", "data", "raw", "sensor"})
+_BARE_OR_WORN = _BARE | names.WORN_AT
 _NOT_AXES = names.SURROUNDINGS | names.LOCATION | {"bias", "accuracy"}
 _NOT_MOTION = "not body motion"
 _NOT_CHANNELS = {
@@ -121,11 +122,12 @@ def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bo
     groups: dict[tuple[str, ...], dict[str, str]] = {}
     for column in columns:
         name = sheet.name_of(column)
-        is_axis = name.kind or _kind_by_unit(name) or _BARE.issuperset(name.words)
+        is_axis = name.kind or _kind_by_unit(name) or _BARE_OR_WORN.issuperset(name.words)
         if name.axis and is_axis and not name.has(_NOT_AXES):
             others = tuple(word for word in name.words if word != name.axis)
             groups.setdefault(others, {}).setdefault(name.axis, column)
     sensors = [_triaxial(sheet, options, by_axis) for by_axis in groups.values()]
+    sensors = [s for s in sensors if s.kind or not _only_placed(sheet, s) or _weighs_1_g(sheet, s)]
     if picked:
         return sensors
     has_acc = any(sensor.kind in ("acc", "linear") for sensor in sensors)
@@ -133,6 +135,21 @@ def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bo
     # Loggers leave the columns of a sensor that is switched off empty.
     running = [s for s in sensors if any(sheet.head[column].count() for column in s.columns)]
     return running if running and len(sheet.head) < HEAD_ROWS else sensors
+
+
+def _only_placed(sheet: Sheet, sensor: Sensor) -> bool:
+    """Whether its columns, like thigh_x, might as well hold a position."""
+    return sheet.name_of(sensor.columns[0]).has(names.WORN_AT)
+
+
+def _weighs_1_g(sheet: Sheet, sensor: Sensor) -> bool:
+    size = np.median(np.nan_to_num(_norm(sheet, sensor)))
+    return len(sensor.axes) == 3 and any(0.85 < size / g < 1.2 for g in (1, UNITS["acc"]["m/s2"]))
+
+
+def _norm(sheet: Sheet, sensor: Sensor) -> np.ndarray:
+    axes = sheet.head.select(pl.col(sensor.columns).cast(pl.Float64, strict=False))
+    return np.linalg.norm(axes.to_numpy(), axis=1)
 
 
 def _triaxial(sheet: Sheet, options: Options, by_axis: dict[str, str]) -> Sensor:
@@ -182,8 +199,4 @@ def _why_no_signal(numbers: np.ndarray) -> str | None:
 
 
 def _is_norm(sheet: Sheet, numbers: np.ndarray, inertial: Sequence[Sensor]) -> bool:
-    for sensor in inertial:
-        axes = sheet.head.select(pl.col(sensor.columns).cast(pl.Float64, strict=False)).to_numpy()
-        if np.isclose(np.linalg.norm(axes, axis=1), numbers, rtol=0.02).mean() > 0.9:
-            return True
-    return False
+    return any(np.isclose(_norm(sheet, s), numbers, rtol=0.02).mean() > 0.9 for s in inertial)
