@@ -85,3 +85,9 @@ def test_a_refusal_to_merge_changes_nothing(cli, home, arguments, cause):
     before = {path: path.read_bytes() for path in home.iterdir()}
     assert cause in cli("merge", *arguments.split(), status=2).stderr
     assert {path: path.read_bytes() for path in home.iterdir()} == before
+
+
+def test_forgetting_a_repeat_says_that_its_windows_stay(cli):
+    pl.read_csv("march.csv")[1000:].write_csv("again.csv")
+    cli("learn", "again.csv", "--model", "me.dk")
+    assert "stay in the model" in cli("forget", "again.csv", "--model", "me.dk").stdout

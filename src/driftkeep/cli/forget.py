@@ -110,6 +110,8 @@ def _losses(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
 
 def _print(facts: dict[str, Any]) -> None:
     say(f"Forgot {counted(facts['forgotten_windows'], 'labelled window')}.")
+    if not facts["forgotten_windows"]:
+        say("It had no labels, or repeated other recordings, whose windows stay in the model.")
     for kind in ("classes", "subjects"):
         if gone := facts[f"forgotten_{kind}"]:
             say(f"These {kind} are gone with them: {', '.join(gone)}.")
