@@ -70,7 +70,7 @@ def one_and_ten_days(folder):
     figure, one = beside_peer("A day, 6 channels, Parquet", path)
     yield figure
     yield Figure("Its peak memory and model", f"{one['peak']:.0f} MiB; {one['size'] / 1e6:.1f} MB")
-    rows = np.ones((4096, 1536), np.float32)
+    rows = np.ones((4096, 1216), np.float32)
     limit = best_time(lambda: rows.T @ rows) * one["windows"] / len(rows)
     ratio = f"{one['learn'] / limit:.1f}× the time"
     yield Figure("Its distance from the limit", f"{one['learn']:.2f} s", f"{limit:.2f} s", ratio)

@@ -145,7 +145,7 @@ def test_part_of_a_class_can_change_its_meaning():
     assert share(model, day(2, ["walking"]), "moving") > 0.95
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_gradual_change_of_meaning_gives_one_event(seed):
     frame, model = day(1, ["walking"], 900), taught()
     renamed = np.random.default_rng(seed).random(180) < np.linspace(-0.1, 1.2, 180)

@@ -15,7 +15,7 @@ _SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.7
 # Evidence, in windows that overlap by half.
 _LEAST_TO_SETTLE, _RECALL, _CHANGE = 3, 4, 8
 _CONFIRMATION, _FLAPS = 3, 3
-_DOUBT_FADE, _MOST_DOUBT = 0.95, 16
+_DOUBT_FADE, _MOST_DOUBT = 0.99, 24
 _COMPARED_OF_A_LABEL = 8
 
 

@@ -175,16 +175,18 @@ def fine_spectra(power: Array, spreads: Array, groups: Array, bank: Array, out: 
 def pair_statistics(signals: Array, pairs: Array, out: Array) -> None:
     """For pairs of standardised signals: correlation, its size, and which of the two leads."""
     length = signals.shape[2]
+    share = f32(1 / length)
     for w in range(len(signals)):
         for k in range(len(pairs)):
             x, y = signals[w, pairs[k, 0]], signals[w, pairs[k, 1]]
+            next_x, next_y = x[1:], y[1:]
             together = x[length - 1] * y[length - 1]
             lead = steps = f32(0)
             for t in range(length - 1):
-                dx, dy = x[t + 1] - x[t], y[t + 1] - y[t]
+                dx, dy = next_x[t] - x[t], next_y[t] - y[t]
                 together += x[t] * y[t]
                 lead += x[t] * dy - y[t] * dx
                 steps += dx * dx + dy * dy
-            out[w, k, 0] = together / length
-            out[w, k, 1] = abs(together) / length
-            out[w, k, 2] = lead / math.sqrt((steps + 1e-3) * length)
+            out[w, k, 0] = together * share
+            out[w, k, 1] = abs(together) * share
+            out[w, k, 2] = lead * math.sqrt(share / (steps + f32(1e-3)))

@@ -33,7 +33,7 @@ class Expansion:
 
     def __call__(self, x: Array) -> NDArray[np.float32]:
         out = np.zeros((len(x), self.size), np.float32)
-        rows = np.require(x, np.float32, ["C", "W"])
+        rows = np.array(x, np.float32, order="C")
         _expand(rows, self._direct, self.inputs, self.signs, self.biases, out)
         return out
 

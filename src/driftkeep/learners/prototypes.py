@@ -21,8 +21,8 @@ def own_prototypes(population: Array, means: Array, counts: Array) -> tuple[Arra
     weights = counts * _FADE ** np.arange(len(counts))
     usual = (weights @ means + _SHRINK_ROWS * population) / (weights.sum() + _SHRINK_ROWS)
     own = (counts[:, None] * means + _SHRINK_ROWS * usual) / (counts[:, None] + _SHRINK_ROWS)
-    shares = np.append(weights * (1 - _POPULATION_WEIGHT) / weights.sum(), _POPULATION_WEIGHT)
-    return np.vstack([own, population]), np.log(shares)
+    shares = [*(weights * ((1 - _POPULATION_WEIGHT) / weights.sum())), _POPULATION_WEIGHT]
+    return np.concatenate([own, population[None]]), np.log(shares)
 
 
 class Prototypes:

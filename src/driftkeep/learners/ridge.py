@@ -21,9 +21,9 @@ from driftkeep.learners.prototypes import OWN_PROTOTYPES, Prototypes, own_protot
 from driftkeep.learners.sums import ClassSums, Total, has_grown
 from driftkeep.limits import MAX_CLASSES
 
-_WIDEST = 1536
+_USUAL_WIDTH, _WIDEST = 1216, 1536
 _BATCH_ROWS = 2048
-_FEWEST_ROWS_BETWEEN_SOLVES, _MOST_ROWS_BETWEEN_SOLVES = 256, 32_768
+_FEWEST_ROWS_BETWEEN_SOLVES, _MOST_ROWS_BETWEEN_SOLVES = 256, 65_536
 
 
 class _Sums:
@@ -33,7 +33,8 @@ class _Sums:
     keeps_data = False
 
     def __init__(self, problem: Problem, seed: int = 0) -> None:
-        self._expand = Expansion(problem.features, min(_WIDEST, 256 + 8 * problem.features), seed)
+        width = min(max(_USUAL_WIDTH, 3 * problem.features // 2), _WIDEST)
+        self._expand = Expansion(problem.features, min(width, 256 + 8 * problem.features), seed)
         self._gram = Gram(self._expand.size)
         self._solved_rows = 0
 
@@ -43,8 +44,10 @@ class _Sums:
             yield rows, self._expand(x[rows])
 
     def _outgrown(self, rows: int) -> bool:
-        """Within a stage, solve anew each time the rows double."""
-        wait = min(max(self._solved_rows, _FEWEST_ROWS_BETWEEN_SOLVES), _MOST_ROWS_BETWEEN_SOLVES)
+        """Within a stage, solve anew each time the rows have grown fourfold."""
+        wait = min(
+            max(3 * self._solved_rows, _FEWEST_ROWS_BETWEEN_SOLVES), _MOST_ROWS_BETWEEN_SOLVES
+        )
         return rows >= self._solved_rows + wait
 
 

@@ -5,6 +5,7 @@ with each stretch's final calibration, from the moment at which the change began
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from driftkeep.recognition.smoothing import smooth
 from driftkeep.recognition.ticks import Ticker
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recordings import Recording, Windows, windows
+from driftkeep.threads import ahead
 
 _MARGIN_WINDOWS = 128
 """The neighbours that smoothing sees on each side of a batch. Its reach is far shorter."""
@@ -34,6 +36,14 @@ class Question:
     context: int | None
 
 
+class _Batch(NamedTuple):
+    first: int
+    part: Windows
+    x: Array
+    inputs: Array
+    poses: Array
+
+
 class _Scored(NamedTuple):
     start: Array
     end: Array
@@ -42,7 +52,9 @@ class _Scored(NamedTuple):
 
 
 class Hindsight:
-    def __init__(self, memory: Memory, question: Question, progress: Callable[[float], None]):
+    def __init__(
+        self, memory: Memory, question: Question, progress: Callable[[float], None]
+    ) -> None:
         self.memory, self.question, self.progress = memory, question, progress
         self.population = memory.population()
         self.novelty = Novelty(memory.features, memory.motions())
@@ -51,10 +63,8 @@ class Hindsight:
     def answer(self, subject: str, recordings: Sequence[Recording]) -> list[Answers]:
         """The answers for each of one subject's recordings, which are in order of time."""
         reader = _Reader(self, self.memory.wearer(subject), subject)
-        answers = [reader.answer(recording, watching=True) for recording in recordings]
-        if reader.rewind():
-            answers = [reader.answer(recording, watching=False) for recording in recordings]
-        return answers
+        answers = reader.answer(recordings, watching=True)
+        return reader.answer(recordings, watching=False) if reader.sensor_moved() else answers
 
 
 class _Reader:
@@ -67,17 +77,48 @@ class _Reader:
         self._first = self._monitor.calibration
         self._plans: list[list[tuple[int, Adjustment]]] = [[(0, first)] for first in self._first]
         self._labels: list[str] = []
-        self._count, self._latest = 0, 0.0
+        self._latest = 0.0
 
-    def rewind(self) -> bool:
-        """Go back to the start, and say whether there is cause to answer again."""
+    def sensor_moved(self) -> bool:
         self._plan(self._monitor.finish())
-        self._count = 0
         return any(len(plan) > 1 for plan in self._plans)
 
-    def answer(self, recording: Recording, watching: bool) -> Answers:
+    def answer(self, recordings: Sequence[Recording], watching: bool) -> list[Answers]:
+        with closing(ahead(self._measured(recordings, watching))) as batches:
+            return [
+                self._smoothed(self._scores(recording, iter(batches.__next__, None), watching))
+                for recording in recordings
+            ]
+
+    def _measured(self, recordings: Sequence[Recording], watching: bool) -> Iterator[_Batch | None]:
+        """Each recording's batches, and None after its last."""
+        memory, count = self._memory, 0
+        for recording in recordings:
+            for whole in windows(recording, memory.layout):
+                parts = [(whole, self._first)] if watching else self._planned(whole, count)
+                for part, calibration in parts:
+                    x = memory.features(memory.rig.apply(calibration, part.samples))
+                    poses = memory.rig.poses(part.samples) if watching else x[:0]
+                    yield _Batch(count, part, x, memory.inputs(x, part.samples, calibration), poses)
+                    count += len(part)
+            yield None
+
+    def _scores(
+        self, recording: Recording, batches: Iterator[_Batch], watching: bool
+    ) -> Iterator[_Scored]:
+        memory, ticker, context = self._memory, Ticker(self._memory), self._call.question.context
+        for batch in batches:
+            if watching:
+                self._watch(recording, ticker, batch)
+                self._call.progress(len(batch.x) * memory.layout.hop)
+            self._labels, chances = probabilities(
+                memory, self._wearer, self._compared, batch.x, batch.inputs, context
+            )
+            yield _Scored(batch.part.start, batch.part.end, chances, self._call.novelty(batch.x))
+
+    def _smoothed(self, scores: Iterator[_Scored]) -> Answers:
         done, held, lead = [], None, 0
-        for scored in self._scores(recording, watching):
+        for scored in scores:
             if held:
                 scored = _Scored(*map(np.concatenate, zip(held, scored, strict=True)))
             ready = max(lead, len(scored.start) - _MARGIN_WINDOWS)
@@ -88,32 +129,15 @@ class _Reader:
             held = scored
         return Answers.join([*done, self._decide(held, slice(lead, None))] if held else [])
 
-    def _scores(self, recording: Recording, watching: bool) -> Iterator[_Scored]:
-        memory, ticker = self._memory, Ticker(self._memory)
-        for batch in windows(recording, memory.layout):
-            for part, calibration in [(batch, self._first)] if watching else self._planned(batch):
-                x = memory.features(memory.rig.apply(calibration, part.samples))
-                if watching:
-                    self._watch(recording, ticker, part, x)
-                    self._call.progress(len(part) * memory.layout.hop)
-                inputs = memory.inputs(x, part.samples, calibration)
-                self._labels, chances = probabilities(
-                    memory, self._wearer, self._compared, x, inputs, self._call.question.context
-                )
-                yield _Scored(part.start, part.end, chances, self._call.novelty(x))
-            self._count += len(batch)
-
-    def _watch(self, recording: Recording, ticker: Ticker, batch: Windows, x: Array) -> None:
-        poses, done = self._memory.rig.poses(batch.samples), 0
-        unlabelled = np.full(len(batch), None)
-        while done < len(batch):
+    def _watch(self, recording: Recording, ticker: Ticker, batch: _Batch) -> None:
+        first, part, x, _, poses = batch
+        unlabelled, done = np.full(len(x), None), 0
+        while done < len(x):
             rows = slice(done, done + ticker.take(unlabelled[done:])[0])
-            place = Place(
-                self._count + done, recording.name, recording.origin, batch.start[done].item()
-            )
+            place = Place(first + done, recording.name, recording.origin, float(part.start[done]))
             weight, done = (rows.stop - done) * self._memory.window_weight, rows.stop
             was_in_doubt = self._monitor.in_doubt
-            self._latest = float(batch.end[done - 1])
+            self._latest = float(part.end[done - 1])
             self._plan(self._monitor.see(place, weight, x[rows], poses[rows]))
             if self._monitor.in_doubt and not was_in_doubt:
                 ticker.hurry()
@@ -126,8 +150,8 @@ class _Reader:
                 event = virtual_event(self._memory.rig, self._subject, mount, change, self._latest)
                 self._call.events.append(event)
 
-    def _planned(self, batch: Windows) -> Iterator[tuple[Windows, Calibration]]:
-        first, last = self._count, self._count + len(batch)
+    def _planned(self, batch: Windows, first: int) -> Iterator[tuple[Windows, Calibration]]:
+        last = first + len(batch)
         cuts = sorted({first, *(at for plan in self._plans for at, _ in plan if first < at < last)})
         for begin, end in zip(cuts, [*cuts[1:], last], strict=True):
             planned = tuple([how for at, how in plan if at <= begin][-1] for plan in self._plans)

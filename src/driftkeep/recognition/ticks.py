@@ -78,7 +78,7 @@ _ARRAYS = attrgetter(*[field.name for field in fields(Stretch)[1:]])
 
 
 class Ticker:
-    """Ticks start short, at a new label or in doubt, and double in length while all is calm."""
+    """A tick is short at a new label or in doubt. The next one makes the two up to a long tick."""
 
     def __init__(self, memory: Memory) -> None:
         weight = memory.window_weight
@@ -94,7 +94,8 @@ class Ticker:
 
     def take(self, labels: Array) -> tuple[int, bool]:
         """How many of these windows belong to the present tick, and whether they end it."""
-        room = max(1, min(max(self._calm, self._short), self._long) - self._taken)
+        due = self._long - self._calm if self._calm < self._long else self._long
+        room = max(1, (max(due, self._short) if self._calm else self._short) - self._taken)
         count = 0
         for label in labels[:room].tolist():
             count += 1
