@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -60,7 +59,7 @@ class Recognizer:
         rate: float | None = None,
         **options: Any,
     ) -> None:
-        if not isinstance(seed, Integral):
+        if not isinstance(seed, int | np.integer):
             raise InputError(f"the seed must be a whole number, not {seed!r}")
         self.window = positive("window", window)
         self.hop = self.window / 2 if hop is None else positive("hop", hop)

@@ -128,6 +128,7 @@ def test_bad_intervals_are_named(walk, write, text, message):
     "text",
     [
         "start_sample,end_sample,label\n0,200,Walking\n300,600,sit down",
+        "id,start,end,label\n1,0,4,Walking\n2,6,12,sit down",
         "onset\tduration\ttrial_type\n0\t4\tWalking\n6\t6\tsit down",
         "time,seconds_elapsed,text,press_ms\n1710498030000,0,Walking,80\n"
         "1710498034000,4,unknown,70\n1710498036000,6,sit down,90",
@@ -145,11 +146,12 @@ def test_numbers_of_samples_hold_across_a_gap(walk):
     assert labels_of(read(frame, labels=labels)) == EXPECTED
 
 
-def test_unnamed_numbers_of_samples_are_not_taken_for_seconds(walk):
+@pytest.mark.parametrize("size", [30, 50, 1000])
+def test_unnamed_samples_or_milliseconds_are_not_taken_for_seconds(walk, size):
     seconds = [(0, 4, "Walking"), (6, 12, "sit down")]
     assert labels_of(read(walk.frame(), labels=seconds)) == EXPECTED
     with pytest.raises(InputError, match="start_sample"):
-        read(walk.frame(), labels=[(0, 200, "Walking"), (300, 600, "sit down")])
+        read(walk.frame(), labels=[(size * start, size * end, n) for start, end, n in seconds])
 
 
 def test_a_table_of_files_labels_each_whole(walk, tmp_path):
@@ -157,6 +159,12 @@ def test_a_table_of_files_labels_each_whole(walk, tmp_path):
         walk.frame().write_csv(tmp_path / f"{name}.csv")
     data = read(tmp_path, labels={"file": ["b.csv", "a"], "label": ["run", "sit"]})
     assert labels_of(data) == ["sit"] * 600 + ["run"] * 600 + [None] * 600
+    with pytest.raises(InputError, match="no interval"):
+        read(tmp_path / "c.csv", labels={"file": ["b.csv"], "label": ["run"]})
+
+
+def test_intervals_of_numbered_activities_need_no_header(walk):
+    assert set(labels_of(read(walk.frame(), labels=[(0, 4, 1), (4, 12, 2)]))) == {"1", "2"}
 
 
 def test_unknown_is_a_class_only_in_a_feature_table(walk):

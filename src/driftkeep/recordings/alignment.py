@@ -62,13 +62,21 @@ def line_up(
             f"it lines up with {recording.name} in more than one way; write whole dates, and "
             "give --timezone for the times that name no zone, or --date-order"
         )
-    as_rows = _fit(times.seconds, recording.rows) if times.kind == "number" else 0
-    if as_rows > max(0.5, 4 * fits.max()) and fits.max() > 0:
+    as_written = times.kind == "number" and np.array_equal(best, times.seconds)
+    if as_written and _too_long_for_seconds(best, recording):
         raise InputError(
-            f"its numbers fit {recording.name} far better as samples than as seconds; say which "
-            "by calling the columns start_sample and end_sample, or start_s and end_s"
+            f"as seconds, its times run far past the end of {recording.name}; give their unit in "
+            "the columns' names: start_s, start_ms or start_sample, and the same for the end"
         )
     return best, is_dated
+
+
+def _too_long_for_seconds(times: Array, recording: Recording) -> bool:
+    """Whether bare numbers are more likely samples, milliseconds or frames of a video."""
+    as_seconds = _fit(times, recording.duration)
+    one_of_several = times.shape[1] > 1 == np.count_nonzero(times[0] < recording.duration)
+    as_rows = _fit(times, recording.rows)
+    return 0 < as_seconds < 0.1 and (one_of_several or as_rows > 0.5)
 
 
 def _times_of_rows(rows: Array, recording: Recording) -> Array:

@@ -16,7 +16,7 @@ from driftkeep.recordings.labeller import Labeller
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.recordings.names import UNITS
 from driftkeep.recordings.options import Options
-from driftkeep.recordings.recording import Recording
+from driftkeep.recordings.recording import WEARER, Recording
 from driftkeep.recordings.sheets import Sheet, listing
 
 _ROW_WORDS = frozenset({"sample", "samples", "index", "idx", "row", "rows"})
@@ -51,6 +51,8 @@ class Spans:
 
     def label(self, recordings: Sequence[Recording], starts: Sequence[float]) -> list[str]:
         """Label the recordings, whose own clocks read `starts` at time 0. Gives notes."""
+        if self._numbers_its_rows(recordings):
+            del self._owners["subject"]
         hits = np.zeros(len(self._codes), int)
         for recording, start in zip(recordings, starts, strict=True):
             mine = self._rows_for(recording, recordings)
@@ -76,6 +78,13 @@ class Spans:
         if not len(outside):
             return []
         return [f"{self._where(outside[0])}: outside every recording ({len(outside):,} in all)"]
+
+    def _numbers_its_rows(self, recordings: Sequence[Recording]) -> bool:
+        """Whether a column called id counts the intervals, and so names no subject."""
+        if self._sheet.name_of(self._roles.get("subject", "")).clean != "id":
+            return False
+        ids = self._owners["subject"]
+        return len(set(ids)) == len(ids) and all(r.subject == WEARER for r in recordings)
 
     def _line_up(self, recording: Recording, start: float, mine: Array) -> tuple[Array, bool]:
         readings = [replace(times, seconds=times.seconds[:, mine]) for times in self._readings]
@@ -105,7 +114,7 @@ class Spans:
         for role, owners in self._owners.items():
             # A signal that names no subject is whoever the labels are all about.
             unnamed = getattr(recording.track, role) is None and len(recordings) == 1
-            if not (unnamed and len(set(owners)) == 1):
+            if not (unnamed and len(set(owners)) == 1 and "start" in self._roles):
                 mine &= np.isin(owners, ["", *map(label_key, known_as[role])])
         return mine
 
@@ -130,7 +139,10 @@ class Spans:
         if "end" in self._roles:
             ends = self._column("end", order).seconds[0]
         elif "duration" in self._roles:
-            ends = starts.seconds[0] + self._column("duration", order).seconds[0]
+            lengths = self._column("duration", order)
+            if starts.kind == "rows" and lengths.kind not in ("rows", "number"):
+                raise InputError(f"{self._sheet.name}: give starts and durations in one unit")
+            ends = starts.seconds[0] + lengths.seconds[0]
         else:
             later = np.r_[np.unique(starts.seconds), np.inf]
             ends = later[np.searchsorted(later, starts.seconds[0], side="right")]
@@ -189,6 +201,8 @@ def _find_roles(sheet: Sheet) -> dict[str, str]:
         roles["date"] = dates[0]
     if "start" not in roles and len(timed) in (1, 2):
         roles |= zip(("start", "end"), timed, strict=False)
+    if not sheet.has_header and len(timed) == 3 and not words:
+        roles |= zip(("start", "end", "label"), timed, strict=True)
     if "label" not in roles and len(words) == 1:
         roles["label"] = words[0]
     whole = not timed and roles.keys() - {"subject"} == {"recording", "label"}
