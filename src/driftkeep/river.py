@@ -17,7 +17,9 @@ from driftkeep.streams.targets import Classes, numeric_target
 try:
     from river import base
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("This needs River: pip install 'driftkeep[river]'") from error
+    raise ModuleNotFoundError(
+        "This needs River: run pip install '.[river]' in driftkeep's folder"
+    ) from error
 
 __all__ = ["Classifier", "Regressor"]
 

@@ -99,3 +99,11 @@ def test_a_date_that_reads_two_ways_needs_its_order(frame, tmp_path):
     with pytest.raises(dk.InputError, match="--date-order"):
         learn_table(files, "kind", tmp_path / "model.dk")
     learn_table(files, "kind", tmp_path / "model.dk", date_order="dmy")
+
+
+def test_a_text_file_with_other_capitals_and_spelt_truth_gets_the_same_answers(frame, tmp_path):
+    flagged = frame.with_columns(flag=pl.col("kind") == 1)
+    model = dk.Classifier().fit(flagged.drop("kind"), flagged["kind"])
+    predict_table(saved(flagged.rename(str.upper), tmp_path / "a.csv"), model, tmp_path / "out.csv")
+    confidence = pl.read_csv(tmp_path / "out.csv")["confidence"].to_numpy()
+    assert confidence == pytest.approx(model.predict_proba(flagged).max(axis=1), abs=1e-4)

@@ -72,7 +72,7 @@ def predict_table(
         table = _read(file, None, reading)
         frame = table.frame
         # What passes for a target by its name may be one of this model's columns.
-        if table.target is not None and table.target.name in _column_names(model):
+        if table.target is not None and _column_names(model):
             frame = frame.with_columns(table.target)
         try:
             answers = pl.DataFrame(_answers(model, frame)).with_row_index("row")

@@ -15,6 +15,7 @@ from driftkeep.limits import MAX_COLUMNS
 
 TEXT_WIDTH = 16
 """A text becomes this many numbers, made from its hash. So no list of texts is ever kept."""
+_SPELT_NUMBERS = {"": np.nan, "false": 0.0, "true": 1.0}
 
 
 class Columns:
@@ -90,6 +91,10 @@ class Columns:
         return Columns(self.names + new_names, self.text + text)
 
     def _in_order(self, given: dict[str, Array], others_allowed: bool) -> list[Array]:
+        unfound = {str(name).casefold(): str(name) for name in self.names if name not in given}
+        for other in sorted(given.keys() - self.names):
+            if name := unfound.pop(other.casefold(), None):
+                given[name] = given.pop(other)
         if absent := [name for name in self.names if name not in given]:
             raise InputError(f"The table lacks columns that the model learned from: {absent[:10]}")
         if not others_allowed and (others := sorted(given.keys() - self.names)):
@@ -164,8 +169,10 @@ def _number(value: Any, name: Hashable) -> float:
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
-        if value is None or (isinstance(value, str) and not value):
+        if value is None:
             return np.nan
+        if isinstance(value, str) and value.lower() in _SPELT_NUMBERS:
+            return _SPELT_NUMBERS[value.lower()]
         if hasattr(value, "timestamp"):
             return value.timestamp()
     raise InputError(f"Column {name!r} began as numbers, but now holds {str(value)[:40]!r}")
