@@ -114,3 +114,8 @@ def test_reproduce_sets_printed_beside_recomputed(tmp_path, monkeypatch):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     for expected in ("has been retracted", "0.7615", "0.02822", "It gains up to 18%"):
         assert expected in page
+
+
+@pytest.mark.parametrize("line", ["simulate --alphas 1", "sweep --vary eta=.5 --until 1 --jobs 1"])
+def test_dimensions_may_be_written_as_a_power_of_ten(line):
+    assert run(f"{line} --n 1e3").stdout == run(f"{line} --n 1000").stdout != ""

@@ -62,7 +62,7 @@ def simulate(
     model: Any,
     until: End = 100.0,
     alphas: Alphas = None,
-    n: Annotated[int | None, Option("--n", "-N", help="Dimensions: 1000.")] = None,
+    n: Annotated[float | None, Option("--n", "-N", metavar="N", help="Dimensions: 1000.")] = None,
     runs: Runs = 5,
     seed: Seed = 0,
     method: Annotated[str | None, Option(help="chain (the default) or explicit.")] = None,
@@ -90,7 +90,9 @@ def sweep(
         Option(help="A setting and its values: K=2,4,6 or eta=0.1:2:20 or delta=0.001:1:10:log."),
     ],
     until: Until = None,
-    n: Annotated[int | None, Option("--n", "-N", help="Also simulate, at this N.")] = None,
+    n: Annotated[
+        float | None, Option("--n", "-N", metavar="N", help="Also simulate, at this N.")
+    ] = None,
     runs: Runs = 5,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -104,7 +106,7 @@ def sweep(
 
     grid = _grid(vary, ["n", *model.settings])
     if n is not None:
-        grid.setdefault("n", [n])
+        grid.setdefault("n", [int(n) if n.is_integer() else n])
     with progress("Sweeping", 1) as advance:
         how = {"runs": runs, "seed": seed, "jobs": jobs, "scheduler": scheduler}
         table = theory.sweep(model, until, progress=advance, **how | grid)  # type: ignore[arg-type]
