@@ -62,7 +62,7 @@ class Method:
     def _from_river(self, model: Any, seed: int) -> Pupil:
         from river import base, compose
 
-        last = [*model.steps.values()][-1] if isinstance(model, compose.Pipeline) else model
+        last: Any = [*model.steps.values()][-1] if isinstance(model, compose.Pipeline) else model
         self._check_task(isinstance(last, base.Classifier))
         # River's own checks ask this private property; it has no public one.
         is_binary = bool(self.classes) and not last._multiclass
