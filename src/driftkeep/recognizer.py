@@ -225,6 +225,7 @@ class Recognizer:
     def _settings(self) -> State:
         plain = (str, int, float, bool, list, tuple, type(None), np.generic)
         parts = self.method if isinstance(self.method, list | tuple) else [self.method]
+        options = self.options.items()  # The device is the machine's, not the model's.
         named = all(isinstance(part, str) for part in parts)
         return {
             "window": self.window,
@@ -232,7 +233,7 @@ class Recognizer:
             "method": self.method if named else _OWN_STRATEGY,
             "seed": self.seed,
             "rate": self.rate,
-            "options": {k: v for k, v in self.options.items() if isinstance(v, plain)},
+            "options": {k: v for k, v in options if isinstance(v, plain) and k != "device"},
         }
 
     @contextmanager

@@ -2,6 +2,7 @@ import io
 import json
 import shlex
 import shutil
+from datetime import datetime
 
 import joblib
 import polars as pl
@@ -201,3 +202,10 @@ def test_a_network_learns_everyone_in_one_process(cli, ward, tmp_path):
     assert learn(cli, *command)["skipped_recordings"] == 7
     answers = dk.load(tmp_path / "m.dk").predict(ward / "b.csv").filter(pl.col("end") < 25)
     assert (answers["predicted"] == "walking").mean() > 0.9
+
+
+def test_dated_files_come_in_order_of_time(tmp_path):
+    for name, month in (("april", 4), ("march", 3)):
+        made = wearer([("walking", 5)], seed=month, start=datetime(2026, month, 1))
+        made.write_csv(tmp_path / f"{name}.csv")
+    assert [entry.name for entry in fleet.Fleet(tmp_path).entries] == ["march", "april"]

@@ -178,3 +178,10 @@ def test_a_renaming_is_withdrawn_once_others_give_such_motion_that_label_too():
     model.learn(day(2, ["walking"], subject="bob", walking="strolling"))
     assert "real" not in [event.kind for event in model.events]
     assert model.contexts()["context"].to_list() == [0, 0]
+
+
+def test_labels_that_come_late_do_not_report_a_turn_twice():
+    model, frame = taught(), turned(day(1, MIXED), TURN, 80)
+    model.learn(frame.drop("label"))
+    model.learn(frame)
+    assert [event.kind for event in model.events].count("virtual") == 1

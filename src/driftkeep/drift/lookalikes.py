@@ -5,7 +5,7 @@ from statistics import median
 
 from driftkeep.drift.motions import Motion
 
-_LOOK_ALIKE = 0.55
+LOOK_ALIKE = 0.55
 _NEAREST_PEOPLE, _MOST_PEOPLE, _MOST_MOTIONS = 3, 32, 4
 
 
@@ -30,7 +30,7 @@ class Usage:
         both = sorted(as_labelled.keys() & as_concept.keys())[:_MOST_PEOPLE]
         if motion.tentative or not both:
             return True
-        if median(_gap(as_labelled[person], as_concept[person]) for person in both) < _LOOK_ALIKE:
+        if median(_gap(as_labelled[person], as_concept[person]) for person in both) < LOOK_ALIKE:
             return True
         to_label, to_concept = (
             sum(sorted(_gap([motion], taught[person]) for person in both)[:_NEAREST_PEOPLE])

@@ -8,6 +8,7 @@ from itertools import combinations
 
 from driftkeep.contract import Array
 from driftkeep.drift.contexts import Contexts, Switch
+from driftkeep.drift.lookalikes import LOOK_ALIKE
 from driftkeep.drift.motions import Moments, Motion
 
 # Distances between motions, in the unit of `Moments.distance`.
@@ -131,6 +132,7 @@ class Judge:
             same = (
                 distance < _SAME
                 and own > max(2 * distance, _KIN)
+                and (twin is None or twin.distance(rival) > LOOK_ALIKE)
                 and runner_up > 1.3 * distance + 0.05
                 and not self._only_resembles(motion, rival.concept)
             )

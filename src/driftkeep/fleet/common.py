@@ -107,7 +107,7 @@ def _learn_apart(
     progress: Progress,
 ) -> Learned:
     memory, before, learned = model.prepare([]), taught_windows(model), Learned()
-    known = {label_key(motion.concept) for motion in memory.settled()}
+    known = {label_key(motion.concept) for motion in memory.motions() if motion.settled}
     work = partial(_learn_batch, _without_sums(memory, model))
     least_rows = BATCH_ROWS + _ROWS_FOR_A_MOTION * sum(1 for _ in memory.motions())
     due = time.monotonic() + _SECONDS_BETWEEN_SAVES

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,6 +14,7 @@ from driftkeep.errors import InputError
 from driftkeep.fleet.files import Keywords, groups_of
 from driftkeep.recordings import FileGroup, Recording, label_key, read
 from driftkeep.recordings.naming import make_names_unique
+from driftkeep.recordings.order import in_order_of_time
 
 Result = TypeVar("Result")
 
@@ -52,6 +54,7 @@ class Entry:
     gravity: bool | None
     duration: float
     rows: int
+    origin: datetime | None
     receipt: str
 
     def failure(self, reason: object) -> Failure:
@@ -165,6 +168,7 @@ class Fleet:
         spellings: dict[str, str] = {}
         for entry in self.entries:
             entry.subject = spellings.setdefault(label_key(entry.subject), entry.subject)
+        self.entries = in_order_of_time(self.entries)
         make_names_unique(self.entries)  # type: ignore[arg-type]
 
 
@@ -180,7 +184,7 @@ def _look(
             continue
         rows = sum(recording.rows for recording in data)
         for number, r in enumerate(data):
-            signal = (r.channels, r.rate, r.gravity, r.duration, r.rows)
+            signal = (r.channels, r.rate, r.gravity, r.duration, r.rows, r.origin)
             receipt = "" if reading.get("ignore_labels") else _receipt(r)
             entries.append(Entry(group, rows, number, r.subject, r.name, r.files, *signal, receipt))
         notes += [f"{group}: {note}" for note in data.notes]

@@ -38,9 +38,10 @@ class Pupil:
         self._table_mates: set[str] = set()
         self._table_so_far: set[str] = set()
         self._numbers = Counter({lesson.identity: lesson.number for lesson in wearer.lessons})
+        self._unlabelled = {old.identity: old for old in wearer.lessons if not old.motions}
         self._at_start: Calibration | None = None
 
-    def begin(self, known_as: str, name: str, table: object) -> Lesson:
+    def begin(self, known_as: str, name: str, table: object, labelled: bool) -> Lesson:
         """A recording begins, from `table`, or with None for one that has a place in time.
 
         The undated recordings of one table have no order in time. So their labels show the ways
@@ -52,6 +53,10 @@ class Pupil:
             self._at_start = self.monitor.calibration
         else:
             self._undo_own_change()
+        if labelled and (before := self._unlabelled.pop(known_as, None)):
+            # Its labels have come at last. Go through it again as if for the first time.
+            self.monitor.restart(before.calibrations[0])
+            self._at_start, before.notices = None, []
         self._numbers[known_as] += 1
         lesson = Lesson(f"{known_as}-{self._numbers[known_as]}", name, [self.monitor.calibration])
         self._table_so_far.add(lesson.key)

@@ -109,7 +109,8 @@ class Take:
         """Answer each window from those before it, and learn it once its tick is complete."""
         if not self._lesson:
             known_as = identity(stretch.marks, stretch.checks)
-            self._lesson = self._pupil.begin(known_as, self._source.name, self._table)
+            labelled = any(stretch.labels[stretch.fresh])
+            self._lesson = self._pupil.begin(known_as, self._source.name, self._table, labelled)
         answers, done = [], 0
         while done < len(stretch):
             count, complete = self._ticker.take(stretch.labels[done:])

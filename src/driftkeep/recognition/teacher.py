@@ -21,6 +21,7 @@ from driftkeep.recognition.ticks import Stretch, Ticker
 from driftkeep.recognition.wearer import Wearer
 
 _SAME_MOTION, _MOST_MOTIONS_OF_A_LABEL = 0.4, 8
+_SLACK = 0.8
 _WEIGHT_OF_A_REFERENCE = 24  # before then, a recording can't be held against its own beginning
 
 
@@ -103,10 +104,8 @@ class Teacher:
         pose = self._memory.rig.adjusted(piece.calibration, piece.mean_pose()[None])[0]
         alike = [motion for motion in lesson.motions if motion.label == label]
         # A few neighbouring windows stray further from their bout than chance would have it.
-        distances = [
-            moments.distance(m.moments) - 0.8 / max(2, min(moments.weight, m.moments.weight))
-            for m in alike
-        ]
+        slack = _SLACK / max(2, moments.weight)
+        distances = [moments.distance(m.moments) - (slack if m.lasting else _SLACK) for m in alike]
         if alike and (min(distances) < _SAME_MOTION or len(alike) == _MOST_MOTIONS_OF_A_LABEL):
             motion = alike[distances.index(min(distances))]
             motion.take(len(piece), moments, pose)
