@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from clusters import FEATURES, clusters
 
 from driftkeep import store
 from driftkeep.contract import Problem, Source
@@ -11,15 +12,13 @@ pytest.importorskip("torch")
 from driftkeep.neural import make_learner
 from driftkeep.neural.strategies import STRATEGIES
 
-FEATURES = 12
-CENTRES = dict(zip("abcdefgh", 2 * np.random.default_rng(0).normal(size=(8, 12)), strict=True))
-
 
 class Bench:
     """Makes learners, and clusters of rows for them: one for each letter from a to h."""
 
     table = Problem(FEATURES)
     recordings = Problem(FEATURES, channels=3, length=16)
+    rows = staticmethod(clusters)
 
     def __init__(self, folder):
         self.folder = folder
@@ -29,13 +28,6 @@ class Bench:
         if "online" not in str(method) and not options.get("online"):
             small["epochs"] = 3
         return make_learner(method, problem, seed, **small | options)
-
-    @staticmethod
-    def rows(labels, each=30, seed=0, shift=0.0):
-        random = np.random.default_rng([seed, *map(ord, labels)])
-        y = random.permutation(np.repeat(np.array(list(labels), dtype=object), each))
-        x = np.array([CENTRES[label] for label in y]) + 0.5 * random.normal(size=(len(y), FEATURES))
-        return (x + shift).astype(np.float32), y
 
     def teach(self, learner, *stages, subject="", **how):
         for labels in stages:

@@ -1,6 +1,5 @@
-"""The faults reported of other tools, checked on every strategy, staged and online."""
+"""What every strategy promises beyond the shared checks of tests/test_contract.py."""
 
-import copy
 import json
 import subprocess
 import sys
@@ -15,75 +14,6 @@ from driftkeep.contract import Problem, Source
 from driftkeep.neural.strategies import STRATEGIES
 
 KEEP_DATA = ("replay", "derpp", "icarl")
-
-
-def test_answers_before_its_first_label(bench, method):
-    learner = bench.learner(method)
-    learner.end_stage()
-    x, _ = bench.rows("a", each=2)
-    assert learner.predict(x).tolist() == [None, None]
-    assert learner.predict_proba(x).shape == (2, 0)
-
-
-def test_takes_a_new_label_at_any_step(bench, method):
-    learner = bench.teach(bench.learner(method), "ab")
-    x, _ = bench.rows("c", each=1)
-    learner.learn(x, np.array(["né 🚶"], dtype=object))
-    learner.end_stage()
-    bench.teach(learner, "de", each=150)
-    assert sorted(learner.classes) == ["a", "b", "d", "e", "né 🚶"]
-    assert bench.accuracy(learner, "de") > (0.4 if "lwf" in method else 0.9)
-    assert learner.predict_proba(x).sum() == pytest.approx(1)
-    assert learner.predict_proba(x[:0]).shape == (0, 5)
-
-
-def test_predicting_leaves_the_saved_state_byte_for_byte(bench, method):
-    learner = bench.teach(bench.learner(method), "ab", "cd", subject="ann")
-    x, y = bench.rows("ae", each=12)
-    learner.learn(x, y)
-    before = bench.saved(learner.state())
-    for subject in ("ann", "stranger"):
-        learner.predict(x, subject)
-    assert bench.saved(learner.state()) == before
-
-
-def test_neither_input_nor_state_is_shared_with_the_learner(bench, method):
-    learner, twin = (bench.teach(bench.learner(method), "ab") for _ in range(2))
-    x, y = bench.rows("cd", each=12)
-    twin.learn(x.copy(), y.copy())
-    twin.end_stage()
-    given = x.copy()
-    learner.learn(given, y)
-    assert np.array_equal(given, x)
-    given[:] = 0
-    state = learner.state()
-    before = bench.saved(state)
-    for _ in range(2):
-        learner.end_stage()
-        assert bench.saved(learner.state()) == bench.saved(twin.state())
-        bench.teach(learner, "ae")
-        assert bench.saved(state) == before
-        learner.restore(state)
-
-
-def test_results_do_not_depend_on_how_rows_are_cut(bench, method):
-    files = set()
-    for size in (1, 7, 1000):
-        learner = bench.learner(method)
-        for subject, labels in [("ann", "ab"), ("bob", "abc"), ("ann", "d")]:
-            x, y = bench.rows(labels, each=14)
-            for first in range(0, len(y), size):
-                learner.learn(x[first : first + size], y[first : first + size], Source(subject))
-        learner.end_stage()
-        files.add(bench.saved(learner.state()))
-    assert len(files) == 1
-
-
-def test_a_copy_goes_on_alone(bench, strategy):
-    learner = bench.teach(bench.learner(strategy), "ab")
-    twin = bench.teach(copy.deepcopy(learner), "cd", "ef")
-    assert len(learner.classes) == 2
-    assert bench.saved(bench.teach(learner, "cd", "ef").state()) == bench.saved(twin.state())
 
 
 GO_ON = """

@@ -1,6 +1,5 @@
 """Test-then-train: what each prediction may know, and that a stream can stop and go on."""
 
-import pickle
 import subprocess
 import sys
 
@@ -80,13 +79,6 @@ for name in {list(MODELS)}:
         np.testing.assert_array_equal(np.load(tmp_path / f"{name}.npy"), expected)
         model.save(tmp_path / "unstopped")
         assert (tmp_path / "unstopped").read_bytes() == (tmp_path / name).read_bytes()
-
-
-def test_predicting_changes_nothing(new, patchy):
-    model = new().fit(*patchy)
-    before = pickle.dumps(model)
-    model.predict(patchy[0][:50])
-    assert pickle.dumps(model) == before
 
 
 @pytest.mark.parametrize(
