@@ -29,8 +29,9 @@ def test_a_string_carries_the_network_and_options(bench, spelling):
     ("method", "message"),
     [
         ("reply", "no method 'reply'.*finetune, replay, derpp"),
-        ("ridge+ewc", "ridge alone"),
+        ("ridge+ewc", "ridge stands alone"),
         ("", "no method ''"),
+        ("ridge:alpha=1", "ridge stands alone"),
         ([], "at least one"),
         (3, "a name, a Strategy"),
         ("ewc+ewc", "only once"),

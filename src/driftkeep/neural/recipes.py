@@ -62,6 +62,8 @@ def _parse(method: Any) -> tuple[list[Part], dict[str, Any]]:
 
 
 def _named(name: str) -> type[Strategy]:
+    if name == "ridge":
+        raise InputError("ridge stands alone: it takes no options, and joins no strategy")
     if name not in STRATEGIES:
         raise InputError(
             f"no method {name!r}: choose ridge alone, or join any of {', '.join(STRATEGIES)} with +"
