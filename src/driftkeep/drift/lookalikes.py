@@ -20,15 +20,17 @@ class Usage:
     def only_resembles(self, motion: Motion, concept: str) -> bool:
         """Whether `motion`, though much like the subject's `concept`, deserves its own label.
 
-        It does if that label is in common use, and the motion is tentative, or the two look alike
-        for most people, or others give the label to motion like this.
+        It does if that label is in common use, and the grounds for a renaming are weak, or the two
+        look alike for most people, or others give the label to motion like this.
         """
+        if motion.grounds == "strong":
+            return False
         as_labelled = self._people(motion.label, motion.subject, renaming=concept)
         as_concept = self._people(concept, motion.subject, renaming=motion.label)
         if not as_labelled or 3 * len(as_labelled) < len(as_concept):
             return False
         both = sorted(as_labelled.keys() & as_concept.keys())[:_MOST_PEOPLE]
-        if motion.tentative or not both:
+        if motion.grounds == "weak" or not both:
             return True
         if median(_gap(as_labelled[person], as_concept[person]) for person in both) < LOOK_ALIKE:
             return True

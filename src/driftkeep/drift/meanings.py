@@ -9,12 +9,13 @@ from itertools import combinations
 from driftkeep.contract import Array
 from driftkeep.drift.contexts import Contexts, Switch
 from driftkeep.drift.lookalikes import LOOK_ALIKE
-from driftkeep.drift.motions import Moments, Motion
+from driftkeep.drift.motions import Grounds, Moments, Motion
 
 # Distances between motions, in the unit of `Moments.distance`.
 _SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.7
 # Evidence, in windows that overlap by half.
 _LEAST_TO_SETTLE, _RECALL, _CHANGE = 3, 4, 8
+_OWN_FURTHER = 6  # how many times as far as the rival the label's own motions must be
 _CONFIRMATION, _FLAPS = 3, 3
 _DOUBT_FADE, _MOST_DOUBT = 0.99, 24
 _COMPARED_OF_A_LABEL = 8
@@ -80,7 +81,7 @@ class Judge:
         self.compared = meanings.compared()
         self._old_labels = {motion.label for motion in self.compared}
         self._switches: Counter[str] = Counter()
-        self._credited: dict[Motion, float] = {}
+        self._credited: dict[Motion, dict[str, float]] = {}
 
     def weigh(self, motion: Motion, weight: float) -> Verdict | None:
         """`motion` has just taken windows of this `weight`."""
@@ -91,8 +92,9 @@ class Judge:
             return None
         rival, distance, twin = self._neighbours(motion)
         if rival:
-            weight = motion.moments.weight - self._credited.get(motion, 0.0)
-            self._credited[motion] = motion.moments.weight
+            credited = self._credited.setdefault(motion, {})
+            weight = motion.moments.weight - credited.get(rival.concept, 0.0)
+            credited[rival.concept] = motion.moments.weight
             return self._contradict(motion, rival, distance, weight)
         plain = twin is not None and motion.distance(twin) < distance
         if twin:
@@ -126,17 +128,22 @@ class Judge:
         if self._recalls(rival, motion.label):
             same = distance < min(_KIN, own / 2)
         else:
-            motion.tentative = (
-                bool(distance > _SURELY_SAME) and motion.label not in self._old_labels
-            )
+            apart = twin.distance(rival) if twin else math.inf
+            motion.grounds = self._grounds(motion.label, distance, apart)
             same = (
                 distance < _SAME
-                and own > max(2 * distance, _KIN)
-                and (twin is None or twin.distance(rival) > LOOK_ALIKE)
-                and runner_up > 1.3 * distance + 0.05
+                and own > max(_OWN_FURTHER * distance, _KIN)
+                and apart > LOOK_ALIKE
+                and (motion.grounds == "strong" or runner_up > 1.3 * distance + 0.05)
                 and not self._only_resembles(motion, rival.concept)
             )
         return (rival, distance, None) if same else (None, distance, twin if own < _KIN else None)
+
+    def _grounds(self, label: str, distance: float, apart: float) -> Grounds:
+        """`apart` is how far the label's own motion lies from the one that it would rename."""
+        if label in self._old_labels:
+            return "strong" if apart > 2 * LOOK_ALIKE else "fair"
+        return "fair" if distance < _SURELY_SAME else "weak"
 
     def _recalls(self, rival: Motion, label: str) -> bool:
         contexts = self._meanings.contexts

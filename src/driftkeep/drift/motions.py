@@ -1,11 +1,14 @@
 """A motion: the running moments of like windows that got one label in one recording."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from driftkeep.compiled import kernel
 from driftkeep.contract import Array, Source
+
+Grounds = Literal["weak", "fair", "strong"]
 
 _LASTING_WEIGHT = 8
 _VARIANCE_FLOOR = 0.1
@@ -57,8 +60,8 @@ class Motion:
 
     They differ after real drift: the learner goes on being taught the old name, and the
     subject's context says what that `family` of motions now means. A motion is `settled` once it
-    is accepted as one of the subject's own, and only then is it compared against. It is
-    `tentative` if it was a close call whether its label, new to the subject, renamed anything.
+    is accepted as one of the subject's own, and only then is it compared against. Its
+    `grounds` are those for taking its label as a new meaning, from the subject's own motions.
     """
 
     source: Source
@@ -69,7 +72,7 @@ class Motion:
     pose: Array
     family: str = ""
     settled: bool = False
-    tentative: bool = False
+    grounds: Grounds = "fair"
 
     def take(self, windows: int, moments: Moments, pose: Array) -> None:
         self.windows += windows

@@ -17,7 +17,7 @@ from driftkeep.recordings import Windows
 ROW = np.dtype([("mark", "<u8"), ("check", "<u4"), ("motion", "<u2"), ("calibration", "<u2")])
 """One learned window. `motion` and `calibration` index the lesson's lists."""
 
-_MOTION_TYPES = (str, str, str, int, float, bool, bool)
+_MOTION_TYPES = (str, str, str, int, float, bool, str)
 
 
 def checks(windows: Windows) -> Array:
@@ -78,7 +78,7 @@ class Lesson:
             "name": self.name,
             "calibrations": [calibration_state(calibration) for calibration in self.calibrations],
             "motions": [
-                [m.label, m.concept, m.family, m.windows, m.moments.weight, m.settled, m.tentative]
+                [m.label, m.concept, m.family, m.windows, m.moments.weight, m.settled, m.grounds]
                 for m in motions
             ],
             "moments": np.array(
