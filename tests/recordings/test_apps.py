@@ -242,6 +242,21 @@ def test_a_column_that_names_each_rows_sensor(write, walk):
     assert walk.is_in(read(path))
 
 
+def test_a_sensor_column_beside_a_stray_axis(walk):
+    values = np.stack([walk.acc * G, walk.gyro], axis=1).reshape(-1, 3)
+    table = {"time": np.repeat(np.arange(600) / 50, 2), "sensor": ["ACC", "GYRO"] * 600}
+    table |= {"acc_x": values[:, 0] * 0, **dict(zip("xyz", values.T, strict=True))}
+    with pytest.raises(InputError, match="--channels"):
+        read(table)
+    assert walk.is_in(read(table, channels=["x", "y", "z"]))
+
+
+def test_wide_swings_are_not_taken_for_gravity_free():
+    angle = 2.0 * np.sin(np.arange(1000) * np.pi / 25)
+    axes = {"acc_x": np.sin(angle), "acc_y": np.cos(angle), "acc_z": 0 * angle}
+    assert read(axes, rate=50)[0].gravity is not False
+
+
 def test_sensors_that_take_turns(walk):
     frame = walk.frame()
     turns = pl.concat([frame.select("time", *ACC), frame.drop(ACC)], how="diagonal")

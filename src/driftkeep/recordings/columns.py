@@ -86,6 +86,13 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
             unnamed_sensors(sheet, options, picked or numbers, bool(picked)),
             {},
         )
+    if roles.sensor and len(roles.sensors) > 1:
+        roles.sensors = [sensor for sensor in roles.sensors if len(sensor.axes) == 3][:1]
+        if not roles.sensors:
+            raise InputError(
+                f"{sheet.name}: the column {roles.sensor!r} names each row's sensor, but it is "
+                "not clear which columns are its x, y and z; give --channels"
+            )
     _check(sheet, roles)
     if roles.clocks and not (roles.recording or roles.sensor or options.recording_column):
         values = roles.values

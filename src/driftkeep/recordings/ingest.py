@@ -95,7 +95,7 @@ def _data_batches(sheet: Sheet, roles: Roles) -> Iterator[pl.DataFrame]:
 def _of_kind(sensors: Sequence[Sensor], text: str | None) -> list[Sensor]:
     """The sensors of the rows that a sensor column names with `text`."""
     kind = parse_name(text or "").kind
-    return [replace(sensor, kind=kind) for sensor in sensors[:1] if kind and kind != "mag"]
+    return [replace(sensor, kind=kind) for sensor in sensors if kind and kind != "mag"]
 
 
 def _timebase(

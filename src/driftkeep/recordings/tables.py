@@ -70,6 +70,10 @@ def _without_unit(texts: pl.Series) -> pl.Series:
     return parts["number"].alias(texts.name) if alike else texts
 
 
+def _is_missing(texts: pl.Series) -> pl.Series:
+    return texts.str.to_lowercase().is_in(MISSING)
+
+
 def _from_text(sheet: TextSheet, texts: pl.DataFrame) -> pl.DataFrame:
     """Numbers where a column holds nothing else, without empty rows and unnamed empty columns."""
     stripped = pl.all().str.strip_chars()
@@ -77,16 +81,18 @@ def _from_text(sheet: TextSheet, texts: pl.DataFrame) -> pl.DataFrame:
     kept = texts.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     texts = texts.with_columns(map(_without_unit, texts))
     frame = sheet.typed(texts, share=0.95)
+    mended = []
     for numbers in frame.select(pl.col(pl.Float64)):
         text = texts[numbers.name]
-        stray = (numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING)).arg_true()
-        if len(stray):
+        blanks = numbers.null_count()
+        if blanks and len(stray := (numbers.is_null() & ~_is_missing(text)).arg_true()):
             raise InputError(
                 f"{sheet.where(sheet.first_row + stray[0])}: {text[stray[0]][:40]!r} in column "
                 f"{numbers.name!r} is not a number; correct it or leave the cell empty"
             )
         whole = text.cast(pl.Int64, strict=False)
         is_whole = whole.count() == numbers.count() > 0
-        frame = frame.with_columns(whole if is_whole else numbers.fill_nan(None))
+        mended.append(whole if is_whole else numbers)
+    frame = frame.with_columns(mended).fill_nan(None)
     unnamed = [c.name for c in frame if c.name.startswith("column_") and not c.count()]
     return frame.filter(kept).drop(unnamed)

@@ -19,6 +19,8 @@ FASTEST_TURN = 40.0
 """No body-worn gyroscope reads more rad/s than this."""
 _TURN_PER_G = 20.0
 """Limbs turn by about 3 rad/s, or 170 deg/s, for each g by which their acceleration varies."""
+_SWUNG_GRAVITY = 0.2
+"""Wide swings can shrink the mean of gravity to this many g, so that there is no telling."""
 _BY_NAME = "g, as is usual under this name"
 _BY_SIZE = "from the size of the signal"
 _LARGEST_VALUE = 1e15
@@ -213,6 +215,8 @@ def _add_acceleration(
     if gravity is False and pull and pull.one_g and pull.sensor.axes == chosen.sensor.axes:
         parts.append((pull, pull.one_g))
         gravity = True
+    elif gravity is False and chosen.sensor.kind == "acc" and level / size > _SWUNG_GRAVITY:
+        gravity = None
     gravity = gravity if options.gravity is None else options.gravity
     recipe.gravity = gravity if recipe.gravity is None else recipe.gravity
     state = {True: ", with gravity", False: ", gravity-free", None: ""}[gravity]
