@@ -10,7 +10,7 @@ from driftkeep.drift.calibration import Adjustment, Calibration
 from driftkeep.drift.mounts import Inertial, Mount, Plain
 from driftkeep.features import find_sensors
 
-_BATCH_WINDOWS = 128
+_BATCH_WINDOWS = 512
 
 
 class Rig:

@@ -153,7 +153,7 @@ def _learn_subject(
     returning, session.repeated_windows = bool(memory.wearer(subject).lessons), 0
     refusals = {}
     for entry, recording in recordings.items():
-        go_through(session, recording, unwatched)
+        next(go_through(session, [recording], unwatched))
         while session.room.refusals:
             refusals[entry] = session.room.refusals.pop()
     session.dismiss(subject)

@@ -5,25 +5,24 @@ with each stretch's final calibration, from the moment at which the change began
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from driftkeep.contract import Array
-from driftkeep.drift.calibration import Adjustment, Calibration
+from driftkeep.drift.calibration import Adjustment
 from driftkeep.drift.novelty import Novelty
 from driftkeep.drift.placement import Change
 from driftkeep.drift.places import Place, virtual_event
 from driftkeep.events import Event
 from driftkeep.recognition.answers import Answers, decide, probabilities
+from driftkeep.recognition.measuring import Job, measured_ahead
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.smoothing import smooth
 from driftkeep.recognition.ticks import Ticker
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recordings import Recording, Windows, windows
-from driftkeep.threads import ahead
 
 _MARGIN_WINDOWS = 128
 """The neighbours that smoothing sees on each side of a batch. Its reach is far shorter."""
@@ -84,24 +83,31 @@ class _Reader:
         return any(len(plan) > 1 for plan in self._plans)
 
     def answer(self, recordings: Sequence[Recording], watching: bool) -> list[Answers]:
-        with closing(ahead(self._measured(recordings, watching))) as batches:
-            return [
-                self._smoothed(self._scores(recording, iter(batches.__next__, None), watching))
-                for recording in recordings
-            ]
+        batches = self._batches(recordings, watching)
+        return [
+            self._smoothed(self._scores(recording, iter(batches.__next__, None), watching))
+            for recording in recordings
+        ]
 
-    def _measured(self, recordings: Sequence[Recording], watching: bool) -> Iterator[_Batch | None]:
+    def _batches(self, recordings: Sequence[Recording], watching: bool) -> Iterator[_Batch | None]:
         """Each recording's batches, and None after its last."""
-        memory, count = self._memory, 0
+        for first, measured in measured_ahead(self._memory, self._jobs(recordings, watching)):
+            if measured is None:
+                yield None
+                continue
+            (part, calibration), (x, poses) = measured
+            yield _Batch(first, part, x, self._memory.inputs(x, part.samples, calibration), poses)
+
+    def _jobs(
+        self, recordings: Sequence[Recording], watching: bool
+    ) -> Iterator[tuple[int, Job | None]]:
+        count = 0
         for recording in recordings:
-            for whole in windows(recording, memory.layout):
-                parts = [(whole, self._first)] if watching else self._planned(whole, count)
-                for part, calibration in parts:
-                    x = memory.features(memory.rig.apply(calibration, part.samples))
-                    poses = memory.rig.poses(part.samples) if watching else x[:0]
-                    yield _Batch(count, part, x, memory.inputs(x, part.samples, calibration), poses)
-                    count += len(part)
-            yield None
+            for whole in windows(recording, self._memory.layout):
+                for job in [Job(whole, self._first)] if watching else self._planned(whole, count):
+                    yield count, job
+                    count += len(job.windows)
+            yield count, None
 
     def _scores(
         self, recording: Recording, batches: Iterator[_Batch], watching: bool
@@ -150,12 +156,12 @@ class _Reader:
                 event = virtual_event(self._memory.rig, self._subject, mount, change, self._latest)
                 self._call.events.append(event)
 
-    def _planned(self, batch: Windows, first: int) -> Iterator[tuple[Windows, Calibration]]:
+    def _planned(self, batch: Windows, first: int) -> Iterator[Job]:
         last = first + len(batch)
         cuts = sorted({first, *(at for plan in self._plans for at, _ in plan if first < at < last)})
         for begin, end in zip(cuts, [*cuts[1:], last], strict=True):
             planned = tuple([how for at, how in plan if at <= begin][-1] for plan in self._plans)
-            yield batch[begin - first : end - first], self._memory.rig.simplest(planned)
+            yield Job(batch[begin - first : end - first], self._memory.rig.simplest(planned))
 
     def _decide(self, scored: _Scored, rows: slice) -> Answers:
         start, end, chances, novelty = scored

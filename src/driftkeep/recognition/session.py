@@ -11,6 +11,7 @@ from driftkeep.drift.calibration import Calibration
 from driftkeep.events import Event
 from driftkeep.recognition.answers import Answers, decide, probabilities
 from driftkeep.recognition.lesson import Lesson, identity
+from driftkeep.recognition.measuring import Job, measure
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.pupil import Pupil
 from driftkeep.recognition.teacher import Classroom
@@ -83,7 +84,7 @@ class Session:
 class Take:
     """One recording on its way through a session. Cut its windows with `known` as their marks.
 
-    Opening a take and `measure` may run ahead of `push` and `close`, in another thread.
+    Opening a take, `enter` and `measure` may run ahead of `push` and `close`.
     """
 
     def __init__(self, session: Session, pupil: Pupil, source: Origin, table: object) -> None:
@@ -99,11 +100,15 @@ class Take:
     def calibration(self) -> Calibration:
         return self._pupil.monitor.calibration
 
-    def measure(self, windows: Windows, remember: bool = True) -> Stretch:
-        """The work that needs no verdict. A stream that no other follows needn't be remembered."""
+    def enter(self, windows: Windows, remember: bool = True) -> tuple[Array, Array]:
+        """The windows' labels, and which of them were not learned before."""
         labels = self._session.spelled(windows.labels)
-        fresh = self._pupil.ledger.fresh(windows, labels, self._source.name, remember)
-        return Stretch.of(self._memory, windows, self.calibration, labels, fresh)
+        return labels, self._pupil.ledger.fresh(windows, labels, self._source.name, remember)
+
+    def measure(self, windows: Windows, remember: bool = True) -> Stretch:
+        """The work that needs no verdict. `remember` lets later recordings know these windows."""
+        job = Job(windows, self.calibration)
+        return Stretch.of(job, measure(self._memory, [job])[0], *self.enter(windows, remember))
 
     def push(self, stretch: Stretch) -> Answers:
         """Answer each window from those before it, and learn it once its tick is complete."""

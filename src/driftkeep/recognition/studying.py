@@ -1,21 +1,19 @@
 """Runs whole recordings through a session."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from driftkeep.errors import InputError
 from driftkeep.recognition.answers import Answers
+from driftkeep.recognition.measuring import Job, measured_ahead
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.outcome import Outcome
-from driftkeep.recognition.session import Session, Take
+from driftkeep.recognition.session import Session
 from driftkeep.recognition.ticks import Stretch
 from driftkeep.recordings import Recording, windows
-from driftkeep.threads import ahead
 
 Progress = Callable[[float], None]
-_Step = tuple[Take, Stretch | None]
-"""Measured windows, or None where the take ends."""
 
 _SMALL_OVERLAP = 0.1
 
@@ -28,11 +26,12 @@ def study(
 ) -> Outcome:
     session, answered = Session(memory, unknown), []
     last = {recording.subject: recording for recording in recordings}
-    with closing(ahead(_measured(session, recordings))) as steps:
-        for recording, answers in zip(recordings, _answered(session, steps, progress), strict=True):
-            answered.append((recording, answers))
-            if last[recording.subject] is recording:
-                session.dismiss(recording.subject)
+    for recording, answers in zip(
+        recordings, go_through(session, recordings, progress), strict=True
+    ):
+        answered.append((recording, answers))
+        if last[recording.subject] is recording:
+            session.dismiss(recording.subject)
     session.close()
     outcome = Outcome.of(answered, session.events, labelled=True)
     refusals, repeated = session.room.refusals, session.repeated_windows
@@ -41,29 +40,28 @@ def study(
     return replace(outcome, repeated_windows=repeated, refusals=refusals)
 
 
-def go_through(session: Session, recording: Recording, progress: Progress) -> Answers:
-    """One recording, in this thread alone."""
-    return next(_answered(session, _measured(session, [recording]), progress))
-
-
-def _measured(session: Session, recordings: Sequence[Recording]) -> Iterator[_Step]:
-    for recording in recordings:
-        take = session.open(recording, None if recording.origin else recording.files)
-        for batch in windows(recording, session.memory.layout, take.known):
-            yield take, take.measure(batch)
-        yield take, None
-
-
-def _answered(session: Session, steps: Iterator[_Step], progress: Progress) -> Iterator[Answers]:
+def go_through(
+    session: Session, recordings: Iterable[Recording], progress: Progress
+) -> Iterator[Answers]:
+    """Learns the recordings in order, and gives each one's answers as it ends."""
     answers: list[Answers] = []
-    for take, stretch in steps:
-        if stretch is None:
+    for (take, entry), measured in measured_ahead(session.memory, _steps(session, recordings)):
+        if measured is None:
             take.close()
             yield Answers.join(answers)
             answers = []
         else:
-            answers.append(take.push(stretch))
+            answers.append(take.push(stretch := Stretch.of(*measured, *entry)))
             progress(len(stretch) * session.memory.layout.hop)
+
+
+def _steps(session: Session, recordings: Iterable[Recording]) -> Iterator[tuple[Any, Job | None]]:
+    """Each recording's batches, and then no job where it ends."""
+    for recording in recordings:
+        take = session.open(recording, None if recording.origin else recording.files)
+        for batch in windows(recording, session.memory.layout, take.known):
+            yield (take, take.enter(batch)), Job(batch, take.calibration)
+        yield (take, ()), None
 
 
 def is_small_overlap(repeated: int, total: float) -> bool:

@@ -13,8 +13,8 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
 from driftkeep.recognition.lesson import checks
+from driftkeep.recognition.measuring import Job, Measures
 from driftkeep.recognition.memory import Memory
-from driftkeep.recordings import Windows
 
 _SHORT, _LONG, _LONG_SECONDS = 4, 16, 20.0
 
@@ -35,13 +35,10 @@ class Stretch:
     x: Array
 
     @classmethod
-    def of(
-        cls, memory: Memory, windows: Windows, calibration: Calibration, labels: Array, fresh: Array
-    ) -> "Stretch":
-        samples = windows.samples
-        x = memory.features(memory.rig.apply(calibration, samples))
-        known = (samples, windows.start, windows.end, labels, windows.marks, checks(windows), fresh)
-        return cls(calibration, *known, memory.rig.poses(samples), x)
+    def of(cls, job: Job, measures: Measures, labels: Array, fresh: Array) -> "Stretch":
+        windows, calibration = job
+        known = (windows.start, windows.end, labels, windows.marks, checks(windows), fresh)
+        return cls(calibration, windows.samples, *known, measures.poses, measures.x)
 
     @classmethod
     def join(cls, parts: Sequence["Stretch"]) -> "Stretch":
