@@ -67,12 +67,13 @@ class Inertial:
         return bool(one_pose[pose.LOG_SWAY] > _STILL_SWAY or one_pose[pose.LOG_SPIN] > _STILL_SPIN)
 
     def apply(self, adjustment: Adjustment, samples: Array) -> Array:
-        gain, offset = adjustment.gain.copy(), adjustment.offset
+        gain, offset = adjustment.gain.astype(np.float32), adjustment.offset.astype(np.float32)
         gain[self._gyro_slots] *= adjustment.spin
         scaled = (samples - offset[:, None]) * gain[:, None]
         triads = scaled.reshape(len(samples), -1, 1, 3, samples.shape[2])
         # Spelled out, since a matrix product's rounding may depend on the size of the batch.
-        turned = sum(adjustment.turn[:, j, None] * triads[:, :, :, j] for j in range(3))
+        turn = adjustment.turn.astype(np.float32)
+        turned = sum(turn[:, j, None] * triads[:, :, :, j] for j in range(3))
         return np.reshape(turned, samples.shape)
 
     def adjusted(self, adjustment: Adjustment, poses: Array) -> Array:

@@ -41,9 +41,9 @@ ODD[12:18] = ODD[63:72] = True
 def turned(poses: Array, turn: Array, spin: float) -> Array:
     """The poses once `turn` acts on acceleration and `spin * turn` on angular velocity."""
     out = poses.copy()
-    count = len(poses)
+    count, both_sides = len(poses), (turn[:, None, :, None] * turn[:, None]).reshape(9, 9)
     out[:, VECTORS] = (poses[:, VECTORS].reshape(-1, 3) @ turn.T).reshape(count, -1)
-    out[:, TENSORS] = (turn @ poses[:, TENSORS].reshape(-1, 3, 3) @ turn.T).reshape(count, -1)
+    out[:, TENSORS] = (poses[:, TENSORS].reshape(-1, 9) @ both_sides.T).reshape(count, -1)
     if spin < 0:
         out[:, ODD] *= -1
     return out

@@ -18,6 +18,8 @@ from driftkeep.recognition.teacher import Classroom
 from driftkeep.recognition.ticks import Stretch, Ticker
 from driftkeep.recordings import Windows, label_key
 
+_RECALIBRATED = 256
+
 
 class Origin(Protocol):
     """A recording or a live stream."""
@@ -116,17 +118,27 @@ class Take:
             known_as = identity(stretch.marks, stretch.checks)
             labelled = any(stretch.labels[stretch.fresh])
             self._lesson = self._pupil.begin(known_as, self._source.name, self._table, labelled)
-        answers, done = [], 0
-        while done < len(stretch):
+        answers: list[Answers] = []
+        while len(stretch):
+            # Features are made anew a little at a time, as the calibration may soon change again.
+            head = stretch if stretch.calibration is self.calibration else stretch[:_RECALIBRATED]
+            stretch = stretch[
+                self._push_ticks(head.under(self.calibration, self._memory), answers) :
+            ]
+        return Answers.join(answers)
+
+    def _push_ticks(self, stretch: Stretch, answers: list[Answers]) -> int:
+        """Go on while the calibration holds, and give the number of windows done."""
+        done = 0
+        while done < len(stretch) and stretch.calibration is self.calibration:
             count, complete = self._ticker.take(stretch.labels[done:])
-            part = stretch[done : done + count].under(self.calibration, self._memory)
-            self._tick.append(part)
+            self._tick.append(part := stretch[done : done + count])
             done += count
             if self._session.answering:
                 answers.append(self._answer(part))
             if complete:
                 self._review()
-        return Answers.join(answers)
+        return done
 
     def label_late(self, stretch: Stretch, label: str) -> None:
         """Learn windows that were pushed earlier with no label."""
