@@ -29,6 +29,12 @@ def day(number=0, rows=DAY):
     return pl.concat(rounds).head(rows)
 
 
+def one_recording(number=0):
+    """A day on one clock, as if one wearer did it all."""
+    time = (number * DAY + np.arange(DAY)) / RATE
+    return day(number).drop("subject", "recording").with_columns(time=time)
+
+
 def reshaped(frame, channels, classes):
     """The same motion on 3, 6 or 45 channels, under 5 or 200 labels."""
     signal = frame.columns[4:]

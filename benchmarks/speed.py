@@ -75,14 +75,19 @@ def one_and_ten_days(folder):
     ratio = f"{one['learn'] / limit:.1f}× the time"
     yield Figure("Its distance from the limit", f"{one['learn']:.2f} s", f"{limit:.2f} s", ratio)
 
+    yield from ten_days("740 people in 11,000 recordings", days.day, folder)
+    yield from ten_days("one recording", days.one_recording, folder)
+
+
+def ten_days(what, make_day, folder):
     parts = [folder / f"part{number}.parquet" for number in range(10)]
     for number, part in enumerate(parts):
-        days.day(number).write_parquet(part)
-    pl.scan_parquet(parts).sink_parquet(path)
-    ten = in_python(path)
-    for what, key, unit in (("", "learn", "s"), (", peak memory", "peak", "MiB")):
+        make_day(number).write_parquet(part)
+    pl.scan_parquet(parts).sink_parquet(folder / "ten.parquet")
+    one, ten = in_python(parts[0]), in_python(folder / "ten.parquet")
+    for aspect, key, unit in (("time", "learn", "s"), ("peak memory", "peak", "MiB")):
         ours, beside = f"{ten[key]:.0f} {unit}", f"one day {one[key]:.1f} {unit}"
-        yield Figure(f"Ten days, 740 people{what}", ours, beside, f"{ten[key] / one[key]:.2f}×")
+        yield Figure(f"Ten days as {what}, {aspect}", ours, beside, f"{ten[key] / one[key]:.2f}×")
 
 
 def measure():

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import driftkeep as dk
 from driftkeep.cli import console
 from driftkeep.errors import InputError
-from driftkeep.recordings.targets import guess_task
 
 if TYPE_CHECKING:
     import polars as pl
@@ -131,6 +130,8 @@ def _new_model(
     target: pl.Series, task: str | None, method: str | None, seed: int
 ) -> Classifier | Regressor:
     if task is None and method != "committee":
+        from driftkeep.recordings.targets import guess_task
+
         task = guess_task(target)
         console.note(f"Taking {target.name!r} as a target for {task}; --task says otherwise.")
     if task != "classification":

@@ -87,7 +87,7 @@ class Ridge(_Sums):
     def relabel(self, source: Source, label: str) -> None:
         for old, sources in list(self._sums.own.get(source.subject, {}).items()):
             if old != label and (total := sources.get(source)):
-                summed, count = total.sum.copy(), total.count
+                summed, count = total.sum.astype(np.float64), total.count
                 self._add(source, old, -summed, -count)
                 self._add(source, label, summed, count)
                 self._clouds.clear()
@@ -105,7 +105,7 @@ class Ridge(_Sums):
         self._gram.absorb(other._gram)
         for source, label, total in other._sums:
             source = source._replace(subject=spell(source.subject))
-            self._sums.add(source, label, total.sum, total.count)
+            self._sums.add(source, label, total.sum.astype(np.float64), total.count)
         self._unsolve()
 
     def predict_proba(self, x: Array, subject: str = "") -> Array:
@@ -161,7 +161,7 @@ class Ridge(_Sums):
         totals = self._sums.classes
         if self._project is None or self._outgrown(self._sums.rows):
             self._solved_rows = self._sums.rows
-            sums = np.array([totals[label].sum for label in self.classes])
+            sums = np.array([totals[label].sum for label in self.classes], np.float64)
             counts = np.array([totals[label].count for label in self.classes])
             self._project = Discriminant(self._gram.lower(), sums, counts)
             self._included = {label: total.count for label, total in totals.items()}

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from driftkeep.contract import Array, Source
 
 
@@ -10,6 +12,12 @@ from driftkeep.contract import Array, Source
 class Total:
     sum: Array
     count: int = 0
+
+    def add(self, summed: Array, count: int) -> None:
+        exact = self.sum + summed
+        # Most totals are small, and float32 holds whole numbers below 2²⁴ exactly.
+        self.sum = exact.astype(np.float32) if abs(exact).max() < 2**24 else exact
+        self.count += count
 
     @property
     def mean(self) -> Array:
@@ -42,8 +50,7 @@ class ClassSums:
         if label not in self.classes:
             self.classes[label] = Total(0 * summed)
         for held in (total, self.classes[label]):
-            held.sum += summed
-            held.count += count
+            held.add(summed, count)
         self.rows += count
         if not total.count:
             del sources[source]
