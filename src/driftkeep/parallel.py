@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from driftkeep.errors import InputError
+from driftkeep.threads import keep_to_one_core
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -51,10 +52,8 @@ def run(
 
 
 def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
-    from threadpoolctl import threadpool_limits
-
-    # Never lifted, since the limit is the whole process's and a Dask worker runs several threads.
-    threadpool_limits(1)
+    # Never lifted, since a Dask worker runs several calls at once.
+    keep_to_one_core()
     return function(item)
 
 

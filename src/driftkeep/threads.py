@@ -1,8 +1,30 @@
-"""Keeps BLAS to one thread where more would slow it down."""
+"""Work in a second thread where there is a core for it, with BLAS kept out of its way."""
 
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from threading import Event
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_one_core = Event()
+
+
+def keep_to_one_core() -> None:
+    """For a worker, whose neighbours have the other cores. It holds for the process, for good."""
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+    _one_core.set()
+
+
+def in_background(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work, *arguments)
+    pool.shutdown(wait=_one_core.is_set())
+    return future
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -1,11 +1,12 @@
 """The sum of outer products of whole-number rows, kept exactly."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
 from driftkeep.contract import Array
+from driftkeep.threads import in_background
 
 _BLOCK_ROWS = 4096
 _EXACT_IN_FLOAT32 = 2**24
@@ -34,9 +35,7 @@ class Gram:
             self._count, rows = self._count + taken, rows[taken:]
             if self._count == _BLOCK_ROWS:
                 self._wait()
-                pool = ThreadPoolExecutor(1)
-                self._adding = pool.submit(self._accumulate, self._waiting)
-                pool.shutdown(wait=False)
+                self._adding = in_background(self._accumulate, self._waiting)
                 self._waiting, self._count = np.empty_like(self._waiting), 0
 
     def remove(self, rows: Array) -> None:

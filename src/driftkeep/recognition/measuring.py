@@ -1,7 +1,6 @@
 """Measures windows in bulk in a second thread, while the caller works on earlier ones."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
 from driftkeep.recognition.memory import Memory
 from driftkeep.recordings import Windows
+from driftkeep.threads import in_background
 
 Tag = TypeVar("Tag")
 
@@ -50,12 +50,12 @@ def measured_ahead(
         results = iter(measure(memory, jobs) if jobs else ())
         return [(tag, (job, next(results)) if job else None) for tag, job in bulk]
 
-    with ThreadPoolExecutor(1) as pool:
-        earlier = pool.submit(work, [])
-        for bulk in _bulks(steps):
-            earlier, ready = pool.submit(work, bulk), earlier
-            yield from ready.result()
-        yield from earlier.result()
+    earlier = None
+    for bulk in _bulks(steps):
+        ready = earlier.result() if earlier else []
+        earlier = in_background(work, bulk)
+        yield from ready
+    yield from earlier.result() if earlier else []
 
 
 def _bulks(steps: Iterable[tuple[Tag, Job | None]]) -> Iterator[list[tuple[Tag, Job | None]]]:
