@@ -80,7 +80,7 @@ def avalanche(python, x, y, mode):
         np.savez(stages, x=x, y=y)
         script = Path(__file__).with_name("neural_peer.py")
         command = [python, "-P", script, stages, json.dumps(runs)]
-        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, cwd=folder)
+        done = subprocess.run(command, check=True, capture_output=True, text=True, cwd=folder)
     return json.loads(done.stdout.splitlines()[-1])
 
 

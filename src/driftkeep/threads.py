@@ -1,7 +1,8 @@
 """Work in a second thread where there is a core for it, with BLAS kept out of its way."""
 
+import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from functools import cache
 from threading import Event
@@ -21,10 +22,16 @@ def keep_to_one_core() -> None:
 
 
 def in_background(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work, *arguments)
-    pool.shutdown(wait=_one_core.is_set())
+    future = _helper(os.getpid(), work.__name__).submit(work, *arguments)
+    if _one_core.is_set():
+        wait([future])
     return future
+
+
+@cache
+def _helper(process: int, job: str) -> ThreadPoolExecutor:
+    """One lasting thread for each job, so that it reuses its memory. A fork gets its own."""
+    return ThreadPoolExecutor(1, f"driftkeep {job}")
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

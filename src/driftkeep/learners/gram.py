@@ -8,7 +8,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.threads import in_background
 
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 2048
 _EXACT_IN_FLOAT32 = 2**24
 
 
@@ -17,7 +17,7 @@ class Gram:
 
     def __init__(self, size: int) -> None:
         self._sum = np.zeros((size, size))
-        self._waiting = np.empty((_BLOCK_ROWS, size), np.float32)
+        self._waiting, self._spare = np.empty((2, _BLOCK_ROWS, size), np.float32)
         self._count = 0
         self._adding: Future[None] | None = None
 
@@ -36,7 +36,7 @@ class Gram:
             if self._count == _BLOCK_ROWS:
                 self._wait()
                 self._adding = in_background(self._accumulate, self._waiting)
-                self._waiting, self._count = np.empty_like(self._waiting), 0
+                self._waiting, self._spare, self._count = self._spare, self._waiting, 0
 
     def remove(self, rows: Array) -> None:
         self.lower().T[:] -= _products(rows)

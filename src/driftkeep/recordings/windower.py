@@ -14,7 +14,7 @@ from driftkeep.recordings.recording import Recording
 from driftkeep.recordings.resample import DENSE, LOOK_BACK, REACH, SNAP, resample
 from driftkeep.recordings.samples import Samples, Windows, spell
 
-_BATCH_WINDOWS = 2048
+_BATCH_WINDOWS = 1024
 _CONTEXT_ROWS = LOOK_BACK + marks.LONGEST_RUN + marks.MEMORY
 
 
