@@ -50,12 +50,11 @@ def measured_ahead(
         results = iter(measure(memory, jobs) if jobs else ())
         return [(tag, (job, next(results)) if job else None) for tag, job in bulk]
 
-    earlier = None
+    earlier = in_background(work, [])
     for bulk in _bulks(steps):
-        ready = earlier.result() if earlier else []
-        earlier = in_background(work, bulk)
+        ready, earlier = earlier.result(), in_background(work, bulk)
         yield from ready
-    yield from earlier.result() if earlier else []
+    yield from earlier.result()
 
 
 def _bulks(steps: Iterable[tuple[Tag, Job | None]]) -> Iterator[list[tuple[Tag, Job | None]]]:
