@@ -18,7 +18,10 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that is compiled into its callers, and so shares the sizes known there."""
+    """A kernel that is compiled into its callers, and so shares the sizes known there.
+
+    Kernels that call each other need this to round alike when freshly compiled and when cached.
+    """
     return _compile(function, fastmath=_FAST_MATH, forceinline=True)
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined
 from driftkeep.contract import Array
 from driftkeep.streams.kalman import dot, mix, reweigh, track
 from driftkeep.streams.layer import UNITS, expand_row
@@ -25,7 +25,7 @@ _FRESH_FOR = 8.0
 """Recency may speak until the newest label is this many times as old as it usually is."""
 
 
-@kernel
+@inlined
 def _expand(model: Members, row: Array, units: int) -> tuple[Array, Array]:
     """The row's point, and its hidden row as far as the first `units` random units."""
     point = np.zeros(len(model.near.points), np.float32)
@@ -35,7 +35,7 @@ def _expand(model: Members, row: Array, units: int) -> tuple[Array, Array]:
     return point, hidden
 
 
-@kernel
+@inlined
 def _tracked(hidden: Array, width: int, size: int) -> Array:
     """The short view of a hidden row that the trackers take, since they cost its square."""
     features = np.zeros(size)
@@ -48,7 +48,7 @@ def _tracked(hidden: Array, width: int, size: int) -> Array:
     return features
 
 
-@kernel
+@inlined
 def ask(model: Members, row: Array, age: int, delay: int, opinions: Array, scores: Array) -> bool:
     """Fill zeroed `opinions` and `scores` for a row that comes `age` rows after the newest label.
 
@@ -75,7 +75,7 @@ def ask(model: Members, row: Array, age: int, delay: int, opinions: Array, score
     return True
 
 
-@kernel
+@inlined
 def rehearse(model: Members, row: Array, y: float, place: int) -> None:
     """Teach the trackers and the neighbours the label that is number `place` in the stream."""
     status = model.status[0]
@@ -90,14 +90,14 @@ def rehearse(model: Members, row: Array, y: float, place: int) -> None:
         model.near.points[j, slot] = point[j]
 
 
-@kernel
+@inlined
 def rehearse_all(model: Members, x: Array, y: Array) -> None:
     """Teach new trackers the latest labels."""
     for i in range(len(y)):
         rehearse(model, x[i], y[i], model.status[0].told - len(y) + i)
 
 
-@kernel
+@inlined
 def tell(model: Members, row: Array, y: float, number: int, age: int, opinions: Array) -> bool:
     """Learn a label, given what `ask` was told and said of its row. True if a review is due."""
     status = model.status[0]
@@ -124,7 +124,7 @@ def tell(model: Members, row: Array, y: float, number: int, age: int, opinions: 
     return status.told >= status.review_at
 
 
-@kernel
+@inlined
 def _long_loss(opinions: Array, classify: bool, y: float) -> float:
     if not classify:
         return abs(y - opinions[0, LONG])
@@ -134,7 +134,7 @@ def _long_loss(opinions: Array, classify: bool, y: float) -> float:
     return 0.0
 
 
-@kernel
+@inlined
 def follow(
     model: Members, queue: Waiting, x: Array, y: Array, delay: int, scores: Array
 ) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined
 from driftkeep.contract import Array
 
 WALKS = (0.003, 1.0)
@@ -39,7 +39,7 @@ class Mixer(NamedTuple):
         return cls(np.full(members, total / members), prior * np.eye(members), np.zeros(1))
 
 
-@kernel
+@inlined
 def dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(b)):
@@ -47,7 +47,7 @@ def dot(a: Array, b: Array) -> float:
     return total
 
 
-@kernel
+@inlined
 def observe(covariance: Array, features: Array, walk: float, bound: float) -> Array:
     """One Kalman step on `covariance`, in place. Returns the gain.
 
@@ -74,7 +74,7 @@ def observe(covariance: Array, features: Array, walk: float, bound: float) -> Ar
     return gain
 
 
-@kernel
+@inlined
 def track(trackers: Trackers, features: Array, target: Array, pace: float) -> None:
     """Teach each tracker one row, with its walk slowed to `pace`."""
     for member in range(len(WALKS)):
@@ -86,7 +86,7 @@ def track(trackers: Trackers, features: Array, target: Array, pace: float) -> No
                 weights[j] += error * gain[j]
 
 
-@kernel
+@inlined
 def mix(mixer: Mixer, opinions: Array, level: float, classify: bool, scores: Array) -> None:
     """Fill `scores` with class probabilities, or a value, from `(outputs, members)` opinions."""
     top = -np.inf
@@ -105,7 +105,7 @@ def mix(mixer: Mixer, opinions: Array, level: float, classify: bool, scores: Arr
             scores[output] /= total
 
 
-@kernel
+@inlined
 def reweigh(
     mixer: Mixer, opinions: Array, level: float, classify: bool, y: float, age: int
 ) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined
 from driftkeep.contract import Array
 from driftkeep.learners.expansion import UNIT, Expansion
 
@@ -52,7 +52,7 @@ def layer_for(width: int, seed: int) -> Layer:
     return Layer(inputs, signs * _UNIT_SCALE, biases * (_UNIT_SCALE / UNIT))
 
 
-@kernel
+@inlined
 def expand_row(layer: Layer, point: Array, hidden: Array) -> None:
     """Fill `hidden`, with as many units as it has room for."""
     hidden[0] = _CONSTANT
@@ -65,7 +65,7 @@ def expand_row(layer: Layer, point: Array, hidden: Array) -> None:
         units[u] = max(drive + layer.biases[u], np.float32(0))
 
 
-@kernel
+@inlined
 def _expand_rows(layer: Layer, points: Array) -> Array:
     hidden = np.empty((len(points), 1 + points.shape[1] + UNITS), np.float32)
     for i in range(len(points)):

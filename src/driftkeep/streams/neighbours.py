@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined
 from driftkeep.contract import Array
 
 _VOTERS = 12
@@ -22,7 +22,7 @@ class Neighbours(NamedTuple):
     weight: Array
 
 
-@kernel
+@inlined
 def vote(stored: Neighbours, count: int, point: Array, classify: bool, scores: Array) -> None:
     """Add to `scores` the class shares, or the mean target, among the nearest of `count` rows."""
     distances = _distances(stored.points, count, point)
@@ -40,7 +40,7 @@ def vote(stored: Neighbours, count: int, point: Array, classify: bool, scores: A
             scores[0] += stored.y[i] * says[rank] / total
 
 
-@kernel
+@inlined
 def votes(stored: Neighbours, points: Array, classify: bool, outputs: int) -> Array:
     scores = np.zeros((len(points), outputs))
     for i in range(len(points)):
@@ -48,7 +48,7 @@ def votes(stored: Neighbours, points: Array, classify: bool, outputs: int) -> Ar
     return scores
 
 
-@kernel
+@inlined
 def _distances(points: Array, count: int, point: Array) -> Array:
     """City-block distances, four columns to a pass, since the passes are bound by memory."""
     distances = np.zeros(count, np.float32)
@@ -65,7 +65,7 @@ def _distances(points: Array, count: int, point: Array) -> Array:
     return distances
 
 
-@kernel
+@inlined
 def _smallest(distances: Array, count: int) -> Array:
     """The places of the `count` smallest distances, in order, to three significant figures."""
     # Floats that are not negative order as their bits do. With the place in the low bits,
@@ -85,7 +85,7 @@ def _smallest(distances: Array, count: int) -> Array:
     return places
 
 
-@kernel
+@inlined
 def _least(keys: Array, start: int, count: int) -> np.int32:
     least = _NEVER
     for i in range(np.uint64(start), np.uint64(min(start + count, len(keys)))):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined
 from driftkeep.contract import Array
 
 MAX_WIDTH = 512
@@ -57,7 +57,7 @@ def fit_scaling(x: Array) -> Scaling:
     return Scaling(centre, gain, gain).weighted(np.ones(1))
 
 
-@kernel
+@inlined
 def _trimmed_moments(sorted_columns: Array) -> tuple[Array, Array]:
     """Mean and deviation with the tails pulled in, unless the tails hold all the variation."""
     centre, spread = np.zeros(len(sorted_columns)), np.zeros(len(sorted_columns))
@@ -81,7 +81,7 @@ def _trimmed_moments(sorted_columns: Array) -> tuple[Array, Array]:
     return centre, spread
 
 
-@kernel
+@inlined
 def scale_row(scaling: Scaling, row: Array, point: Array) -> None:
     """Add `row`, scaled, to `point`. A missing value sits at the centre; far ones are drawn in."""
     slot = 0
@@ -94,7 +94,7 @@ def scale_row(scaling: Scaling, row: Array, point: Array) -> None:
         slot = slot + 1 if slot + 1 < len(point) else 0
 
 
-@kernel
+@inlined
 def _scale_rows(scaling: Scaling, x: Array, width: int) -> Array:
     points = np.zeros((len(x), width), np.float32)
     for i in range(len(x)):
