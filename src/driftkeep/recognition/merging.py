@@ -8,8 +8,7 @@ from driftkeep.recognition.erasing import exact_learner
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recordings import label_key
-
-_FLAT = np.uint64(1 << 63)
+from driftkeep.recordings.marks import FLAT
 
 
 def check_apart(memory: Memory, other: Memory) -> None:
@@ -18,7 +17,7 @@ def check_apart(memory: Memory, other: Memory) -> None:
     for wearer in other.wearers.values():
         lessons = memory.wearer(wearer.name).lessons
         marks = np.concatenate([np.empty(0, np.uint64), *(own.rows["mark"] for own in lessons)])
-        keys, lively = {own.key for own in lessons}, set(marks[marks < _FLAT].tolist())
+        keys, lively = {own.key for own in lessons}, set(marks[marks < FLAT].tolist())
         for lesson in wearer.lessons if lessons else ():
             if lesson.key in keys or not lively.isdisjoint(lesson.rows["mark"].tolist()):
                 shared.append(f"{lesson.name} ({wearer.name})")

@@ -15,7 +15,7 @@ MEMORY = 3
 """A row is news if it differs from this many rows before it."""
 
 _PRIME = np.uint64(0x9E3779B97F4A7C15)
-_FLAT = np.uint64(1 << 63)
+FLAT = np.uint64(1 << 63)
 """Set in the hash of a run with little news, so that any livelier run is preferred to it."""
 _ONE = np.uint64(1)
 _HALF = np.uint64(32)
@@ -36,7 +36,7 @@ def fingerprint(values: Array, run: int, bounds: Array, known: Array) -> tuple[A
     _hash_runs(values.view(np.uint32), run, np.zeros_like(hashes), hashes)
     marks, seen = np.zeros((2, len(bounds)), np.uint64)
     _choose(hashes, run, bounds, known, marks, seen)
-    return marks, seen, marks >= _FLAT
+    return marks, seen, marks >= FLAT
 
 
 @kernel
@@ -62,7 +62,7 @@ def _hash_runs(bits: Array, run: int, rows: Array, hashes: Array) -> None:
         if row >= run:
             rolling -= rows[row - run] * oldest
         mixed = (rolling >> _ONE) | _ONE
-        hashes[row] = mixed if 3 * news > run else mixed | _FLAT
+        hashes[row] = mixed if 3 * news > run else mixed | FLAT
 
 
 @kernel
@@ -82,7 +82,7 @@ def _choose(
             seen[window] = mark
             continue
         for row in range(max(searched, first + run - 1), last + 1):
-            if hashes[row] < _FLAT and _holds(known, hashes[row]):
+            if hashes[row] < FLAT and _holds(known, hashes[row]):
                 latest = row
         searched = last + 1
         if latest >= first + run - 1:
