@@ -39,7 +39,7 @@ class Features:
         self._pitch = np.log(hertz).astype(np.float32)
         self._bank = _bank(self._pitch, _BANDS)
         self._fine_bank = _bank(self._pitch, _FINE_BANDS)
-        self._taper = np.sqrt(2 * np.hanning(length + 2)[1:-1]).astype(np.float32) / length
+        self._taper = np.sqrt(2 * np.hanning(length + 2)[1:-1]).astype(np.float32)
         self._batch = max(1, _BATCH_SAMPLES // (len(self._floors) * length))
         self._plan_columns()
 
@@ -141,7 +141,8 @@ class Features:
         kernels.pair_statistics(signals, self._pairs, pairs)
 
         signals *= self._taper
-        parts = np.fft.rfft(signals).view(np.float32)
+        # Without a `norm`, NumPy transforms float32 in float64, which takes six times as long.
+        parts = np.fft.rfft(signals, norm="forward").view(np.float32)
         power = empty(width, len(self._pitch))
         spectrum = empty(width, kernels.SPECTRUM_STATISTICS + _BANDS)
         kernels.spectrum_statistics(parts, self._pitch, self._bank, power, spectrum)
