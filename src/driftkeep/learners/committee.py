@@ -12,10 +12,10 @@ from numpy.polynomial.hermite_e import hermevander
 from driftkeep.compiled import kernel
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_HIDDEN
 
 ERF, RELU = 0, 1
 ACTIVATIONS = {"erf": ERF, "relu": RELU}
-MAX_HIDDEN = 4_096
 
 
 class OnlineCommittee:

@@ -8,6 +8,7 @@ from torch import nn
 
 from driftkeep.contract import Problem
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_HIDDEN
 from driftkeep.neural import checks, networks
 from driftkeep.neural.heads import CommitteeHead, Head
 from driftkeep.neural.model import Model, RegressionModel
@@ -16,7 +17,7 @@ from driftkeep.neural.networks import ACTIVATIONS, Reads
 NETWORKS = ("mlp", "cnn", "committee")
 
 _COUNT_LIMITS = {
-    "width": 4_096,
+    "width": MAX_HIDDEN,
     "layers": 16,
     "units": 256,
     "members": 64,
