@@ -6,11 +6,12 @@ from states import same
 
 from driftkeep import InputError
 from driftkeep.contract import Problem, Source
-from driftkeep.learners.discriminant import Discriminant
+from driftkeep.learners.discriminant import Discriminant, spread_factor
 from driftkeep.learners.expansion import UNIT, Expansion
 from driftkeep.learners.gram import Gram
 from driftkeep.learners.prototypes import Prototypes
 from driftkeep.learners.ridge import Ridge, RidgeRegression
+from driftkeep.learners.sums import Total
 
 CENTRES = {"a": [1, 0, 0, 0], "b": [0, 1, 0, 0], "c": [0, 0, 1, 0]}
 
@@ -42,24 +43,68 @@ def test_gram_is_exact_for_any_size_of_value_and_any_chunking(largest, chunks):
     np.testing.assert_array_equal(gram.packed(), (rows.T @ rows)[np.triu_indices(6)])
 
 
-def test_prototypes_match_their_plain_twin():
+def plain_clouds(totals):
+    everyone, *own = [total.sum / total.count for total in totals]
+    if not own:
+        return everyone[None], np.ones(1)
+    counts = np.array([total.count for total in totals[1:]])
+    weights = counts * 0.5 ** np.arange(len(counts))
+    usual = (weights @ own + 4 * everyone) / (weights.sum() + 4)
+    own = (counts[:, None] * own + 4 * usual) / (counts[:, None] + 4)
+    return np.vstack([own, everyone]), np.append(0.8 * weights / weights.sum(), 0.2)
+
+
+def test_prototypes_match_their_plain_twin_as_totals_and_directions_are_added():
     random = np.random.default_rng(0)
-    classes = [(random.normal(size=(n, 3)), np.log(random.dirichlet(np.ones(n)))) for n in (1, 4)]
-    rows = random.normal(0, 2, (9, 3)).astype(np.float32)
-    squares = [np.square(rows[:, None] - points).sum(axis=2) for points, _ in classes]
+    classes = [[Total(random.normal(0, 9, 6), 3 + k) for k in range(n)] for n in (1, 4, 9)]
+    means = np.array([totals[0].mean for totals in classes])
+    project = Discriminant(np.eye(6, dtype=np.float32), means)
+    prototypes, rows = Prototypes(project, 3), random.normal(0, 2, (9, 6)).astype(np.float32)
+    for column, totals in enumerate(classes):
+        prototypes.place(column, totals)
+    prototypes.probabilities(rows)
+    classes[1][2].sum, classes[1][2].count = random.normal(0, 20, 6), 11
+    prototypes.place(1, classes[1])
+    project.include(classes[1][2].mean)
+    assert project.dimensions == 3
+
+    clouds = [plain_clouds(totals) for totals in classes]
+    squares = [np.square(project(rows[:, None] - points)).sum(axis=2) for points, _ in clouds]
     least = np.hstack(squares).min(axis=1, keepdims=True)
-    spread = 1.8 * np.sqrt(2) * (4 + least) / (4 + np.minimum(least, 1))
-    pairs = zip(squares, classes, strict=True)
-    plain = np.column_stack([np.exp(w - s / (2 * spread)).sum(axis=1) for s, (_, w) in pairs])
-    found = Prototypes(classes).probabilities(rows)
+    spread = 1.8 * np.sqrt(3) * (4 + least) / (4 + np.minimum(least, 2))
+    pairs = zip(squares, clouds, strict=True)
+    plain = np.column_stack([np.exp(-s / (2 * spread)) @ w for s, (_, w) in pairs])
+    found = prototypes.probabilities(rows)
     np.testing.assert_allclose(found, plain / plain.sum(axis=1, keepdims=True), rtol=1e-4)
+
+
+def test_huge_features_that_all_move_together_can_be_solved():
+    x = np.random.default_rng(0).choice([-64, 64], (3000, 1)) * np.ones(2000, np.float32)
+    x[:1500, :40] = 0
+    ridge = Ridge(Problem(2000))
+    ridge.learn(x, labels := np.repeat(["a", "b"], 1500))
+    assert (ridge.predict(x) == labels).all()
+
+
+def test_classes_that_arrive_between_solves_are_all_answered():
+    random, ridge = np.random.default_rng(0), Ridge(Problem(30))
+    centres = random.normal(0, 1, (60, 1, 30))
+    rows = (centres + random.normal(0, 0.3, (60, 6, 30))).astype(np.float32)
+    ridge.learn(random.normal(0, 0.3, (2000, 30)), np.full(2000, "rest"))
+    for number, own in enumerate(rows):
+        for row in own[:4]:
+            ridge.predict(row[None])
+            ridge.learn(row[None], np.array([str(number)]))
+    assert ridge.predict(rows[:, 5]).tolist() == [str(number) for number in range(60)]
 
 
 def test_projected_means_lie_as_far_apart_as_the_spread_within_classes_says():
     random = np.random.default_rng(0)
     rows = [UNIT * (random.normal(size=(5000, 3)) * [1, 2, 3] + shift) for shift in (0, [0, 6, 0])]
     everything, sums = np.vstack(rows), np.array([part.sum(axis=0) for part in rows])
-    project = Discriminant(np.asfortranarray(everything.T @ everything), sums, np.full(2, 5000))
+    project = Discriminant(
+        spread_factor(everything.T @ everything, sums, np.full(2, 5000)), sums / 5000
+    )
     assert np.ptp(project(sums / 5000)) == pytest.approx(3, rel=0.03)
 
 

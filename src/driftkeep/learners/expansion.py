@@ -30,26 +30,33 @@ class Expansion:
         self.inputs = random.randint(features, size=(units, 2), dtype=np.int64).astype(np.uint32)
         self.signs = random.choice([-1, 1], (units, 2)).astype(np.float32)
         self.biases = np.rint(random.normal(0, _BIAS_SPREAD * UNIT, units)).astype(np.float32)
+        self._signed_inputs = self.inputs + np.uint32(features) * (self.signs < 0)
 
     def __call__(self, x: Array) -> NDArray[np.float32]:
-        out = np.zeros((len(x), self.size), np.float32)
-        rows = np.array(x, np.float32, order="C")
-        _expand(rows, self._direct, self.inputs, self.signs, self.biases, out)
+        out = np.empty((len(x), self.size), np.float32)
+        rows = np.require(x, np.float32, "CW")
+        _expand(rows, self._direct, self._signed_inputs, self.biases, out)
         return out
 
 
 @kernel
-def _expand(x: Array, direct: int, inputs: Array, signs: Array, biases: Array, out: Array) -> None:
-    whole = np.empty(x.shape[1], np.float32)
-    largest = np.float32(_LARGEST)
+def _expand(x: Array, direct: int, inputs: Array, biases: Array, out: Array) -> None:
+    """`inputs` number the features, and then the same features negated."""
+    features, largest = x.shape[1], np.float32(_LARGEST)
+    whole = np.empty(2 * features, np.float32)
     for row in range(len(x)):
-        for j in range(len(whole)):
+        plain, units, negated = out[row, :direct], out[row, direct:], whole[features:]
+        for j in range(features):
             whole[j] = np.rint(min(max(x[row, j] * np.float32(UNIT), -largest), largest))
-        for first in range(0, len(whole), direct):
-            fold = whole[first : first + direct]
+        for j in range(features):
+            negated[j] = -whole[j]
+        for j in range(direct):
+            plain[j] = whole[j]
+        for first in range(direct, features, direct):
+            fold = whole[first : min(first + direct, features)]
             for j in range(len(fold)):
-                out[row, j] += fold[j]
-        units = out[row, direct:]
+                plain[j] += fold[j]
         for u in range(len(units)):
-            drive = signs[u, 0] * whole[inputs[u, 0]] + signs[u, 1] * whole[inputs[u, 1]]
-            units[u] = max(drive + biases[u], np.float32(0))
+            units[u] = whole[inputs[u, 0]] + whole[inputs[u, 1]]
+        for u in range(len(units)):
+            units[u] = max(units[u] + biases[u], np.float32(0))

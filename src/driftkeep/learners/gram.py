@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from driftkeep.contract import Array
+from driftkeep.learners.sums import narrowed
 from driftkeep.threads import in_background
 
 _BLOCK_ROWS = 2048
@@ -73,12 +74,6 @@ class Gram:
 
     def _accumulate(self, rows: Array) -> None:
         self._sum += _products(rows)
-
-
-def narrowed(whole: Array) -> Array:
-    """A copy of whole numbers in the smallest integer type that holds them."""
-    largest = max(whole.max(initial=0), -whole.min(initial=0))
-    return whole.astype(np.int16 if largest < 2**15 else np.int32 if largest < 2**31 else np.int64)
 
 
 def _products(rows: Array) -> Array:

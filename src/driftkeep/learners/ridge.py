@@ -5,20 +5,21 @@ subtraction. Classes are told apart by regularised discriminant analysis, the fo
 regression in which every class counts the same however rare it is.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve
 
 from driftkeep.contract import UNNAMED, Array, Problem, Source, State
 from driftkeep.errors import InputError
 from driftkeep.learners.discriminant import Discriminant, spread_factor
 from driftkeep.learners.expansion import Expansion
-from driftkeep.learners.gram import Gram, narrowed
-from driftkeep.learners.prototypes import OWN_PROTOTYPES, Prototypes, own_prototypes
-from driftkeep.learners.sums import ClassSums, Total, has_grown
+from driftkeep.learners.gram import Gram
+from driftkeep.learners.prototypes import OWN_PROTOTYPES, Prototypes
+from driftkeep.learners.sums import ClassSums, column_sums, has_grown, narrowed
 from driftkeep.limits import MAX_CLASSES
 
 _USUAL_WIDTH, _WIDEST = 1216, 1536
@@ -70,15 +71,15 @@ class Ridge(_Sums):
         return self._classes
 
     def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
-        labels = list(dict.fromkeys(y))
-        if len(self._sums.classes) + sum(k not in self._sums.classes for k in labels) > MAX_CLASSES:
+        labels, known = dict.fromkeys(np.asarray(y).tolist()), self._sums.classes
+        if len(known) + sum(label not in known for label in labels) > MAX_CLASSES:
             raise InputError(f"more than {MAX_CLASSES:,} classes: is that really the label?")
         for rows, expanded in self._batches(x):
             self._gram.add(expanded)
             for label in labels:
                 own = expanded if len(labels) == 1 else expanded[np.asarray(y[rows]) == label]
                 if len(own):
-                    self._add(source, str(label), own.sum(axis=0).astype(np.float64), len(own))
+                    self._add(source, str(label), column_sums(own), len(own))
 
     def end_stage(self) -> None:
         if self._changed:
@@ -90,14 +91,13 @@ class Ridge(_Sums):
                 summed, count = total.sum.astype(np.float64), total.count
                 self._add(source, old, -summed, -count)
                 self._add(source, label, summed, count)
-                self._clouds.clear()
                 self._prototypes = None
 
     def unlearn(self, x: Array, label: str, source: Source) -> None:
         """Take out rows that were learned, leaving no trace of them."""
         for _, expanded in self._batches(x):
             self._gram.remove(expanded)
-            self._add(source, label, -expanded.sum(axis=0).astype(np.float64), -len(expanded))
+            self._add(source, label, -column_sums(expanded), -len(expanded))
         self._unsolve()
 
     def absorb(self, other: "Ridge", spell: Callable[[str], str] = str) -> None:
@@ -105,15 +105,14 @@ class Ridge(_Sums):
         self._gram.absorb(other._gram)
         for source, label, total in other._sums:
             source = source._replace(subject=spell(source.subject))
-            self._sums.add(source, label, total.sum.astype(np.float64), total.count)
+            self._sums.add(source, label, total.sum, total.count)
         self._unsolve()
 
     def predict_proba(self, x: Array, subject: str = "") -> Array:
         if not self.classes or not len(x):
             return np.zeros((len(x), len(self.classes)))
-        project = self._solved()
-        prototypes = self._prototypes_of(subject, project)
-        parts = [prototypes.probabilities(project(expanded)) for _, expanded in self._batches(x)]
+        prototypes = self._prototypes_of(subject)
+        parts = [prototypes.probabilities(expanded) for _, expanded in self._batches(x)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def predict(self, x: Array, subject: str = "") -> Array:
@@ -129,8 +128,7 @@ class Ridge(_Sums):
         self._gram.unpack(state["gram"])
         self._sums = ClassSums()
         for *source, label, count, summed in state["sources"]:
-            summed = summed.astype(np.float64).reshape(self._expand.size)
-            self._sums.add(Source(*source), label, summed, count)
+            self._sums.add(Source(*source), label, summed.reshape(self._expand.size), count)
         self._unsolve()
 
     def _unsolve(self) -> None:
@@ -139,8 +137,8 @@ class Ridge(_Sums):
         self._project: Discriminant | None = None
         self._prototypes = None
         self._subject = ""
-        self._clouds: dict[str, tuple[Array, Array]] = {}
         self._included: dict[str, int] = {}
+        self._grown: set[str] = set()
         self._outdated: set[str] = set()
 
     def _add(self, source: Source, label: str, summed: Array, count: int) -> None:
@@ -151,49 +149,46 @@ class Ridge(_Sums):
             self._classes = self._prototypes = None
         # Until the next solve, a mean is looked at again each time it has grown fourfold.
         if has_grown(total.count, count):
-            self._clouds.pop(label, None)
-            self._prototypes = None
+            self._grown.add(label)
             everyone = self._sums.classes.get(label)
             if everyone and everyone.count >= 2 * self._included.get(label, 0):
                 self._outdated.add(label)
 
     def _solved(self) -> Discriminant:
-        totals = self._sums.classes
-        if self._project is None or self._outgrown(self._sums.rows):
+        totals, project = self._sums.classes, self._project
+        if project is None or self._outgrown(self._sums.rows):
             self._solved_rows = self._sums.rows
             sums = np.array([totals[label].sum for label in self.classes], np.float64)
             counts = np.array([totals[label].count for label in self.classes])
-            self._project = Discriminant(self._gram.lower(), sums, counts)
-            self._included = {label: total.count for label, total in totals.items()}
-        elif self._outdated:
-            for label in sorted(self._outdated & totals.keys()):
-                self._project.include(totals[label].mean)
-                self._included[label] = totals[label].count
-        else:
-            return self._project
+            return self._discriminate(spread_factor(self._gram.lower(), sums, counts))
+        if project.dimensions + len(self._outdated) > project.capacity:
+            return self._discriminate(project.factor)
+        for label in sorted(self._outdated & totals.keys()):
+            project.include(totals[label].mean)
+            self._included[label] = totals[label].count
         self._outdated.clear()
-        self._clouds.clear()
-        self._prototypes = None
+        return project
+
+    def _discriminate(self, factor: Array) -> Discriminant:
+        totals = self._sums.classes
+        self._project = Discriminant(factor, np.array([totals[k].mean for k in self.classes]))
+        self._included = {label: total.count for label, total in totals.items()}
+        self._prototypes, self._outdated = None, set()
         return self._project
 
-    def _prototypes_of(self, subject: str, project: Discriminant) -> Prototypes:
-        if subject != self._subject:
-            self._subject, self._prototypes = subject, None
-            self._clouds.clear()
-        if self._prototypes is None:
-            own = self._sums.own.get(subject, {})
-            for label in self._sums.classes.keys() - self._clouds.keys():
-                latest = list(islice(reversed(own.get(label, {}).values()), OWN_PROTOTYPES))
-                self._clouds[label] = _cloud(self._sums.classes[label], latest, project)
-            self._prototypes = Prototypes([self._clouds[label] for label in self.classes])
+    def _prototypes_of(self, subject: str) -> Prototypes:
+        project, classes = self._solved(), self.classes
+        if self._prototypes is None or subject != self._subject:
+            self._prototypes, self._subject = Prototypes(project, len(classes)), subject
+            self._grown = set(classes)
+        own = self._sums.own.get(subject, {})
+        for label in sorted(self._grown):
+            latest = islice(reversed(own.get(label, {}).values()), OWN_PROTOTYPES)
+            self._prototypes.place(
+                bisect_left(classes, label), [self._sums.classes[label], *latest]
+            )
+        self._grown.clear()
         return self._prototypes
-
-
-def _cloud(everyone: Total, latest: list[Total], project: Discriminant) -> tuple[Array, Array]:
-    means = project(np.array([total.mean for total in (everyone, *latest)]))
-    if not latest:
-        return means, np.zeros(1)
-    return own_prototypes(means[0], means[1:], np.array([total.count for total in latest]))
 
 
 class RidgeRegression(_Sums):
@@ -247,5 +242,5 @@ class RidgeRegression(_Sums):
         summed, mean_target = self._moments[0, :-1], self._moments[1, -1] / rows
         factor = spread_factor(self._gram.lower(), summed[None], np.array([rows]))
         covariance = (self._moments[1, :-1] - mean_target * summed) / rows
-        slopes, _ = lapack.dpotrs(factor, covariance, lower=True)
+        slopes = cho_solve((factor, True), covariance, check_finite=False)
         return np.append(slopes, mean_target - slopes @ summed / rows)

@@ -8,20 +8,30 @@ import numpy as np
 from driftkeep.contract import Array, Source
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Total:
-    sum: Array
-    count: int = 0
+    """`sum` is whole numbers of any type. It is never altered in place, so states can share it."""
 
-    def add(self, summed: Array, count: int) -> None:
-        exact = self.sum + summed
-        # Most totals are small, and float32 holds whole numbers below 2²⁴ exactly.
-        self.sum = exact.astype(np.float32) if abs(exact).max() < 2**24 else exact
-        self.count += count
+    sum: Array
+    count: int
 
     @property
     def mean(self) -> Array:
-        return self.sum / self.count
+        return self.sum.astype(np.float32) / self.count
+
+
+def column_sums(whole: Array) -> Array:
+    """Exact for a batch of expanded rows, whose sums stay below 2²⁴."""
+    return np.add.reduce(whole).astype(np.float64)
+
+
+def narrowed(whole: Array) -> Array:
+    """Whole numbers in the smallest integer type that holds them."""
+    if whole.dtype == np.int16:
+        return whole
+    largest = abs(whole).max(initial=0)
+    kind = np.int16 if largest < 2**15 else np.int32 if largest < 2**31 else np.int64
+    return whole.astype(kind, copy=False)
 
 
 def has_grown(count: int, added: int) -> bool:
@@ -40,17 +50,18 @@ class ClassSums:
         self.classes: dict[str, Total] = {}
         self.own: dict[str, dict[str, dict[Source, Total]]] = {}
         self.rows = 0
+        self._latest: Total | None = None
 
     def add(self, source: Source, label: str, summed: Array, count: int) -> Total:
-        """Add the float64 sum of `count` rows, or take it away with both negative."""
+        """Add the sum of `count` rows, or take it away with both negative."""
         labels = self.own.setdefault(source.subject, {})
         sources = labels.setdefault(label, {})
-        total = (sources.pop if count > 0 else sources.get)(source, None) or Total(0 * summed)
-        sources[source] = total
-        if label not in self.classes:
-            self.classes[label] = Total(0 * summed)
-        for held in (total, self.classes[label]):
-            held.add(summed, count)
+        total = (sources.pop if count > 0 else sources.get)(source, None)
+        sources[source] = total = _added(total, summed, count)
+        self.classes[label] = _added(self.classes.get(label), summed, count)
+        if self._latest and self._latest is not total:
+            self._latest.sum = narrowed(self._latest.sum)
+        self._latest = total
         self.rows += count
         if not total.count:
             del sources[source]
@@ -67,3 +78,10 @@ class ClassSums:
             for label, sources in labels.items():
                 for source, total in sources.items():
                     yield source, label, total
+
+
+def _added(total: Total | None, summed: Array, count: int) -> Total:
+    if total is None:
+        return Total(summed, count)
+    total.sum, total.count = np.add(total.sum, summed, dtype=np.float64), total.count + count
+    return total
