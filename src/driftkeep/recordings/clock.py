@@ -7,7 +7,7 @@
 - Where stamps are coarser than the rate, or rows arrive in bursts, they are spread evenly.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def longest_step(rate: float) -> float:
     return max(0.25, 3.5 / rate)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Pace:
     """Rows per unit of time and, where many rows share each stamp, the time between stamps."""
 
@@ -41,14 +41,16 @@ class Pace:
 
         `(columns, rows)` values tell rows that were written twice from rows that share a stamp.
         """
+        steps = time[1:] - time[:-1]
+        steps.sort()
+        if len(steps) and 0 < steps[0] <= steps[-1] < 1.05 * steps[0]:
+            return cls(1 / float(steps[len(steps) // 2]))
         stamped = np.isfinite(time)
         steps = np.diff(time[stamped])
         rises = np.sort(steps[steps > 0])
         if not len(rises):
             return None
         median = float(rises[len(rises) // 2])
-        if len(rises) == len(steps) and rises[-1] < 1.05 * rises[0]:
-            return cls(1 / median)
         if values is not None and _are_copies(values[:, stamped], steps == 0):
             steps = steps[steps != 0]
         mean = float(np.minimum(rises, rises[int(0.98 * (len(rises) - 1))]).mean())
@@ -84,7 +86,7 @@ def _are_copies(values: Array, repeats: Array) -> bool:
     return bool(repeats.any() and same[repeats].mean() > 0.9 and same[~repeats].mean() < 0.5)
 
 
-@dataclass
+@dataclass(slots=True)
 class Tally:
     """What was met in a recording. `gaps` holds the start and end of each, in seconds."""
 
@@ -117,8 +119,8 @@ class Clock:
         settled, kept = _mend(
             time, self._pace.rate, self._pace.tick, self._gap, last, self._state, self._counts
         )
-        self._held = rows[np.arange(settled, len(rows))] if settled < len(rows) else None
-        mended = replace(rows, time=time)
+        self._held = rows[settled:].copy() if settled < len(rows) else None
+        mended = Samples(time, rows.values, rows.codes, rows.names)
         return mended if kept == len(rows) else mended[np.flatnonzero(np.isfinite(time[:settled]))]
 
     def counts(self) -> list[int]:

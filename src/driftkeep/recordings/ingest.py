@@ -1,6 +1,7 @@
 """One pass over a table, which sorts its rows into tracks."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,8 @@ from driftkeep.recordings.stamps import (
     timebase,
 )
 from driftkeep.recordings.track import Track
-from driftkeep.recordings.units import Motion, sensor_rows
+from driftkeep.recordings.units import UNMEASURED, Motion, sensor_rows
+from driftkeep.threads import in_background
 
 
 def ingest(
@@ -41,12 +43,14 @@ def ingest(
     base = base or _timebase(sheet, roles, tracks, options, spool)
     tracks = [part for track in tracks for part in _by_sensor_rows(track, spool)]
     longest = max(tracks, key=lambda track: track.tally.rows)
-    usual = longest.own_pace() or Pace(1.0)
+    usual = longest.pace_of(longest.some_stamps()) or Pace(1.0)
     for track in tracks:
         _set_clock(track, base, usual, options)
+        if not track.tally.restarts:
+            continue
         # Dates give the true order. A clock without them may have been reset.
         seam = base.per_second * longest_step(track.pace.rate) if base.epoch is None else np.inf
-        if track.tally.restarts and track.put_in_order(spool, seam):
+        if track.put_in_order(spool, seam):
             _note_sorted(sheet)
             _set_clock(track, base, usual, options)
     if 2 * sum(t.tally.backward for t in tracks) > sum(t.tally.rows for t in tracks):
@@ -71,7 +75,7 @@ def _stated_timebase(sheet: Sheet, roles: Roles, options: Options) -> Timebase:
 def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> list[Track]:
     roles, names = splitter.roles, splitter.vocabulary.names
     tracks: dict[Owner, Track] = {}
-    for batch in _data_batches(sheet, roles):
+    for batch in _ahead(_data_batches(sheet, roles)):
         for owner, stamps, values, codes in splitter.split(batch):
             if owner not in tracks:
                 sensors = _of_kind(roles.sensors, owner.sensor) if roles.sensor else roles.sensors
@@ -92,6 +96,21 @@ def _data_batches(sheet: Sheet, roles: Roles) -> Iterator[pl.DataFrame]:
             yield batch
 
 
+def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same batches, each parsed in a second thread while the caller sorts the one before."""
+
+    def parse() -> pl.DataFrame | None:
+        return next(batches, None)
+
+    coming = in_background(parse)
+    try:
+        while (batch := coming.result()) is not None:
+            coming = in_background(parse)
+            yield batch
+    finally:
+        wait([coming])
+
+
 def _of_kind(sensors: Sequence[Sensor], text: str | None) -> list[Sensor]:
     """The sensors of the rows that a sensor column names with `text`."""
     kind = parse_name(text or "").kind
@@ -102,9 +121,7 @@ def _timebase(
     sheet: Sheet, roles: Roles, tracks: Sequence[Track], options: Options, spool: Spool
 ) -> Timebase:
     for track in tracks:
-        steps = np.diff(track.some_stamps())
-        jumbled = 2 * np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
-        if jumbled and track.put_in_order(spool):
+        if _is_jumbled(track) and track.put_in_order(spool):
             _note_sorted(sheet)
     longest = max(tracks, key=lambda track: track.tally.rows)
     if base := timebase(sheet, roles.clocks, longest.some_stamps(), options):
@@ -118,6 +135,13 @@ def _timebase(
     for track in tracks:
         track.number_rows(spool)
     return counted_timebase(sheet, options)
+
+
+def _is_jumbled(track: Track) -> bool:
+    if track.widest_step < np.inf:
+        return False
+    steps = np.diff(track.some_stamps())
+    return 2 * np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
 
 
 def _note_sorted(sheet: Sheet) -> None:
@@ -141,7 +165,7 @@ def _by_sensor_rows(track: Track, spool: Spool) -> list[Track]:
 
 def _set_clock(track: Track, base: Timebase, usual: Pace, options: Options) -> None:
     some = track.some_stamps()
-    pace = (track.own_pace() if len(some) > 8 else None) or usual
+    pace = (track.pace_of(some) if len(some) > 8 else None) or usual
     track.pace, track.per_second = pace.in_seconds(base.per_second), base.per_second
     if not 1e-6 < track.pace.rate < 1e7:
         track.pace = usual.in_seconds(base.per_second)
@@ -155,7 +179,7 @@ def _measure_motion(tracks: Sequence[Track]) -> None:
     for track in tracks:
         blocks = track.blocks()
         for sensor, rows in zip(track.sensors, sensor_rows(track.sensors), strict=True):
-            motion = Motion.of(blocks[rows]) if sensor.axes else Motion(np.empty((3, 0)))
+            motion = Motion.of(blocks[rows]) if sensor.axes else UNMEASURED
             own.setdefault(sensor, {})[track] = motion
     pooled = {sensor: Motion.pooled(list(motions.values())) for sensor, motions in own.items()}
     for track in tracks:

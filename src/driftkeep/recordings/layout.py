@@ -84,7 +84,7 @@ class Layout:
             raise InputError("there are no recordings")
         channels = _common_channels(signals)
         rate = _rounded(min(signal.rate for signal in signals))
-        if all(_INERTIAL.fullmatch(channel) for channel in channels):
+        if all(map(_INERTIAL.fullmatch, channels)):
             rate = min(rate, INERTIAL_RATE)
         gravity = next((s.gravity for s in signals if s.gravity is not None), None)
         return cls(channels, rate, window, window / 2 if hop is None else hop, gravity)
@@ -92,10 +92,7 @@ class Layout:
     def check(self, recording: Signal) -> None:
         """Refuse a recording that a model with this layout would misread."""
         self.pick(recording.channels, recording.name)
-        lowest = _LOWEST_SHARE_OF_RATE * self.rate
-        if self.rate <= INERTIAL_RATE and all(map(_INERTIAL.fullmatch, self.channels)):
-            lowest = min(lowest, _ENOUGH_FOR_MOTION)
-        if recording.rate < lowest and recording.duration >= self.window / 2:
+        if self._is_too_slow(recording.rate) and recording.duration >= self.window / 2:
             raise InputError(
                 f"{recording.name} is sampled at {recording.rate:.4g} Hz, too low a rate for a "
                 f"model that works at {self.rate:g} Hz; a new model takes the lowest rate among "
@@ -108,8 +105,17 @@ class Layout:
                 f"{kinds[bool(self.gravity)]}; export that kind instead"
             )
 
+    def _is_too_slow(self, rate: float) -> bool:
+        return rate < _LOWEST_SHARE_OF_RATE * self.rate and not (
+            rate >= _ENOUGH_FOR_MOTION
+            and self.rate <= INERTIAL_RATE
+            and all(map(_INERTIAL.fullmatch, self.channels))
+        )
+
     def pick(self, channels: Sequence[str], name: str = "the signal") -> list[int]:
         """Where this layout's channels stand among `channels`."""
+        if channels == self.channels:
+            return list(range(len(channels)))
         if missing := [channel for channel in self.channels if channel not in channels]:
             raise InputError(
                 f"{name} lacks channels that the model needs: {', '.join(missing)} "
@@ -136,7 +142,7 @@ def no_whole_window(data: Iterable[Signal], window: float) -> InputError:
 
 def _common_channels(signals: Sequence[Signal]) -> tuple[str, ...]:
     common = tuple(signals[0].channels)
-    for signal in signals:
+    for signal in (signal for signal in signals if signal.channels != signals[0].channels):
         shared = tuple(channel for channel in common if channel in signal.channels)
         if not shared:
             raise InputError(

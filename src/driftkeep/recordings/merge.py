@@ -32,8 +32,9 @@ def session_of(file: File) -> tuple[tuple[str, ...], ...]:
 def recorded_together(tracks: Sequence[Track]) -> list[list[Track]]:
     """Groups of tracks that overlap in time: those named alike, and then any lone partners."""
     folders: dict[object, dict[object, list[list[Track]]]] = {}
+    sessions = {file: session_of(file) for file in {track.file for track in tracks} if file}
     for track in tracks:
-        folder, name = session_of(track.file) if track.file else (track.sensors[0].source, ())
+        folder, name = sessions[track.file] if track.file else (track.sensors[0].source, ())
         named = folders.setdefault((folder, track.subject, track.recording), {})
         groups = named.setdefault(name, [])
         if partner := next((group for group in groups if _belong(group, [track], True)), None):
@@ -105,6 +106,8 @@ def _offset(track: Track, lead: Track) -> float:
 
 def lead_of(tracks: Sequence[Track]) -> Track:
     """The track whose clock the others are read on: the accelerometer's, unless one is faster."""
+    if len(tracks) == 1:
+        return tracks[0]
     fastest = max(track.pace.rate for track in tracks)
     fast = [track for track in tracks if 1.5 * track.pace.rate > fastest]
     return min(fast, key=lambda track: track.sensors[0].kind not in (None, "acc", "linear"))

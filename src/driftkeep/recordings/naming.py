@@ -33,7 +33,7 @@ def _qualify_by_folder(recordings: Sequence[Recording]) -> None:
     alike: dict[str, list[Recording]] = {}
     for recording in recordings:
         alike.setdefault(recording.name, []).append(recording)
-    for group in alike.values():
+    for group in (group for group in alike.values() if len(group) > 1):
         folders = [Path(recording.files[0]).parent.name for recording in group]
         if len(set(folders)) > 1:
             for recording, folder in zip(group, folders, strict=True):

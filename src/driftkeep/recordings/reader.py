@@ -110,6 +110,7 @@ class _Reader:
         self._skipped: list[str] = []
         self._guesses: dict[str, dict[str, Any]] = {}
         self._subjects: dict[str, str] = {}
+        self._recipes: dict[object, Recipe] = {}
 
     def read(self, items: Sequence[Any]) -> Recordings:
         tracks = list(self._tracks(items))
@@ -188,6 +189,8 @@ class _Reader:
             self._notes.append(f"skipped: {columns} of {sensor.source}, for a better source")
         if len(used) < len(tracks):
             recipe = self._recipe(used)
+        for track in tracks:
+            track.motions = ()
         lead = lead_of(used)
         sources = tuple(dict.fromkeys(track.sensors[0].source for track in used))
         self._guesses[lead.sensors[0].source]["channels"] |= dict.fromkeys(recipe.reasons)
@@ -199,9 +202,13 @@ class _Reader:
         ), lead.start
 
     def _recipe(self, tracks: Sequence[Track]) -> Recipe:
-        sensors = [sensor for track in tracks for sensor in track.sensors]
+        """A table's recordings share one, unless their gravity differs in size."""
         motions = [motion for track in tracks for motion in track.motions]
-        return make_recipe(sensors, motions, self._options)
+        key = tuple((pooled, pooled.one_g and own.one_g) for own, pooled in motions)
+        if key not in self._recipes:
+            sensors = [sensor for track in tracks for sensor in track.sensors]
+            self._recipes[key] = make_recipe(sensors, motions, self._options)
+        return self._recipes[key]
 
     def _subject(self, track: Track) -> str:
         given = self._options.subject

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -83,7 +83,7 @@ class Recording:
     def chunks(self) -> Iterator[Samples]:
         """Its rows in order, with strictly rising time, in batches of bounded size."""
         for rows in self.track.chunks(self.labeller):
-            yield replace(rows, values=self.recipe.apply(rows.values))
+            yield Samples(rows.time, self.recipe.apply(rows.values), rows.codes, rows.names)
 
 
 class Recordings(Sequence[Recording]):

@@ -34,10 +34,22 @@ def resample(
     `usually_dense` settles whether to filter where there are too few rows to tell.
     Unless the stretch is `complete`, points that later rows would change are left out.
     """
+    begin = int(place.searchsorted(first - SNAP))
+    if len(place) > max(begin, LOOK_BACK) and _lie_on_grid(place, first - begin):
+        return values[:, begin:].copy()
     grid = np.empty((len(values), max(0, int(place[-1] + SNAP) + 1 - first)), np.float32)
     weights = np.empty(len(place))
     filled = _fill(place, values, first, usually_dense, complete, _TAPS, weights, grid)
     return grid[:, :filled]
+
+
+@kernel
+def _lie_on_grid(place: Array, first: int) -> bool:
+    """Whether each row is well within reach of its own point, counting from `first`."""
+    strays = 0
+    for row in range(len(place)):
+        strays += abs(place[row] - (first + row)) > SNAP / 2
+    return strays == 0
 
 
 @kernel

@@ -10,12 +10,13 @@ from driftkeep.contract import Array
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Samples:
     """Consecutive rows of one recording.
 
     `time` is float64 seconds into the recording. `values` is float32 `(rows, channels)` in g and
-    rad/s, NaN where missing. `codes` index `names`, with -1 for an unlabelled row.
+    rad/s, NaN where missing. `codes` index `names`, which are those of a `Vocabulary`, with -1 for
+    an unlabelled row.
     """
 
     time: Array
@@ -31,7 +32,7 @@ class Samples:
         return cls(
             np.asarray(time, np.float64),
             np.asarray(values, np.float32),
-            np.array(codes, np.int32),
+            np.array(codes, np.int16),
             vocabulary.names,
         )
 
@@ -46,6 +47,10 @@ class Samples:
         return cls(
             time, by_channel.T, np.concatenate([part.codes for part in parts]), parts[-1].names
         )
+
+    def copy(self) -> "Samples":
+        """The same rows in arrays of their own, with each channel's values together."""
+        return Samples(self.time.copy(), self.values.copy("F"), self.codes.copy(), self.names)
 
     @property
     def labels(self) -> Array:
@@ -94,7 +99,7 @@ class Windows:
         return len(self.start)
 
     def __getitem__(self, which: slice | Array) -> "Windows":
-        return Windows(*(getattr(self, field.name)[which] for field in fields(self)))
+        return Windows(*(array[which] for array in vars(self).values()))
 
 
 def spell(codes: Array, names: Sequence[str]) -> Array:

@@ -103,7 +103,7 @@ class Sheet:
         """Numbers where they are wanted. Stray text is missing, and much of it is refused."""
         wanted = {column: kind for column, kind in schema.items() if kind}
         texts = [column for column in wanted if batch[column].dtype == pl.String]
-        converted = batch.with_columns(self._as_number(column) for column in texts)
+        converted = batch.with_columns(map(self._as_number, texts)) if texts else batch
         for column in texts:
             written = batch.select(_is_written(pl.col(column))).to_series()
             stray = (converted[column].is_null() & written).arg_true()
@@ -120,9 +120,8 @@ class Sheet:
                 )
             if not any("is not a number" in note for note in self.notes):
                 self.notes.append(f"{found}; such cells count as missing")
-        return converted.with_columns(
-            pl.col(c).cast(kind, strict=False) for c, kind in wanted.items()
-        )
+        casts = {c: kind for c, kind in wanted.items() if converted[c].dtype != kind}
+        return converted.cast(casts, strict=False) if casts else converted
 
 
 def _is_written(text: pl.Expr) -> pl.Expr:

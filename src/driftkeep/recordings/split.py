@@ -36,18 +36,31 @@ class Part(NamedTuple):
     codes: Array
 
 
+class Runs(NamedTuple):
+    """A column of numbers, as runs of rows that share one."""
+
+    codes: Array
+    lengths: Array
+
+    @classmethod
+    def of(cls, column: pl.Series, code: Callable[[object], int]) -> "Runs":
+        """`code` of each cell, in order of appearance. Equal cells seldom cost a second call."""
+        lengths = np.ones(min(len(column), _FEW_ROWS), np.int64)
+        if len(column) > _FEW_ROWS:
+            runs = column.rle().struct.unnest()
+            column, lengths = runs["value"], runs["len"].to_numpy().astype(np.int64)
+        texts = column.cast(pl.String)
+        distinct = texts.unique(maintain_order=True) if len(texts) > _FEW_ROWS else texts
+        codes = np.array([code(value) for value in distinct.to_list()], np.int32)
+        if len(distinct) < len(texts):
+            numbers = pl.int_range(len(distinct), eager=True)
+            codes = codes[texts.replace_strict(distinct, numbers, default=None).to_numpy()]
+        return cls(codes, lengths)
+
+
 def encode(column: pl.Series, code: Callable[[object], int]) -> Array:
-    """`code` of each cell, in order of appearance. Equal cells seldom cost a second call."""
-    if len(column) <= _FEW_ROWS:
-        return np.array([code(value) for value in column.cast(pl.String).to_list()], np.int32)
-    starts = np.r_[0, column[1:].ne_missing(column[:-1]).arg_true().to_numpy() + 1]
-    runs = column.gather(starts).cast(pl.String)
-    distinct = runs.unique(maintain_order=True)
-    codes = np.array([code(value) for value in distinct.to_list()], np.int32)
-    if len(distinct) < len(runs):
-        numbers = pl.int_range(len(distinct), eager=True)
-        codes = codes[runs.replace_strict(distinct, numbers, default=None).to_numpy()]
-    return np.repeat(codes, np.diff(starts, append=len(column)))
+    """`code` of each cell, in order of appearance."""
+    return np.repeat(*Runs.of(column, code))
 
 
 class Keys:
@@ -61,12 +74,16 @@ class Keys:
 
     def of_column(self, column: pl.Series) -> Array:
         """The number of each of the next cells."""
-        codes = encode(column, self._code)
+        return np.repeat(*self.runs(column))
+
+    def runs(self, column: pl.Series) -> Runs:
+        """The same, as runs."""
+        codes, lengths = Runs.of(column, self._code)
         if not codes.all():
             filled = np.maximum.accumulate(np.arange(1, len(codes) + 1) * (codes > 0))
             codes = np.r_[self._last, codes][filled]
         self._last = codes[-1]
-        return codes
+        return Runs(codes, lengths)
 
     def name(self, cell: object) -> str | None:
         """The name in the next cell, as it was first spelt."""
@@ -107,13 +124,12 @@ class Splitter:
         stamps = roles.clocks[0].read(batch) if roles.clocks else None
         values = np.empty((len(roles.values), len(batch)), np.float32)
         for row, column in zip(values, roles.values, strict=True):
-            row[:] = batch[column].cast(pl.Float32, strict=False).to_numpy()
+            _copy(batch[column], row)
         blank_absurd(values)
         codes = self._label_codes(batch)
+        nobody = Runs(np.zeros(1, np.int32), np.array([len(batch)]))
         numbers = [
-            keys.of_column(batch[column])
-            if column and column in batch
-            else np.zeros(len(batch), np.int8)
+            keys.runs(batch[column]) if column and column in batch else nobody
             for keys, column in zip(self.keys, roles.owners, strict=True)
         ]
         for key, rows in _groups(numbers):
@@ -127,27 +143,37 @@ class Splitter:
         if column is None or column not in batch:
             return np.full(len(batch), UNLABELLED, np.int16)
         try:
-            return encode(batch[column], self.vocabulary.code).astype(np.int16)
+            codes, lengths = Runs.of(batch[column], self.vocabulary.code)
         except InputError as error:
             raise InputError(f"{self._name}, column {column!r}: {error}") from None
+        return codes.astype(np.int16).repeat(lengths)
 
 
-def _groups(keys: Sequence[Array]) -> Iterator[tuple[Sequence[int], slice | Array]]:
+def _copy(column: pl.Series, into: Array) -> None:
+    """Chunk by chunk, which spares Polars from joining them first."""
+    chunks = column.cast(pl.Float32, strict=False).get_chunks()
+    np.concatenate([chunk.to_numpy() for chunk in chunks], out=into)
+
+
+def _groups(keys: Sequence[Runs]) -> Iterator[tuple[Sequence[int], slice | Array]]:
     """Each combination of keys with its rows, in order of appearance."""
-    count = len(keys[0])
-    changes = np.flatnonzero(np.logical_or.reduce([key[1:] != key[:-1] for key in keys]))
-    if not len(changes):
-        yield [key[0] for key in keys], slice(None)
+    if all(len(key.codes) == 1 or key.codes.min() == key.codes.max() for key in keys):
+        yield [key.codes[0] for key in keys], slice(None)
         return
-    starts = np.r_[0, changes + 1]
-    combined = np.ravel_multi_index([key[starts] for key in keys], [int(k.max()) + 1 for k in keys])
+    own_ends = [key.lengths.cumsum() for key in keys]
+    is_end = np.zeros(own_ends[0][-1] + 1, bool)
+    is_end[np.concatenate(own_ends)] = True
+    ends = np.flatnonzero(is_end)
+    lengths = np.diff(ends, prepend=0)
+    codes = [key.codes[own.searchsorted(ends)] for key, own in zip(keys, own_ends, strict=True)]
+    combined = np.ravel_multi_index(codes, [int(own.max()) + 1 for own in codes])
     _, firsts, group = np.unique(combined, return_index=True, return_inverse=True)
     rows: Sequence[slice | Array]
-    if len(firsts) == len(starts):
-        ends = np.r_[starts[1:], count]
-        rows = [slice(starts[first], ends[first]) for first in firsts]
+    if len(firsts) == len(ends):
+        rows = list(map(slice, (ends - lengths)[firsts].tolist(), ends[firsts].tolist()))
     else:
-        group = np.repeat(group, np.diff(starts, append=count))
+        group = group.repeat(lengths)
         rows = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
-    for index in np.argsort(firsts):
-        yield [key[starts[firsts[index]]] for key in keys], rows[index]
+    combinations = np.array(codes).T[firsts].tolist()
+    for index in np.argsort(firsts).tolist():
+        yield combinations[index], rows[index]

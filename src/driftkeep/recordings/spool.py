@@ -3,6 +3,7 @@
 import tempfile
 import threading
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -22,24 +23,29 @@ class Spool:
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
 
-    def keep(self, array: Array) -> "Array | Spooled":
-        """A copy in memory while there is room, else a handle."""
-        if array.nbytes <= self._room:
-            self._room -= array.nbytes
-            return np.array(array, order="C")
+    def keep(self, *arrays: Array) -> "list[Array] | list[Spooled]":
+        """Copies in memory while there is room, else handles."""
+        if (size := sum(array.nbytes for array in arrays)) <= self._room:
+            self._room -= size
+            return [array.copy() for array in arrays]
         try:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            offset = self._file.seek(0, 2)
-            self._file.write(np.ascontiguousarray(array).data)
-            self._file.flush()
+            return self._write(arrays)
         except OSError as error:
             raise InputError(
                 f"can't keep a large recording in a temporary file: {error.strerror}; "
                 "set TMPDIR to a folder with room"
             ) from None
-        return Spooled(self, offset, array.shape, array.dtype)
+
+    def _write(self, arrays: Sequence[Array]) -> "list[Spooled]":
+        if self._file is None:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        offset, handles = self._file.seek(0, 2), []
+        for array in arrays:
+            handles.append(Spooled(self, offset, array.shape, array.dtype))
+            offset += self._file.write(np.ascontiguousarray(array).data)
+        self._file.flush()
+        return handles
 
     def fill(self, array: Array, offset: int) -> Array:
         """Read the bytes at `offset` into `array`."""
@@ -50,7 +56,7 @@ class Spool:
         return array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Spooled:
     """An array in a spool's file. It is pickled as the array itself."""
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.recordings.names import UNITS
@@ -28,34 +29,29 @@ _LARGEST_VALUE = 1e15
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """For blocks of two seconds: the length of a sensor's mean vector, its spread and its peak."""
+    """For blocks of two seconds: the length of a sensor's mean vector, its spread and its peak.
+
+    `blocks` has a sorted row for each of the three.
+    """
 
     blocks: Array
 
     @classmethod
     def of(cls, blocks: Array) -> "Motion":
         """From `(axes, blocks, rows)` values."""
-        present = np.isfinite(blocks)
-        values = np.where(present, blocks, 0).astype(np.float64)
-        count = np.maximum(present.sum(axis=2), 1)
-        mean = values.sum(axis=2) / count
-        level = (mean**2).sum(axis=0)
-        spread = np.maximum(((values**2).sum(axis=2) / count).sum(axis=0) - level, 0)
-        measures = np.array([np.sqrt(level), np.sqrt(spread), np.abs(values).max(axis=(0, 2))])
-        return cls(measures[:, measures[2] > 0])
+        measures = np.empty((3, blocks.shape[1]), np.float32)
+        count = _measure_blocks(np.ascontiguousarray(blocks, np.float32), measures)
+        return cls(np.sort(measures[:, :count]))
 
     @classmethod
     def pooled(cls, motions: Sequence["Motion"]) -> "Motion":
         """All blocks of several recordings."""
-        return cls(np.concatenate([motion.blocks for motion in motions], axis=1))
-
-    @cached_property
-    def _sorted(self) -> Array:
-        return np.sort(self.blocks, axis=1) if self.blocks.size else np.zeros((3, 1))
+        return cls(np.sort(np.concatenate([motion.blocks for motion in motions], axis=1)))
 
     def quantile(self, measure: int, share: float) -> float:
         """Of the level (0), the spread (1) or the peak (2)."""
-        return float(self._sorted[measure, int(share * self._sorted.shape[1])])
+        count = self.blocks.shape[1]
+        return self.blocks.item(measure, int(share * count)) if count else 0.0
 
     @cached_property
     def one_g(self) -> float | None:
@@ -73,6 +69,31 @@ class Motion:
     def is_steady(self) -> bool:
         """Whether the mean vector is nearly always as long as gravity."""
         return bool(self.one_g and abs(self.quantile(0, 0.25) / self.one_g - 1) < 0.1)
+
+
+UNMEASURED = Motion(np.empty((3, 0), np.float32))
+
+
+@kernel
+def _measure_blocks(blocks: Array, measures: Array) -> int:
+    """Fill `measures` for the blocks that hold more than zeros and NaN, and count those."""
+    filled = 0
+    for block in range(blocks.shape[1]):
+        level = power = peak = 0.0
+        for axis in range(len(blocks)):
+            total = squares = count = 0.0
+            for row in range(blocks.shape[2]):
+                value = np.float64(blocks[axis, block, row])
+                if abs(value) < np.inf:
+                    total, squares, count = total + value, squares + value * value, count + 1
+                    peak = max(peak, abs(value))
+            level += (total / max(count, 1.0)) ** 2
+            power += squares / max(count, 1.0)
+        measures[0, filled] = math.sqrt(level)
+        measures[1, filled] = math.sqrt(max(power - level, 0.0))
+        measures[2, filled] = peak
+        filled += peak > 0
+    return filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,18 +127,22 @@ class Recipe:
     def apply(self, values: Array) -> Array:
         """`(rows, channels)` from `(rows, raw columns)`."""
         rows, sizes, sums = self._plan
-        result = values.T[rows]
-        result /= sizes
+        result = np.divide(values.T[rows], sizes, order="C")
         for channel, row, size in sums:
             result[channel] += values[:, row] / np.float32(size)
         return result.T
 
     @cached_property
-    def _plan(self) -> tuple[Array, Array, list[tuple[int, int, float]]]:
+    def _plan(self) -> tuple[slice | Array, Array, list[tuple[int, int, float]]]:
         """Each channel's first term as arrays, and the few further terms."""
         rows, sizes = zip(*(terms[0] for terms in self.terms.values()), strict=True)
         sums = [(n, *term) for n, terms in enumerate(self.terms.values()) for term in terms[1:]]
-        return np.array(rows), np.array(sizes, np.float32)[:, None], sums
+        in_order = rows == tuple(range(len(rows)))
+        return (
+            slice(len(rows)) if in_order else np.array(rows),
+            np.array(sizes, np.float32)[:, None],
+            sums,
+        )
 
     def add(self, name: str, parts: Sequence[tuple[Reading, float]], why: str) -> None:
         """Make a sensor's channels from one reading, or from the sum of two."""

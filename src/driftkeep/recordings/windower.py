@@ -1,10 +1,12 @@
 """Cuts a stream of samples into windows, with the same result for any chunking."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.recordings import marks
 from driftkeep.recordings.clock import longest_step
@@ -25,7 +27,8 @@ def windows(recording: Recording, layout: Layout, known: Array | None = None) ->
     rows = _BATCH_WINDOWS * layout.step
     for chunk in recording.chunks():
         for begin in range(0, len(chunk), rows):
-            if batch := windower.push(chunk[begin : begin + rows]):
+            part = chunk[begin : begin + rows] if len(chunk) > rows else chunk
+            if batch := windower.push(part, last=part.time[-1] == recording.duration):
                 yield batch
     if batch := windower.close():
         yield batch
@@ -42,27 +45,24 @@ class Windower:
         self, layout: Layout, channels: Sequence[str], rate: float, known: Array | None = None
     ) -> None:
         self.layout = layout
-        self._known = np.require([] if known is None else known, np.uint64, ["C", "W"])
-        picks = layout.pick(channels)
-        self._picks = slice(None) if picks == list(range(len(channels))) else picks
+        self._known = np.require([] if known is None else known, np.uint64, "CW")
+        self._picks = slice(None) if channels == layout.channels else layout.pick(channels)
         self._usually_dense = bool(rate > DENSE * layout.rate)
-        self._vocabulary = Vocabulary()
         self._names: list[str] = []
-        self._recode = np.array([UNLABELLED], np.int32)
-        self._none = Windows.none(len(layout.channels), layout.length)
+        self._none = _no_windows(len(layout.channels), layout.length)
         self._restart()
 
-    def push(self, samples: Samples) -> Windows:
-        """Take the next rows, and give the windows that they complete."""
+    def push(self, samples: Samples, last: bool = False) -> Windows:
+        """Take the next rows, and give the windows that they complete. `last` also closes."""
         if not len(samples):
-            return self._none
-        adopted = self._adopt(samples)
-        if samples.time[-1] < self._due and self._goes_on(samples.time):
+            return self.close() if last else self._none
+        adopted = Samples(samples.time, samples.values[:, self._picks], self._codes(samples))
+        if not last and samples.time[-1] < self._due and self._goes_on(samples.time):
             # A copy, since the caller may reuse its buffers.
-            self._pending.append(adopted[np.arange(len(adopted))])
+            self._pending.append(adopted.copy())
             return self._none
         self._pending.append(adopted)
-        return self._cut(closing=False)
+        return self._cut(closing=last)
 
     def close(self) -> Windows:
         """End the stretch, and give the windows that were waiting for later rows."""
@@ -82,20 +82,27 @@ class Windower:
         rises = len(time) == 1 or (time[1:] > time[:-1]).all()
         return bool(rises and time[0] > self._pending[-1].time[-1])
 
-    def _adopt(self, samples: Samples) -> Samples:
-        """The samples with the layout's channels, and label codes that hold across pushes."""
-        if (names := list(samples.names)) != self._names:
-            codes = [*map(self._vocabulary.code, names), UNLABELLED]
-            self._names, self._recode = names, np.array(codes, np.int32)
-        return Samples(samples.time, samples.values[:, self._picks], self._recode[samples.codes])
+    def _codes(self, samples: Samples) -> Array:
+        """Label codes that hold across pushes."""
+        names = list(samples.names)
+        if names[: len(self._names)] == self._names:
+            self._names = names
+            return samples.codes
+        vocabulary = Vocabulary()
+        codes = [vocabulary.code(name) for name in self._names + names][len(self._names) :]
+        self._names = vocabulary.names
+        return np.array([*codes, UNLABELLED], np.int16)[samples.codes]
 
     def _cut(self, closing: bool) -> Windows:
-        rows = _complete_rows(Samples.join(self._pending))
-        self._pending = []
+        rows, self._pending = Samples.join(self._pending), []
+        gap = longest_step(self.layout.rate)
+        if _is_unbroken(_plain(rows.time, np.float64), _plain(rows.values.T, np.float32), gap):
+            return self._cut_stretch(rows, closing)
+        rows = rows[np.flatnonzero(np.isfinite(rows.values).all(axis=1))]
         if not len(rows):
             return self._none
         steps = np.diff(rows.time)
-        breaks = np.flatnonzero((steps > longest_step(self.layout.rate)) | (steps <= 0)) + 1
+        breaks = np.flatnonzero((steps > gap) | (steps <= 0)) + 1
         batches = []
         for begin, end in zip([0, *breaks], [*breaks, len(rows)], strict=True):
             batches.append(self._cut_stretch(rows[begin:end], closing or end < len(rows)))
@@ -114,43 +121,70 @@ class Windower:
         self._anchor = anchor
         self._next_point += len(batch) * layout.step
         self._due = anchor + (self._next_point + layout.length - 1 - 2 * SNAP) / layout.rate
-        needed = max(0, int(np.searchsorted(place, self._next_point - REACH)) - _CONTEXT_ROWS)
-        self._pending = [rows[np.arange(needed, len(rows))]]
+        needed = max(0, int(place.searchsorted(self._next_point - REACH)) - _CONTEXT_ROWS)
+        self._pending = [rows[needed:].copy()]
         return batch
 
     def _windows(self, rows: Samples, place: Array, anchor: float, complete: bool) -> Windows:
         length, step, rate = self.layout.length, self.layout.step, self.layout.rate
-        values = np.require(rows.values.T, np.float32, ["C", "W"])
+        values = _plain(rows.values.T, np.float32)
         grid = resample(
             place, values, self._next_point, usually_dense=self._usually_dense, complete=complete
         )
         count = (grid.shape[1] - length) // step + 1
         if count <= 0:
             return self._none
-        across, along = grid.strides
-        samples = as_strided(
-            grid, (count, len(grid), length), (step * along, across, along), writeable=False
-        )
-        points = self._next_point + step * np.arange(count)
-        margin = max(0, length - step) // 2
-        landmarks = np.array([0, margin, margin + min(step, length) - 1, length - 1]) - SNAP
-        bounds = np.searchsorted(place[:-1], points[:, None] + landmarks)
+        points = np.arange(self._next_point, self._next_point + count * step, step, float)
+        bounds = place[:-1].searchsorted(points[:, None] + _landmarks(length, step))
         return Windows(
-            samples,
+            _overlapping(grid, count, length, step),
             anchor + points / rate,
             anchor + (points + length) / rate,
-            spell(_sole_codes(rows.codes, bounds[:, 0], bounds[:, -1]), self._vocabulary.names),
+            spell(_sole_codes(rows.codes, bounds[:, 0], bounds[:, -1]), self._names),
             *marks.fingerprint(values, marks.run_length(length, step), bounds, self._known),
         )
 
 
-def _complete_rows(rows: Samples) -> Samples:
-    finite = np.isfinite(rows.values)
-    return rows if finite.all() else rows[np.flatnonzero(finite.all(axis=1))]
+_no_windows = lru_cache(Windows.none)
+
+
+@lru_cache
+def _landmarks(length: int, step: int) -> Array:
+    """Where a window starts, where its middle hop starts and ends, and where it ends."""
+    margin = max(0, length - step) // 2
+    return np.array([0, margin, margin + min(step, length) - 1, length - 1]) - SNAP
+
+
+def _overlapping(grid: Array, count: int, length: int, step: int) -> Array:
+    """Windows as a read-only view."""
+    across, along = grid.strides
+    shape, strides = (count, len(grid), length), (step * along, across, along)
+    return as_strided(grid, shape, strides, writeable=False)
+
+
+def _plain(array: Array, dtype: type) -> Array:
+    """In the one form that kernels are compiled for."""
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.writeable else array.copy()
 
 
 def _sole_codes(codes: Array, first: Array, last: Array) -> Array:
     """The code that all rows from `first` to `last` share, else the code for no label."""
-    changes = np.flatnonzero(codes[1:] != codes[:-1])
-    same = np.searchsorted(changes, first) == np.searchsorted(changes, last)
-    return np.where(same, codes[first], UNLABELLED)
+    (changes,) = (codes[1:] != codes[:-1]).nonzero()
+    sole = codes[first]
+    if len(changes):
+        sole[changes.searchsorted(first) != changes.searchsorted(last)] = UNLABELLED
+    return sole
+
+
+@kernel
+def _is_unbroken(time: Array, values: Array, gap: float) -> bool:
+    """Whether time rises with no gap, and no value is missing."""
+    faults = 0
+    for row in range(len(time) - 1):
+        step = time[row + 1] - time[row]
+        faults += (step <= 0) | (step > gap)
+    for channel in range(len(values)):
+        for row in range(len(time)):
+            faults += not abs(values[channel, row]) < np.inf
+    return faults == 0
