@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from driftkeep import read
-from driftkeep.drift import novelty, pose, turns
+from driftkeep.drift import novelty, pose, references, turns
 from driftkeep.drift.calibration import Adjustment
 from driftkeep.drift.contexts import MOST_CONTEXTS, Contexts, Switch
 from driftkeep.drift.motions import Moments
@@ -51,7 +51,8 @@ def test_pose_matches_its_plain_twin():
 def test_turning_a_pose_equals_the_pose_of_turned_samples(seed, hand, spin):
     calibration = (turning(seed, hand, spin),)
     measured = RIG.poses(RIG.apply(calibration, SAMPLES))
-    np.testing.assert_allclose(RIG.adjusted(calibration, RIG.poses(SAMPLES)), measured, atol=1e-4)
+    turned = [RIG.adjusted(calibration, one) for one in RIG.poses(SAMPLES)]
+    np.testing.assert_allclose(turned, measured, atol=1e-4)
 
 
 @quick
@@ -68,19 +69,42 @@ def test_moments_and_their_distance_match_plain_twins():
     x = np.random.default_rng(0).normal(size=(50, 7)).astype(np.float32)
     one, other = Moments.of(x[:20], 1.0), Moments.of(x[20:] + 1, 1.0)
     joined = one.joined(other)
-    np.testing.assert_allclose(joined.variance, np.vstack([x[:20], x[20:] + 1]).var(0), rtol=1e-4)
+    both = np.vstack([x[:20], x[20:] + 1])
+    np.testing.assert_allclose([joined.mean, joined.variance], [both.mean(0), both.var(0)], 1e-4)
     pooled = (20 * x[:20].var(axis=0) + 30 * x[20:].var(axis=0) + 2 * 0.2) / 50
     gaps = (x[:20].mean(axis=0) - x[20:].mean(axis=0) - 1) ** 2 - (1 / 20 + 1 / 30) * pooled
     assert one.distance(other) == pytest.approx((gaps / (pooled + 0.1)).mean(), rel=1e-4)
 
 
 def test_the_novelty_search_matches_its_plain_twin():
-    random = np.random.default_rng(0)
-    x, table = random.random((200, 5), np.float32), random.random((9, 2, 5), np.float32)
-    plain = (table[:, 1] * (x[:, None] - table[:, 0]) ** 2).sum(axis=2).min(axis=1)
-    novelty._nearest(x, table, 0.1, np.zeros(1, np.int64), found := np.empty(200))
-    np.testing.assert_allclose(np.maximum(found, 0.1), np.maximum(plain, 0.1), rtol=1e-5)
-    assert 0 < np.mean(plain > 0.1) < 1
+    random, columns = np.random.default_rng(0), np.array([0, 2, 3, 5, 6], np.uint32)
+    x, moments = random.random((200, 7), np.float32), random.random((9, 2, 7), np.float32)
+    weights, table = random.random(5), np.empty((9, 2, 5), np.float32)
+    for row, (mean, variance) in zip(table, moments, strict=True):
+        novelty._describe(3.0, mean, variance, columns, weights, row)
+    costs = weights / (0.75 * moments[:, 1, columns] + 0.25 * 0.5 + 0.1)
+    least = (costs * (x[:, None] - moments[:, 0])[..., columns] ** 2).sum(axis=2).min(axis=1)
+    found = novelty._strangeness(x, columns, table, 0.2, np.zeros(1, np.int64))
+    np.testing.assert_allclose(found, (least > 0.2) * (1 - 0.5 * (0.2 / least) ** 2), rtol=1e-5)
+    assert 0 < np.mean(least > 0.2) < 1
+
+
+@pytest.mark.parametrize("count", [1, 5, 12, 13, 80])
+def test_the_nearest_references_match_their_plain_twin(count):
+    random = np.random.default_rng(count)
+    looks, look = random.random((count, 9), np.float32), random.random(9, np.float32)
+    codes = random.integers(3, size=count)
+    plain = np.square(looks - look).mean(axis=1) + 0.1 * (codes != 1)
+    nearest, distances = references._nearest(looks, look, codes, 1, 0.1)
+    np.testing.assert_array_equal(nearest, plain.argsort().take(range(12), mode="clip"))
+    np.testing.assert_allclose(distances, plain[nearest], rtol=1e-5)
+
+
+def test_misfits_match_their_plain_twin():
+    poses, weights = RIG.poses(SAMPLES), np.random.default_rng(0).random(pose.SIZE)
+    others = np.stack([poses[::-1], 2 * poses], axis=1)
+    plain = np.square(others - poses[:, None]) @ weights
+    np.testing.assert_allclose(pose.misfits(poses, others, weights), plain, rtol=1e-5)
 
 
 def test_smoothing_matches_a_sum_over_all_paths():

@@ -1,7 +1,7 @@
 """What is done to the input so that an old model fits it again."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -21,9 +21,10 @@ class Adjustment:
     turn: Array
     spin: float = 1.0
 
-    @classmethod
-    def none(cls, channels: int) -> "Adjustment":
-        return cls(np.ones(channels), np.zeros(channels), np.eye(3))
+    @staticmethod
+    @cache
+    def none(channels: int) -> "Adjustment":
+        return Adjustment(np.ones(channels), np.zeros(channels), np.eye(3))
 
     @cached_property
     def scales(self) -> bool:

@@ -15,7 +15,7 @@ _LIKE = 0.6
 _LARGEST_SAMPLE = 48
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Glimpse:
     """A few seconds of one mount: their raw pose, and the taught motions that they could be."""
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
 from driftkeep.drift.evidence import Glimpse
+from driftkeep.drift.motions import mean_row
 from driftkeep.drift.placement import Change, Placement
 from driftkeep.drift.references import Match, References
 from driftkeep.drift.rig import Rig
@@ -47,21 +46,20 @@ class Monitor:
         """
         changes = []
         for rows, look in self._steady_parts(x):
-            match = self.references.match(look, label, only)
-            changes += self._see(at, weight * len(x[rows]) / len(x), match, poses[rows])
+            match, own = self.references.match(look, label, only), poses[rows]
+            changes += self._see(at, weight * len(own) / len(x), match, own)
         return changes
 
     def _steady_parts(self, x: Array) -> list[tuple[slice, Array]]:
-        def look(rows: slice) -> Array:
-            return np.add.reduce(x[rows])[self.references.columns] / len(x[rows])
-
-        whole, half = slice(None), len(x) // 2
+        half, columns = len(x) // 2, self.references.columns
         if half < _FEWEST_WINDOWS:
-            return [(whole, look(whole))]
-        halves = [(rows, look(rows)) for rows in (slice(half), slice(half, None))]
-        step = halves[1][1] - halves[0][1]
+            return [(slice(None), mean_row(x).take(columns))]
+        first, second = mean_row(x[:half]).take(columns), mean_row(x[half:]).take(columns)
+        step = second - first
         # Where the activity changes within these windows, a blend of the two is like neither.
-        return halves if step @ step > _MIXED * len(step) else [(whole, halves[0][1] + step / 2)]
+        if step.dot(step) > _MIXED * len(step):
+            return [(slice(half), first), (slice(half, None), second)]
+        return [(slice(None), first + step / 2)]
 
     def _see(
         self, at: Any, weight: float, match: Match | None, poses: Array
@@ -69,10 +67,10 @@ class Monitor:
         if match is None:
             self.in_doubt = False
             return []
-        pose, changes = np.add.reduce(poses) / len(poses), []
+        pose, changes = mean_row(poses), []
         for m, (placement, part) in enumerate(zip(self._placements, self._rig.parts, strict=True)):
-            glimpse = Glimpse(at, weight, pose[part], match._replace(poses=match.poses[:, part]))
-            if change := placement.see(glimpse):
+            own = Match(match.poses[:, part], match.priors, match.label, match.own)
+            if change := placement.see(Glimpse(at, weight, pose[part], own)):
                 changes.append((m, change))
         self.in_doubt = any(placement.in_doubt for placement in self._placements)
         return self._adopted(changes)

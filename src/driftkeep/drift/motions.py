@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined, kernel
 from driftkeep.contract import Array, Source
 
 Grounds = Literal["weak", "fair", "strong"]
@@ -15,7 +15,7 @@ _VARIANCE_FLOOR = 0.1
 _PRIOR_WEIGHT, _PRIOR_VARIANCE = 2.0, 0.2
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Moments:
     """The mean and variance of some windows' features. `weight` counts them as if independent."""
 
@@ -25,15 +25,14 @@ class Moments:
 
     @classmethod
     def of(cls, x: Array, weight_each: float) -> "Moments":
-        mean, variance = np.zeros((2, x.shape[1]), np.float32)
-        _moments(x, mean, variance)
-        return cls(len(x) * weight_each, mean, variance)
+        return cls(len(x) * weight_each, *_moments(x))
 
     def joined(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight
-        share, step = other.weight / weight, other.mean - self.mean
-        variance = (1 - share) * (self.variance + share * step * step) + share * other.variance
-        return Moments(weight, self.mean + share * step, variance)
+        pooled = _pooled(
+            self.mean, self.variance, other.mean, other.variance, other.weight / weight
+        )
+        return Moments(weight, *pooled)
 
     def only(self, features: Array) -> "Moments":
         return Moments(self.weight, self.mean[features], self.variance[features])
@@ -54,7 +53,7 @@ class Moments:
         )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Motion:
     """`label` is what the user called it, and `concept` what the learner was told.
 
@@ -76,7 +75,7 @@ class Motion:
 
     def take(self, windows: int, moments: Moments, pose: Array) -> None:
         self.windows += windows
-        self.pose = (self.pose + windows / self.windows * (pose - self.pose)).astype(np.float32)
+        self.pose = self.pose + windows / self.windows * (pose - self.pose)
         self.moments = self.moments.joined(moments)
 
     def distance(self, other: "Motion") -> float:
@@ -92,15 +91,35 @@ class Motion:
         return self.source.subject
 
 
-@kernel
-def _moments(x: Array, mean: Array, variance: Array) -> None:
-    share = np.float32(1 / len(x))
+@inlined
+def mean_row(x: Array) -> Array:
+    mean, share = np.zeros(x.shape[1], np.float32), np.float32(1 / len(x))
     for row in range(len(x)):
         for j in range(len(mean)):
             mean[j] += share * x[row, j]
+    return mean
+
+
+@kernel
+def _moments(x: Array) -> tuple[Array, Array]:
+    mean, variance, share = mean_row(x), np.zeros(x.shape[1], np.float32), np.float32(1 / len(x))
     for row in range(len(x)):
         for j in range(len(mean)):
             variance[j] += share * (x[row, j] - mean[j]) * (x[row, j] - mean[j])
+    return mean, variance
+
+
+@kernel
+def _pooled(
+    mean: Array, variance: Array, other: Array, its: Array, share: float
+) -> tuple[Array, Array]:
+    """The mean and variance of two groups, of which the `other` is this `share`."""
+    joint_mean, joint_variance = np.empty(len(mean), np.float32), np.empty(len(mean), np.float32)
+    for j in range(len(mean)):
+        step = other[j] - mean[j]
+        joint_mean[j] = mean[j] + share * step
+        joint_variance[j] = (1 - share) * (variance[j] + share * step * step) + share * its[j]
+    return joint_mean, joint_variance
 
 
 @kernel

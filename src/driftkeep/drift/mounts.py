@@ -87,7 +87,7 @@ class Inertial:
         return pose.turned(poses, adjustment.turn, adjustment.spin) if adjustment.turns else poses
 
     def misfit(self, poses: Array, references: Array) -> Array:
-        return np.square(references - poses[:, None]) @ self._weights
+        return pose.misfits(poses, references, self._weights)
 
     def proposals(
         self, now: Adjustment, poses: Array, references: Array, priors: Array

@@ -22,7 +22,7 @@ class Novelty:
         usable = features.turn_proof if features.turn_proof.any() else np.ones(features.size, bool)
         strength, rhythm = usable & ~features.size_proof, features.rhythm
         weights = strength / strength.sum() + 0.5 * rhythm / rhythm.sum()
-        self._columns = np.flatnonzero(weights)
+        self._columns = np.flatnonzero(weights).astype(np.uint32)
         self._weights = weights[self._columns]
         self._rows: dict[Motion, int] = {}
         self._table = np.empty((64, 2, len(self._columns)), np.float32)
@@ -36,17 +36,19 @@ class Novelty:
         if row == len(self._table):
             self._table = np.concatenate([self._table, self._table])
         moments = motion.moments
-        prior = _PRIOR_WEIGHT / (moments.weight + _PRIOR_WEIGHT)
-        variance = (1 - prior) * moments.variance[self._columns] + prior * _PRIOR_VARIANCE
-        self._table[row] = moments.mean[self._columns], self._weights / (variance + _VARIANCE_FLOOR)
+        _describe(
+            moments.weight,
+            moments.mean,
+            moments.variance,
+            self._columns,
+            self._weights,
+            self._table[row],
+        )
 
     def __call__(self, x: Array) -> Array:
         """The chance that each window is of an untaught kind: 0, or else over a half."""
-        distances = np.empty(len(x))
-        own = x.take(self._columns, axis=1)
-        _nearest(own, self._table[: len(self._rows)], self._limit, self._likeliest, distances)
-        distances /= self._limit
-        return np.where(distances > 1, 1 - 0.5 / np.maximum(distances, 1) ** 2, 0.0)
+        table = self._table[: len(self._rows)]
+        return _strangeness(x, self._columns, table, self._limit, self._likeliest)
 
     def _limit_for_these_people(self) -> float:
         """The fewer and the less alike the people, the further a new one may be from them all."""
@@ -65,17 +67,32 @@ class Novelty:
 
 
 @kernel
-def _nearest(x: Array, table: Array, limit: float, likeliest: Array, out: Array) -> None:
-    """Each row's least distance, or any within the limit. Each search starts at the last hit."""
+def _describe(
+    weight: float, mean: Array, variance: Array, columns: Array, weights: Array, out: Array
+) -> None:
+    """A motion's mean in `columns`, and what a squared step from it costs in each."""
+    prior = _PRIOR_WEIGHT / (weight + _PRIOR_WEIGHT)
+    for j in range(len(columns)):
+        spread = (1 - prior) * variance[columns[j]] + prior * _PRIOR_VARIANCE
+        out[0, j], out[1, j] = mean[columns[j]], weights[j] / (spread + _VARIANCE_FLOOR)
+
+
+@kernel
+def _strangeness(x: Array, columns: Array, table: Array, limit: float, likeliest: Array) -> Array:
+    """Each search starts at the last hit, and ends at any motion within the limit."""
+    own, out = np.empty(len(columns), np.float32), np.empty(len(x))
     for row in range(len(x)):
+        for j in range(len(own)):
+            own[j] = x[row, columns[j]]
         least = np.inf
         for step in range(len(table)):
             motion = (likeliest[0] + step) % len(table)
             mean, weights, distance = table[motion, 0], table[motion, 1], np.float32(0)
             for j in range(len(mean)):
-                distance += weights[j] * (x[row, j] - mean[j]) * (x[row, j] - mean[j])
+                distance += weights[j] * (own[j] - mean[j]) * (own[j] - mean[j])
             least = min(least, float(distance))
             if least <= limit:
                 likeliest[0] = motion
                 break
-        out[row] = least
+        out[row] = 0.0 if least <= limit else 1 - 0.5 * (limit / least) ** 2
+    return out

@@ -109,3 +109,16 @@ def _mean_product(x: Array, y: Array) -> np.float32:
     for t in range(len(x)):
         total += x[t] * y[t]
     return total / len(x)
+
+
+@kernel
+def misfits(poses: Array, references: Array, weights: Array) -> Array:
+    """The weighted squared distance from each pose to each of its own references."""
+    out = np.empty(references.shape[:2])
+    for n in range(len(poses)):
+        for k in range(references.shape[1]):
+            total = 0.0
+            for j in range(SIZE):
+                total += weights[j] * (references[n, k, j] - poses[n, j]) ** 2
+            out[n, k] = total
+    return out

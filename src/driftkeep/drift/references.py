@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.drift.motions import Motion
 from driftkeep.features import Features
 
-_FIRST_CHOICES = np.arange(12)
-
+_CHOICES = 12
 _FAMILIAR = 0.4
 _OWN_ADVANTAGE = 0.1
 _OTHER_LABEL, _NEVER = 0.1, 100.0
@@ -30,10 +31,13 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class _Table:
+    """`codes` numbers the motions' labels as `numbers` does."""
+
     looks: Array
-    squares: Array
     poses: Array
-    labels: Array
+    labels: list[str]
+    numbers: dict[str | None, int]
+    codes: Array
 
 
 class References:
@@ -57,30 +61,51 @@ class References:
         A stretch with a `label` is held against the subject's own motions, and
         if `only`, against those of that label alone.
         """
+        penalty = 0.0 if label is None else _NEVER if only else _OTHER_LABEL
         options = []
         for table in (self._own, None if label else self._population):
             if table:
-                distances = (table.squares - 2 * (table.looks @ look) + look @ look) / len(look)
-                if label is not None:
-                    distances += (_NEVER if only else _OTHER_LABEL) * (table.labels != label)
-                least = distances.min()
-                options.append((least - _OWN_ADVANTAGE * (table is self._own), distances, table))
+                code = table.numbers.get(label, -1)
+                nearest, distances = _nearest(table.looks, look, table.codes, code, penalty)
+                rank = float(distances[0]) - _OWN_ADVANTAGE * (table is self._own)
+                options.append((rank, nearest, distances, table))
         if not options:
             return None
-        _, distances, table = min(options, key=lambda option: option[0])
-        nearest = distances.argsort(kind="stable").take(_FIRST_CHOICES, mode="clip")
-        if distances[nearest[0]] > _FAMILIAR:
+        _, nearest, distances, table = min(options, key=itemgetter(0))
+        if distances[0] > _FAMILIAR:
             return None
-        priors = _COST_OF_DISTANCE * (distances[nearest] - distances[nearest[0]])
-        return Match(table.poses[nearest], priors, table.labels[nearest[0]], table is self._own)
+        poses, priors = table.poses.take(nearest, 0), _COST_OF_DISTANCE * (distances - distances[0])
+        return Match(poses, priors, table.labels[nearest[0]], table is self._own)
 
     def _table(self, motions: Sequence[Motion]) -> _Table | None:
         if not motions:
             return None
-        looks = np.array([motion.moments.mean for motion in motions]).take(self.columns, axis=1)
+        labels = [motion.label for motion in motions]
+        numbers: dict[str | None, int] = {label: number for number, label in enumerate(labels)}
         return _Table(
-            looks,
-            np.square(looks).sum(axis=1),
+            np.array([motion.moments.mean for motion in motions]).take(self.columns, axis=1),
             np.array([motion.pose for motion in motions]),
-            np.array([motion.label for motion in motions], object),
+            labels,
+            numbers,
+            np.array([numbers[label] for label in labels]),
         )
+
+
+@kernel
+def _nearest(
+    looks: Array, look: Array, codes: Array, code: int, penalty: float
+) -> tuple[Array, Array]:
+    """The nearest looks in order, with their distances. Where they are few, the last repeats."""
+    nearest, distances = np.zeros(_CHOICES + 1, np.int64), np.empty(_CHOICES + 1)
+    for row in range(len(looks)):
+        square = np.float32(0)
+        for j in range(len(look)):
+            square += (looks[row, j] - look[j]) * (looks[row, j] - look[j])
+        distance, place = square / len(look) + penalty * (codes[row] != code), min(row, _CHOICES)
+        while place and distances[place - 1] > distance:
+            nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
+            place -= 1
+        nearest[place], distances[place] = row, distance
+    for place in range(len(looks), _CHOICES):
+        nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
+    return nearest[:_CHOICES], distances[:_CHOICES]

@@ -45,11 +45,12 @@ class Rig:
                 out[:, mount.channels] = mount.apply(adjustment, samples[:, mount.channels])
         return out
 
-    def adjusted(self, calibration: Calibration, poses: Array) -> Array:
+    def adjusted(self, calibration: Calibration, pose: Array) -> Array:
         if calibration is self.as_taught:
-            return poses
+            return pose
         each = zip(self.mounts, calibration, self.parts, strict=True)
-        return np.hstack([mount.adjusted(how, poses[:, part]) for mount, how, part in each])
+        parts = [mount.adjusted(how, pose[None, part])[0] for mount, how, part in each]
+        return np.concatenate(parts, dtype=np.float32)
 
     def calibration_from(self, state: Sequence[State]) -> Calibration:
         adjustments = []

@@ -23,12 +23,16 @@ class Prototypes:
 
     def __init__(self, project: Discriminant, classes: int) -> None:
         self._project, self._dimensions = project, project.dimensions
-        self._members = np.full((classes, 1 + OWN_PROTOTYPES), -1)
+        self.regroup(classes)
         self._rows: dict[Total, int] = {}
         self._moved: list[int] = []
         self._counts = np.zeros(2 * classes)
         self._means = np.empty((2 * classes, len(project.factor)), np.float32)
         self._points = np.empty((2 * classes, project.capacity), np.float32)
+
+    def regroup(self, classes: int) -> None:
+        """The classes are others now, and each must be placed again."""
+        self._members = np.full((classes, 1 + OWN_PROTOTYPES), -1)
 
     def place(self, column: int, totals: Sequence[Total]) -> None:
         """Take a class's totals as they stand: everyone's, then the subject's, latest first."""

@@ -146,7 +146,9 @@ class Ridge(_Sums):
         total = self._sums.add(source, label, summed, count)
         self._changed = True
         if len(self._sums.classes) != known:
-            self._classes = self._prototypes = None
+            self._classes, self._grown = None, set(self._sums.classes)
+            if self._prototypes:
+                self._prototypes.regroup(len(self._grown))
         # Until the next solve, a mean is looked at again each time it has grown fourfold.
         if has_grown(total.count, count):
             self._grown.add(label)

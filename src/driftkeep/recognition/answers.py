@@ -26,8 +26,9 @@ class Answers(NamedTuple):
     def join(cls, parts: Sequence["Answers"]) -> "Answers":
         if len(parts) == 1:
             return parts[0]
-        none = (np.empty(0, kind) for kind in (float, float, object, object, float))
-        return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
+        if not parts:
+            return cls(*(np.empty(0, kind) for kind in (float, float, object, object, float)))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def probabilities(
@@ -69,7 +70,6 @@ def decide(labels: Sequence[str], chances: Array, novelty: Array | None) -> tupl
     if not labels:
         return np.full(len(chances), None if novelty is None else UNKNOWN, object), chances.sum(1)
     best, confidence = chances.argmax(axis=1), np.minimum(chances.max(axis=1), 1.0)
-    if novelty is not None:
-        strange = novelty > 0.5
+    if novelty is not None and np.count_nonzero(strange := novelty > 0.5):
         best[strange], confidence[strange] = len(labels), novelty[strange]
     return np.array([*labels, UNKNOWN], object)[best], confidence

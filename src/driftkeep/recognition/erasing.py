@@ -56,14 +56,14 @@ def _keys(marks: Array, sums: Array) -> Array:
 
 
 def _window_keys(batch: Windows) -> Array:
-    return _keys(batch.marks, checks(batch))
+    return _keys(batch.marks, checks(batch.samples))
 
 
 def _lessons_in(memory: Memory, recording: Recording) -> list[Lesson]:
     """The subject's lessons that this recording holds whole."""
     known_as, keys = "", [np.empty(0, np.uint64)]
     for batch in windows(recording, memory.layout):
-        known_as = known_as or identity(batch.marks, checks(batch[:1]))
+        known_as = known_as or identity(batch.marks, checks(batch.samples[:1]))
         keys.append(_window_keys(batch))
     held = np.concatenate(keys)
 

@@ -95,7 +95,7 @@ class _Reader:
             if measured is None:
                 yield None
                 continue
-            (part, calibration), (x, poses) = measured
+            (part, calibration), (x, poses, _) = measured
             yield _Batch(first, part, x, self._memory.inputs(x, part.samples, calibration), poses)
 
     def _jobs(

@@ -12,7 +12,6 @@ from driftkeep.drift.contexts import Switch
 from driftkeep.drift.motions import Moments, Motion
 from driftkeep.drift.rig import Rig
 from driftkeep.events import Event
-from driftkeep.recordings import Windows
 
 ROW = np.dtype([("mark", "<u8"), ("check", "<u4"), ("motion", "<u2"), ("calibration", "<u2")])
 """One learned window. `motion` and `calibration` index the lesson's lists."""
@@ -20,9 +19,9 @@ ROW = np.dtype([("mark", "<u8"), ("check", "<u4"), ("motion", "<u2"), ("calibrat
 _MOTION_TYPES = (str, str, str, int, float, bool, str)
 
 
-def checks(windows: Windows) -> Array:
+def checks(samples: Array) -> Array:
     """A sum of each window's samples. With its mark, this tells one window from any other."""
-    bits = windows.samples.view(np.uint32) << np.uint32(1)  # The shift drops the sign of zero.
+    bits = samples.view(np.uint32) << np.uint32(1)  # The shift drops the sign of zero.
     return np.einsum("ncl,l->n", bits, np.arange(1, 2 * bits.shape[2], 2, dtype=np.uint32))
 
 
@@ -31,7 +30,7 @@ def identity(marks: Array, sums: Array) -> str:
     return f"{marks[0]:016x}{sums[0]:08x}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Lesson:
     """`key` is `identity`, then a dash and a number. It ended in its last calibration."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
+from driftkeep.recognition.lesson import checks
 from driftkeep.recognition.memory import Memory
 from driftkeep.recordings import Windows
 from driftkeep.threads import in_background
@@ -23,20 +24,27 @@ class Job(NamedTuple):
 
 
 class Measures(NamedTuple):
-    """Features of the calibrated samples, and poses of the raw ones."""
+    """Features of the calibrated samples, and poses and `checks` of the raw ones."""
 
     x: Array
     poses: Array
+    checks: Array
 
 
 def measure(memory: Memory, jobs: Sequence[Job]) -> list[Measures]:
     raw = calibrated = np.concatenate([job.windows.samples for job in jobs])
     if any(job.calibration is not memory.rig.as_taught for job in jobs):
         calibrated = np.concatenate([memory.rig.apply(how, own.samples) for own, how in jobs])
-    x, poses, end, each = memory.features(calibrated), memory.rig.poses(raw), 0, []
+    x, poses, sums, end, each = (
+        memory.features(calibrated),
+        memory.rig.poses(raw),
+        checks(raw),
+        0,
+        [],
+    )
     for job in jobs:
         rows = slice(end, end := end + len(job.windows))
-        each.append(Measures(x[rows], poses[rows]))
+        each.append(Measures(x[rows], poses[rows], sums[rows]))
     return each
 
 

@@ -9,7 +9,7 @@ from driftkeep.contract import Source, State
 from driftkeep.drift import sentences
 from driftkeep.drift.lookalikes import Usage
 from driftkeep.drift.meanings import Judge, Verdict
-from driftkeep.drift.motions import Moments, Motion
+from driftkeep.drift.motions import Moments, Motion, mean_row
 from driftkeep.drift.novelty import Novelty
 from driftkeep.drift.places import Place
 from driftkeep.drift.references import References
@@ -101,7 +101,7 @@ class Teacher:
     def _sort(self, lesson: Lesson, label: str, piece: Stretch, began: Place) -> Motion:
         """Add the windows to the lesson's likest motion of that label, or start a new one."""
         moments = Moments.of(piece.x, self._memory.window_weight)
-        pose = self._memory.rig.adjusted(piece.calibration, piece.mean_pose()[None])[0]
+        pose = self._memory.rig.adjusted(piece.calibration, mean_row(piece.poses))
         alike = [motion for motion in lesson.motions if motion.label == label]
         # A few neighbouring windows stray further from their bout than chance would have it.
         slack = _SLACK / max(2, moments.weight)
@@ -111,7 +111,7 @@ class Teacher:
             motion.take(len(piece), moments, pose)
             return motion
         source = Source(self._wearer.name, lesson.key, str(len(lesson.motions)))
-        motion = Motion(source, label, label, len(piece), moments, pose.astype(np.float32))
+        motion = Motion(source, label, label, len(piece), moments, pose)
         lesson.motions.append(motion)
         self._wearer.meanings.motions.append(motion)
         self._unsettled[motion] = began

@@ -12,7 +12,6 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
-from driftkeep.recognition.lesson import checks
 from driftkeep.recognition.measuring import Job, Measures
 from driftkeep.recognition.memory import Memory
 
@@ -37,7 +36,7 @@ class Stretch:
     @classmethod
     def of(cls, job: Job, measures: Measures, labels: Array, fresh: Array) -> "Stretch":
         windows, calibration = job
-        known = (windows.start, windows.end, labels, windows.marks, checks(windows), fresh)
+        known = (windows.start, windows.end, labels, windows.marks, measures.checks, fresh)
         return cls(calibration, windows.samples, *known, measures.poses, measures.x)
 
     @classmethod
@@ -52,9 +51,6 @@ class Stretch:
 
     def __getitem__(self, which: slice | Array) -> "Stretch":
         return Stretch(self.calibration, *[array[which] for array in _ARRAYS(self)])
-
-    def mean_pose(self) -> Array:
-        return np.add.reduce(self.poses) / len(self.poses)
 
     def under(self, calibration: Calibration, memory: Memory) -> "Stretch":
         if calibration is self.calibration:
