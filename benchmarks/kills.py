@@ -4,6 +4,7 @@ import contextlib
 import io
 import multiprocessing
 import random
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -13,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import driftkeep as dk
 from benchmarks.harness import Figure
-from driftkeep.cli.main import app
+from driftkeep.cli.app import app
 from driftkeep.simulated import wearer
 
 TITLE = "Kills"
@@ -53,7 +54,7 @@ def kills(count, folder):
     assert old != new
     while found["kills"] < count:
         model.write_bytes(old)
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(draft, ignore_errors=True)
         process, aimed = start(second, model), found["kills"] % 2
         while aimed and process.is_alive() and not draft.exists():
             time.sleep(0.0005)

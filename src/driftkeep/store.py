@@ -1,8 +1,4 @@
-"""The model file: one safetensors file with a format version and a checksum.
-
-Arrays are its tensors. Everything else is JSON in its one metadata entry, where
-`{"$array": name}` stands for a tensor.
-"""
+"""The model file: one safetensors file with a format version and a checksum."""
 
 import hashlib
 import json
@@ -11,7 +7,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
@@ -20,28 +15,26 @@ import safetensors.numpy
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_MODEL_BYTES
+from driftkeep.packing import pack, unpack
 
 FORMAT_VERSION = 1
 PathLike = str | os.PathLike[str]
 
 _ENTRY = "driftkeep"
-_ARRAY = "$array"
-_ESCAPED = "$dict"
+_HEADER_BYTES = 4096  # at most
 
 
 def write(path: PathLike, kind: str, state: State) -> None:
     """Replace `path` atomically and durably: a kill or a full disk leaves the old file."""
-    tensors: dict[str, Array] = {}
-    body = json.dumps({"kind": kind, "state": _split(state, tensors)})
-    entry = {"version": FORMAT_VERSION, "checksum": _checksum(body, tensors), "body": body}
-    content = safetensors.numpy.save(tensors, metadata={_ENTRY: json.dumps(entry)})
-    if len(content) > MAX_MODEL_BYTES:
-        raise InputError(f"{path}: not saved, since {_too_large(len(content))}")
+    tensors = pack({"kind": kind, "state": state})
+    if (size := _size(tensors) + _HEADER_BYTES) > MAX_MODEL_BYTES:
+        raise InputError(f"{path}: not saved, since {_too_large(size)}")
     with locked(path):
         try:
-            _replace(Path(path).resolve(), content)
-        except OSError as error:
-            raise InputError(f"{path}: not saved ({error.strerror}); it is as it was") from error
+            _replace(Path(path).resolve(), tensors)
+        except (OSError, safetensors.SafetensorError) as error:
+            cause = getattr(error, "strerror", error)
+            raise InputError(f"{path}: not saved ({cause}); it is as it was") from error
 
 
 def read(path: PathLike) -> tuple[str, State]:
@@ -49,26 +42,26 @@ def read(path: PathLike) -> tuple[str, State]:
     entry, tensors = _open(Path(path))
     try:
         header = json.loads(entry)
-        version, checksum, body = header["version"], header["checksum"], header["body"]
+        version, checksum = header["version"], header["checksum"]
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{path}: saved in format {version} by a newer driftkeep, or altered; "
                 f"this one reads format {FORMAT_VERSION}"
             )
-        if version != FORMAT_VERSION or checksum != _checksum(body, tensors):
+        if version != FORMAT_VERSION or checksum != _checksum(tensors):
             raise InputError(f"{path}: its checksum is wrong, so it was altered or damaged")
-        content = json.loads(body)
-        return content["kind"], _join(content["state"], tensors)
+        content = unpack(tensors)
+        return content["kind"], content["state"]
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: its header was altered or damaged") from error
 
 
 def delete(path: Path) -> None:
     """Remove a model, with any draft of it that a kill left behind."""
     with locked(path):
-        _draft_of(path.resolve()).unlink(missing_ok=True)
+        shutil.rmtree(_draft_of(path.resolve()), ignore_errors=True)
         path.resolve().unlink()
 
 
@@ -109,8 +102,7 @@ def is_model(path: Path) -> bool:
 
 def size_of(state: State) -> int:
     """About the bytes that `state` takes in a file."""
-    tensors: dict[str, Array] = {}
-    return len(json.dumps(_split(state, tensors))) + sum(t.nbytes for t in tensors.values())
+    return _size(pack(state))
 
 
 def _open(path: Path) -> tuple[str, dict[str, Array]]:
@@ -136,6 +128,10 @@ def _open(path: Path) -> tuple[str, dict[str, Array]]:
         raise InputError(f"{path}: truncated, damaged or not a model file ({error})") from error
 
 
+def _size(tensors: dict[str, Array]) -> int:
+    return sum(tensor.nbytes for tensor in tensors.values())
+
+
 def _too_large(size: int) -> str:
     return f"{size >> 20:,} MiB is over the limit of {MAX_MODEL_BYTES >> 20:,} MiB for a model"
 
@@ -145,19 +141,23 @@ def _draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.draft")
 
 
-def _replace(path: Path, content: bytes) -> None:
-    draft = _draft_of(path)
+def _replace(path: Path, tensors: dict[str, Array]) -> None:
+    entry = json.dumps({"version": FORMAT_VERSION, "checksum": _checksum(tensors)})
+    # The draft is a folder, since safetensors writes through a temporary file of its own naming.
+    drafts = _draft_of(path)
+    draft = drafts / path.name
     try:
-        draft.unlink(missing_ok=True)
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(content)
-            file.flush()
+        shutil.rmtree(drafts, ignore_errors=True)
+        drafts.mkdir(0o700)
+        draft.touch()
+        mode = (path if path.exists() else draft).stat().st_mode
+        safetensors.numpy.save_file(tensors, draft, metadata={_ENTRY: entry})
+        with draft.open("r+b") as file:
+            draft.chmod(mode)
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(drafts, ignore_errors=True)
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
@@ -166,33 +166,9 @@ def _replace(path: Path, content: bytes) -> None:
             os.close(folder)
 
 
-def _checksum(body: str, tensors: dict[str, Array]) -> str:
-    digest = hashlib.sha256(body.encode())
+def _checksum(tensors: dict[str, Array]) -> str:
+    digest = hashlib.sha256()
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {tensor.dtype.str} {tensor.shape}".encode())
         digest.update(tensor.reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
-
-
-def _split(value: Any, tensors: dict[str, Array]) -> Any:
-    if isinstance(value, np.ndarray):
-        name = str(len(tensors))
-        tensors[name] = np.asarray(value, order="C")
-        return {_ARRAY: name}
-    if isinstance(value, dict):
-        items = {key: _split(item, tensors) for key, item in value.items()}
-        # Keys can be users' text, which must not pass for our markers.
-        return {_ESCAPED: list(items.items())} if {_ARRAY, _ESCAPED} & items.keys() else items
-    if isinstance(value, list | tuple):
-        return [_split(item, tensors) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _join(value: Any, tensors: dict[str, Array]) -> Any:
-    if isinstance(value, dict):
-        if _ARRAY in value:
-            return tensors[value[_ARRAY]]
-        return {key: _join(item, tensors) for key, item in value.get(_ESCAPED, value.items())}
-    if isinstance(value, list):
-        return [_join(item, tensors) for item in value]
-    return value

@@ -12,7 +12,7 @@ import driftkeep as dk
 from benchmarks import fuzz_model
 from driftkeep import store
 
-KEYS = some.sampled_from(["$array", "$dict"]) | some.text(max_size=3)
+KEYS = some.sampled_from(["$array", "$array2a"]) | some.text(max_size=3)
 ARRAYS = arrays(
     some.sampled_from(["f2", "f8", "i8", "u1", "?"]), array_shapes(min_dims=0, min_side=0)
 )
@@ -55,7 +55,7 @@ def test_damaged_contents_under_a_valid_checksum_are_opened_or_refused(path, mod
     ("metadata", "cause"),
     [
         (None, "no driftkeep model"),
-        ({"driftkeep": json.dumps({"version": 99, "checksum": "", "body": ""})}, "newer"),
+        ({"driftkeep": json.dumps({"version": 99, "checksum": ""})}, "newer"),
         ({"driftkeep": "[" * 100_000}, "damaged"),
     ],
 )
@@ -77,8 +77,31 @@ def test_saving_keeps_links_and_permissions_and_leaves_nothing_else(tmp_path):
     store.write(model, "old", {})
     model.chmod(0o600)
     link.symlink_to(model)
-    (tmp_path / ".model.dk.draft").write_text("left by a kill")
+    (tmp_path / ".model.dk.draft").mkdir()
+    (tmp_path / ".model.dk.draft" / "half").write_text("left by a kill")
     store.write(link, "new", {})
     assert (store.read(model)[0], stat.S_IMODE(model.stat().st_mode)) == ("new", 0o600)
     assert set(tmp_path.iterdir()) == {model, link}
     assert link.is_symlink()
+
+
+def test_a_new_file_has_the_usual_permissions(tmp_path):
+    store.write(tmp_path / "model.dk", "kind", {})
+    (tmp_path / "usual").touch()
+    assert (tmp_path / "model.dk").stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+def test_the_header_does_not_grow_with_the_state(path):
+    """safetensors opens no file with a header over 100 MB."""
+    store.write(path, "kind", {"lessons": [{"name": "a", "rows": np.ones(2)}] * 5000})
+    assert int.from_bytes(path.read_bytes()[:8], "little") < 1000
+
+
+@pytest.mark.parametrize("shape", [[10**30], [-2, 3], ["a", 10**9], [1.5], 4, [9]])
+def test_an_array_that_its_pool_lacks_is_refused(path, shape, monkeypatch):
+    text = json.dumps(["$", {"kind": "kind", "state": {"$": ["f8", shape]}}]).encode()
+    pools = {"json": np.frombuffer(text, np.uint8), "f8": np.ones(4)}
+    monkeypatch.setattr(store, "pack", lambda _: pools)
+    store.write(path, "kind", {})
+    with pytest.raises(dk.InputError, match="damaged"):
+        store.read(path)

@@ -34,7 +34,7 @@ class Expansion:
 
     def __call__(self, x: Array) -> NDArray[np.float32]:
         out = np.empty((len(x), self.size), np.float32)
-        rows = np.require(x, np.float32, "CW")
+        rows = np.ascontiguousarray(x, np.float32)
         _expand(rows, self._direct, self._signed_inputs, self.biases, out)
         return out
 
