@@ -13,6 +13,7 @@ from driftkeep.compiled import kernel
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_HIDDEN
+from driftkeep.vectors import dot
 
 ERF, RELU = 0, 1
 ACTIVATIONS = {"erf": ERF, "relu": RELU}
@@ -154,10 +155,7 @@ def respond(weights: Array, x: Array, activation: int, slopes: Array) -> float:
     """The committee's output for `x`. Each unit's g′ is left in `slopes`."""
     output = 0.0
     for i in range(len(weights)):
-        field = 0.0
-        for j in range(len(x)):
-            field += weights[i, j] * x[j]
-        value, slopes[i] = activate(activation, field)
+        value, slopes[i] = activate(activation, dot(weights[i], x))
         output += value
     return output
 

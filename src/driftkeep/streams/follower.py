@@ -6,7 +6,7 @@ import numpy as np
 
 from driftkeep.compiled import inlined
 from driftkeep.contract import Array
-from driftkeep.streams.kalman import dot, mix, reweigh, track
+from driftkeep.streams.kalman import mix, reweigh, track
 from driftkeep.streams.layer import UNITS, expand_row
 from driftkeep.streams.members import (
     FAST,
@@ -20,6 +20,7 @@ from driftkeep.streams.members import (
 )
 from driftkeep.streams.neighbours import vote
 from driftkeep.streams.scaling import scale_row
+from driftkeep.vectors import dot
 
 _FRESH_FOR = 8.0
 """Recency may speak until the newest label is this many times as old as it usually is."""

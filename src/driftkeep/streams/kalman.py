@@ -7,6 +7,7 @@ import numpy as np
 
 from driftkeep.compiled import inlined
 from driftkeep.contract import Array
+from driftkeep.vectors import dot
 
 WALKS = (0.003, 1.0)
 """Process noise of the slow and the fast tracker, against an observation noise of 1."""
@@ -37,14 +38,6 @@ class Mixer(NamedTuple):
     def new(cls, members: int, classify: bool) -> "Mixer":
         total, prior = (5.0, 2.0) if classify else (1.0, 0.1)
         return cls(np.full(members, total / members), prior * np.eye(members), np.zeros(1))
-
-
-@inlined
-def dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(b)):
-        total += a[i] * b[i]
-    return total
 
 
 @inlined

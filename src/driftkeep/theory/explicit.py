@@ -12,6 +12,7 @@ from driftkeep.contract import Array
 from driftkeep.learners.committee import learn_one, respond
 from driftkeep.theory.draws import normal, uniform
 from driftkeep.theory.rule import LVQ, Rule
+from driftkeep.vectors import dot
 
 
 def realise(R: Array, Q: Array, n: int, stream: Array) -> tuple[Array, Array]:
@@ -74,12 +75,12 @@ def draw_orthonormal(rows: Array, first: int, stream: Array) -> None:
     for i in range(first, len(rows)):
         row = rows[i]
         _draw_gaussian(row, stream)
-        before, square = math.inf, _dot(row, row)
+        before, square = math.inf, dot(row, row)
         # A pass that removes most of a row leaves rounding errors for another to remove.
         while square < before / 2:
             for k in range(i):
-                _blend(1.0, row, -_dot(row, rows[k]), rows[k])
-            before, square = square, _dot(row, row)
+                _blend(1.0, row, -dot(row, rows[k]), rows[k])
+            before, square = square, dot(row, row)
         _blend(1 / math.sqrt(square), row, 0.0, row)
 
 
@@ -109,8 +110,8 @@ def _lvq_step(
     stream[0], chance = uniform(stream[0])
     label = 0 if chance < prior else 1
     _blend(rule.spreads[label], x, rule.separation, centres[label])
-    first = _dot(prototypes[0], prototypes[0]) - 2 * _dot(prototypes[0], x)
-    second = _dot(prototypes[1], prototypes[1]) - 2 * _dot(prototypes[1], x)
+    first = dot(prototypes[0], prototypes[0]) - 2 * dot(prototypes[0], x)
+    second = dot(prototypes[1], prototypes[1]) - 2 * dot(prototypes[1], x)
     winner = 0 if first < second else 1
     pull = rule.rate if winner == label else -rule.rate
     _blend(rule.shrink - pull, prototypes[winner], pull, x)
@@ -129,15 +130,7 @@ def _drift(rule: Rule, frame: Array, stream: Array) -> None:
 def _overlaps(left: Array, right: Array, out: Array) -> None:
     for i in range(len(left)):
         for k in range(len(right)):
-            out[i, k] = _dot(left[i], right[k])
-
-
-@kernel
-def _dot(x: Array, y: Array) -> float:
-    total = 0.0
-    for j in range(len(x)):
-        total += x[j] * y[j]
-    return total
+            out[i, k] = dot(left[i], right[k])
 
 
 @kernel
