@@ -164,14 +164,14 @@ class Classifier(ClassifierMixin, _TableEstimator):
         return self
 
     def predict_then_learn(self, X: Any, y: Any, delay: int = 0) -> Array:
-        """Each row's class, from the labels of rows more than `delay` before it; None before any.
+        """Each row's class, from the labels of rows more than `delay` before it.
 
+        Before any label the answer is a blank of the labels' type: "", -1 or False.
         The last `delay` labels wait for the next call, so a stream may be cut anywhere.
         """
         x, codes = self._accept(X, y, delay)
         self._stream.make_room(len(self._classes.labels))
-        labels = np.array([*self._classes.labels, None], object)
-        return labels[self._follow(x, codes, delay, _likeliest)]
+        return self._classes.decode(self._follow(x, codes, delay, _likeliest))
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row, whatever the rows' order."""

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.metrics import accuracy_score
 
 import driftkeep as dk
 from driftkeep.limits import MAX_CLASSES, MAX_COLUMNS
@@ -49,9 +50,18 @@ def test_columns_are_matched_by_name(table):
 def test_rows_without_labels(wrap, labels):
     model = dk.Classifier()
     predicted = model.predict_then_learn(np.eye(3), wrap(labels))
-    assert predicted.tolist() == [None, labels[0], labels[0]]
+    assert predicted.tolist() == ["" if labels[0] == "b" else -1, labels[0], labels[0]]
     assert model.classes_.tolist() == [labels[2], labels[0]]
     assert (model.n_rows_, model.n_labels_) == (3, 2)
+
+
+@pytest.mark.parametrize("pair", [("up", "down"), (7, 3), (7.0, 3.0), (True, False)])
+def test_answers_suit_scikit_learn_s_metrics_and_the_first_gives_nothing_away(pair):
+    x = np.arange(40)[:, None] % 2
+    one, other = (np.array(labels * 20) for labels in (pair, pair[::-1]))
+    predicted = dk.Classifier().predict_then_learn(x, one, delay=2)
+    assert accuracy_score(one, predicted) > 0.8
+    assert np.array_equal(predicted[:3], dk.Classifier().predict_then_learn(x, other, delay=2)[:3])
 
 
 def test_units_make_no_difference(simulated_values):

@@ -45,8 +45,14 @@ class Classes:
         """The labels sorted, as scikit-learn lists them, and the code of each."""
         keys = [(isinstance(label, str), label) for label in self.labels]
         codes = np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
-        all_numbers = not any(is_text for is_text, _ in keys)
-        return np.array(self.labels, None if all_numbers else object)[codes], codes
+        return _array_of(self.labels)[codes], codes
+
+    def decode(self, codes: Array) -> Array:
+        """The labels with these codes. Code -1, for no answer, gets a blank of the labels' type."""
+        if not self.labels:
+            return np.full(len(codes), None)
+        blank = {"O": "", "b": False, "u": 0}.get(_array_of(self.labels).dtype.kind, -1)
+        return _array_of([*self.labels, blank])[codes]
 
 
 def numeric_targets(targets: Array) -> Array:
@@ -63,6 +69,10 @@ def numeric_target(target: Any) -> float:
     if isinstance(target, int | float) and abs(target) <= _LARGEST_TARGET:
         return float(target)
     return float(numeric_targets(np.array([target], object))[0])
+
+
+def _array_of(labels: list[Any]) -> Array:
+    return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
 
 
 def _checked(label: Any) -> Any:
