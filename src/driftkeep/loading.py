@@ -1,10 +1,13 @@
 """Open a model file as the kind of model that it holds."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import driftkeep
 from driftkeep import store
 from driftkeep.errors import InputError
+
+if TYPE_CHECKING:
+    from driftkeep.recognizer import Recognizer
 
 _CLASSES = {"recognizer": "Recognizer", "classifier": "Classifier", "regressor": "Regressor"}
 _MISFITS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
@@ -23,3 +26,11 @@ def load(path: store.PathLike, **options: Any) -> Any:
         raise InputError(f"{path}: {error}") from error
     except _MISFITS as error:
         raise InputError(f"{path}: its contents are not those of a model ({error!r})") from error
+
+
+def load_recognizer(path: store.PathLike, otherwise: str) -> "Recognizer":
+    """The model of recordings in `path`. `otherwise` ends the refusal of a model of tables."""
+    model = load(path)
+    if not isinstance(model, driftkeep.Recognizer):
+        raise InputError(f"{path} is a model of feature tables, {otherwise}")
+    return model

@@ -1,8 +1,13 @@
-"""Write tables so that users' text stays text in a spreadsheet."""
+"""Write results: files whole or not at all, and users' text as text in a spreadsheet."""
 
 import os
+import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import BinaryIO
+from uuid import uuid4
 
 import polars as pl
 
@@ -23,15 +28,43 @@ def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str] | None = None) -
         for first in range(0, max(safe.height, 1), 50_000):
             sys.stdout.write(safe.slice(first, 50_000).write_csv(include_header=first == 0))
         return
+    with writing(Path(path)) as file:
+        if Path(path).suffix.lower() == ".parquet":
+            frame.write_parquet(file)
+        else:
+            _spreadsheet_safe(frame).write_csv(file)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """A file that becomes `path` once it is whole, so that half a table never passes for all."""
     try:
-        with Path(path).open("wb") as file:
-            if Path(path).suffix.lower() == ".parquet":
-                frame.write_parquet(file)
-            else:
-                _spreadsheet_safe(frame).write_csv(file)
+        place = _drafted(path) if _is_replaceable(path) else nullcontext(path)
+        with place as written, written.open("wb") as file:
+            yield file
     except (OSError, pl.exceptions.ComputeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: can't write it ({cause})") from error
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Links, devices and pipes are written through, and a read-only file stays protected."""
+    if path.is_symlink() or not os.access(path.parent, os.W_OK):
+        return False
+    return not path.exists() or (path.is_file() and os.access(path, os.W_OK))
+
+
+@contextmanager
+def _drafted(path: Path) -> Iterator[Path]:
+    draft = path.with_name(f".{uuid4().hex}.draft")
+    try:
+        draft.touch(exist_ok=False)
+        if path.exists():
+            shutil.copymode(path, draft)
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:

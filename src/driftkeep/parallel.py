@@ -1,11 +1,14 @@
 """Run a function over items on local cores or on a Dask cluster, through joblib."""
 
 import logging
+import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
+from driftkeep.announcing import announcing_compilation, owed
 from driftkeep.errors import InputError
 from driftkeep.threads import keep_to_one_core
 
@@ -31,22 +34,60 @@ def run(
         raise InputError(f"jobs must be at least 1, not {jobs}")
     if not items or (scheduler is None and (jobs == 1 or len(items) == 1)):
         yield from map(function, items)
-        return
+    elif scheduler is None:
+        yield from _on_cores(function, items, jobs)
+    else:
+        yield from _on_cluster(function, items, scheduler)
 
+
+def _on_cores(
+    function: Callable[[Item], Result], items: list[Item], jobs: int | None
+) -> Iterator[Result]:
+    import joblib
+
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        processes = min(jobs or joblib.cpu_count(), len(items))
+        pool = joblib.Parallel(processes, return_as="generator")
+    # Workers compile where the command can't see it, so the first call speaks for it.
+    calls = (
+        joblib.delayed(_announcing)(function, item, number == 0 and owed.is_set())
+        for number, item in enumerate(items)
+    )
+    try:
+        with _deaf_to_ctrl_c():
+            results = pool(calls)
+        for result, announced in results:
+            if announced:
+                owed.clear()
+            yield result
+    except BrokenExecutor as error:
+        raise InputError("a worker was killed, perhaps for memory; give fewer --jobs") from error
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers started inside stay so. Their parent stops them, and they print no traceback."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _announcing(function: Callable[[Item], Result], item: Item, asked: bool) -> tuple[Result, bool]:
+    with announcing_compilation() if asked else nullcontext():
+        return _on_one_thread(function, item), asked and not owed.is_set()
+
+
+def _on_cluster(
+    function: Callable[[Item], Result], items: list[Item], scheduler: str
+) -> Iterator[Result]:
     import joblib
 
     calls = (joblib.delayed(_on_one_thread)(function, item) for item in items)
-    if scheduler is None:
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            processes = min(jobs or joblib.cpu_count(), len(items))
-            pool = joblib.Parallel(processes, return_as="generator")
-        try:
-            yield from pool(calls)
-        except BrokenExecutor as error:
-            raise InputError(
-                "a worker was killed, perhaps for memory; give fewer --jobs"
-            ) from error
-        return
     with _connected(scheduler) as client:
         yield from joblib.Parallel(-1, _dask_backend(client), return_as="generator")(calls)
 

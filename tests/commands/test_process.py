@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,12 +11,17 @@ import pytest
 import driftkeep as dk
 from benchmarks.kills import kills
 from benchmarks.startup import install_copy
-from driftkeep import store
-from driftkeep.cli.main import app
+from driftkeep import parallel, store
+from driftkeep.cli.app import app
 
 resource = pytest.importorskip("resource", reason="needs POSIX")
 HEAVY = {"numpy", "numba", "polars", "scipy"}
 OPTIONAL = {"sklearn", "matplotlib", "scipy.signal", "scipy.stats", "torch", "pandas", "pyarrow"}
+
+
+def heed_ctrl_c():
+    """Tests that run as a background job would hand down its deafness."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def imported(spawn, *arguments):
@@ -66,20 +72,80 @@ def test_results_on_a_full_disk_are_one_message(spawn, flags):
     assert (process.returncode, "No space left" in message) == (2, True)
 
 
-def test_a_model_that_does_not_fit_on_the_disk_stays_as_it_was(spawn, home):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "learn april.csv --model me.dk",
+        "predict april.csv --model me.dk --out old.csv",
+        "predict april.csv --model me.dk --out old.parquet",
+        "predict april.csv --model me.dk --report old.html",
+    ],
+)
+def test_a_file_that_does_not_fit_on_the_disk_stays_as_it_was(cli, spawn, home, command):
     def cap():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000))
 
+    cli(*command.replace("learn april", "learn ride").split())
     before = {path: path.read_bytes() for path in home.iterdir()}
-    process = spawn("learn", "april.csv", "--model", "me.dk", preexec_fn=cap)
-    assert "not saved" in process.communicate()[1]
+    process = spawn(*command.split(), preexec_fn=cap)
+    message = process.communicate()[1].splitlines()[-1]
+    assert (process.returncode, f"driftkeep: {command.split()[-1]}" in message) == (2, True)
     assert {path: path.read_bytes() for path in home.iterdir()} == before
+
+
+def test_a_replaced_file_keeps_its_permissions_and_its_links(cli):
+    Path("private.csv").touch(0o600)
+    Path("link.csv").symlink_to("private.csv")
+    cli("predict", "april.csv", "--model", "me.dk", "--out", "private.csv")
+    cli("predict", "april.csv", "--model", "me.dk", "--out", "link.csv", "--bouts")
+    assert Path("private.csv").stat().st_mode & 0o777 == 0o600
+    assert "activity" in Path("private.csv").read_text()
+
+
+INTERRUPTIONS = {
+    "plain": "press()",
+    "blamed on the library": "try: press()\nexcept KeyboardInterrupt: raise ImportError",
+    "swallowed": "type('Dying', (), {'__del__': lambda self: press()})()\nwhile True: pass",
+}
+
+
+@pytest.mark.parametrize("library", ["typer", "polars"])
+@pytest.mark.parametrize("how", INTERRUPTIONS)
+def test_ctrl_c_while_a_library_loads_is_quiet(spawn, home, library, how):
+    press = "import signal\ndef press(): signal.raise_signal(signal.SIGINT)\n"
+    (home / f"{library}.py").write_text(press + INTERRUPTIONS[how])
+    process = spawn("info", "me.dk", preexec_fn=heed_ctrl_c)
+    assert (process.communicate()[1].strip(), process.returncode) == ("", 130)
+
+
+def test_workers_leave_ctrl_c_to_their_parent():
+    handlers = parallel.run(signal.getsignal, [signal.SIGINT] * 2, jobs=2)
+    assert list(handlers) == [signal.SIG_IGN] * 2
+
+
+COMPILING_IN_WORKERS = """
+import numba
+from driftkeep import announcing, parallel
+
+def compile_one(number):
+    return numba.njit(lambda: 1)()
+
+with announcing.announcing_compilation():
+    for _ in range(2):
+        list(parallel.run(compile_one, range(3), jobs=2))
+"""
+
+
+def test_compiling_in_workers_is_announced_once():
+    done = subprocess.run([sys.executable, "-c", COMPILING_IN_WORKERS], capture_output=True)
+    assert (done.returncode, done.stderr.count(b"Compiling")) == (0, 1)
 
 
 def test_writers_take_turns_and_ctrl_c_is_quiet(spawn):
     with store.locked("me.dk"):
+        learn = ("learn", "ride.csv", "--model", "me.dk")
         first, second, third = writers = [
-            spawn("learn", "ride.csv", "--subject", name, "--label", name, "--model", "me.dk")
+            spawn(*learn, "--subject", name, "--label", name, preexec_fn=heed_ctrl_c)
             for name in "abc"
         ]
         for writer in writers:

@@ -12,7 +12,7 @@ from real_data import DATA, needs_data
 from typer.testing import CliRunner
 
 from driftkeep import InputError, limits
-from driftkeep.cli.main import app
+from driftkeep.cli.app import app
 from driftkeep.recordings import read, read_table, sheets, spool, text
 
 RESAVED = {

@@ -64,7 +64,16 @@ def test_a_bad_file_leaves_the_model_as_it_was(frame, tmp_path):
         learn_table(good + saved(frame.drop("0_value"), tmp_path / "b.csv"), "kind", model)
     with pytest.raises(dk.InputError, match="classification model"):
         learn_table(good, "kind", model, task="regression")
+    with pytest.raises(dk.InputError, match="--seed 0"):
+        learn_table(good, "kind", model, seed=1)
     assert model.read_bytes() == before
+
+
+def test_learning_without_the_target_says_what_is_missing(frame, tmp_path, cli):
+    learn = ["learn", *saved(frame, tmp_path / "a.csv"), "--model", tmp_path / "model.dk"]
+    cli(*learn, "--target=kind")
+    assert cli(*learn, status=2).stderr.count("--target") == 1
+    assert cli("evaluate", tmp_path / "a.csv", status=2).stderr.count("--target") == 1
 
 
 def test_a_column_named_like_a_target_is_still_read(frame, tmp_path):
@@ -74,10 +83,10 @@ def test_a_column_named_like_a_target_is_still_read(frame, tmp_path):
     assert (pl.read_csv(tmp_path / "out.csv")["predicted"] == frame["kind"]).mean() > 0.9
 
 
-def test_the_default_method_has_the_name_that_evaluate_gives_it(frame, tmp_path):
+def test_the_default_method_has_the_name_that_evaluate_gives_it(frame, tmp_path, cli):
     files = saved(frame, tmp_path / "a.csv")
     for method in ("Ridge", "mixture", "ridge"):
-        learn_table(files, "kind", tmp_path / "model.dk", method=method)
+        cli("learn", *files, "--target=kind", "--model", tmp_path / "model.dk", "--method", method)
     assert dk.load(tmp_path / "model.dk").n_rows_ == 3 * frame.height
 
 

@@ -81,6 +81,7 @@ def test_an_endless_plateau_is_inf_in_words_and_null_in_json():
         ("solve --alphas soon", "must be numbers"),
         ("solve --prior 0.7", "'prior' is not one of the settings"),
         ("solve --plot nowhere/curve.png", "a folder that exists"),
+        ("simulate --inputs rows.csv --out rows.csv", "would be overwritten"),
         ("sweep --vary speed=1,2", "NAME=VALUES"),
         ("sweep --vary K=1.5", "whole number"),
     ],

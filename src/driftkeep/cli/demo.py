@@ -65,14 +65,17 @@ def _scored(accuracy: float, before: float | None = None) -> str:
 
 def _leave(files: dict[str, bytes]) -> Path:
     """Write the files into the first folder where they replace nothing else."""
+    from driftkeep.output import writing
+
     folders = (Path(_FOLDER if n == 1 else f"{_FOLDER}-{n}") for n in count(1))
     try:
         folder = next(folder for folder in folders if _has_room(folder, files))
         folder.mkdir(exist_ok=True)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
     except OSError as error:
         raise InputError(f"can't leave the demo's files here ({error.strerror})") from error
+    for name, content in files.items():
+        with writing(folder / name) as file:
+            file.write(content)
     return folder
 
 

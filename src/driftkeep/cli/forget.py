@@ -43,6 +43,8 @@ def forget(
       driftkeep forget study.parquet --subject anna --model everyone.dk
       driftkeep forget --subject anna --model people/
     """
+    from driftkeep.loading import load_recognizer
+
     if not files:
         inputs.refuse_flags("needs the files that hold the recording", recording=recording)
         inputs.refuse_flags("needs files to read", **reading)
@@ -53,7 +55,7 @@ def forget(
         _delete(path, as_json)
         return
     with inputs.holding(path):
-        loaded = inputs.load_recognizer(path, "which can't forget: learn a new one instead")
+        loaded = load_recognizer(path, "which can't forget: learn a new one instead")
         before = loaded.info()
         loaded.forget(_recordings(files, subject, reading) if files else None, subject, recording)
         loaded.save(path)

@@ -10,7 +10,6 @@ from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.recognition.outcome import Outcome
-    from driftkeep.recognizer import Recognizer
     from driftkeep.recordings import Recordings
 
 
@@ -23,17 +22,6 @@ def read_noting(files: Sequence[Path], reading: Mapping[str, Any]) -> "Recording
     for text in data.notes:
         note(text)
     return data
-
-
-def load_recognizer(path: Path, otherwise: str) -> "Recognizer":
-    """The model of recordings in `path`. `otherwise` ends the refusal of a model of tables."""
-    from driftkeep.loading import load
-    from driftkeep.recognizer import Recognizer
-
-    model = load(path)
-    if not isinstance(model, Recognizer):
-        raise InputError(f"{path} is a model of feature tables, {otherwise}")
-    return model
 
 
 @contextmanager
@@ -55,6 +43,14 @@ def check_windows(outcome: "Outcome", data: "Recordings", window: float) -> None
     if unused := [recording.name for recording in data if recording.name not in used]:
         more = f" and {len(unused) - 5:,} more" if unused[5:] else ""
         note(f"No whole window of {window:g} s in {', '.join(unused[:5])}{more}")
+
+
+def model_settings(
+    method: str | None, window: float | None, hop: float | None, seed: int | None
+) -> dict[str, Any]:
+    """Those that were given."""
+    given = {"method": method and method.lower(), "window": window, "hop": hop, "seed": seed}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def refuse_flags(reason: str, **flags: Any) -> None:

@@ -62,8 +62,7 @@ def learn(
       driftkeep learn prices.csv --target direction --model prices.dk
       driftkeep learn study/ --subject-from folder --personal --start-from all.dk --model people/
     """
-    given = {"method": method and method.lower(), "window": window, "hop": hop, "seed": seed}
-    settings: Keywords = {name: value for name, value in given.items() if value is not None}
+    settings = inputs.model_settings(method, window, hop, seed)
     sharing: Keywords = {"personal": personal, "jobs": jobs, "scheduler": scheduler}
     outputs.check_outputs([report], [*files, model, reading.get("labels")])
     if target is not None:
@@ -117,7 +116,7 @@ def _learn_recordings(
         if as_json:
             print_json({**facts, "events": [asdict(event) for event in events]})
         else:
-            _print(facts, events)
+            _print(facts, events, _how_answered(model, knew_any=bool(before)))
     if not facts["labelled_windows"]:
         note(
             "No window has one label throughout, so no activity was learned. Labels come from a "
@@ -138,7 +137,14 @@ def _facts(model: "Recognizer", outcome: "Outcome", before: dict[str, int]) -> d
     }
 
 
-def _print(facts: dict[str, Any], events: list["Event"]) -> None:
+def _how_answered(model: "Recognizer", knew_any: bool) -> str | None:
+    """None where there was nothing to answer with, so that an accuracy would say nothing."""
+    if getattr(model.memory and model.memory.learner, "online", True):
+        return "each window was answered before its label was seen"
+    return "this method trains at the end, so it answered as it was before" if knew_any else None
+
+
+def _print(facts: dict[str, Any], events: list["Event"], how_answered: str | None) -> None:
     for event in events:
         say(told(event))
         if event.undo:
@@ -152,9 +158,6 @@ def _print(facts: dict[str, Any], events: list["Event"]) -> None:
     )
     if facts["repeated_windows"]:
         say(f"Seen before, and not counted again: {counted(facts['repeated_windows'], 'window')}.")
-    if learned:
-        say(
-            f"Test-then-train accuracy: {facts['prequential_accuracy']:.1%} "
-            "(each window was answered before its label was seen)."
-        )
+    if learned and how_answered:
+        say(f"Test-then-train accuracy: {facts['prequential_accuracy']:.1%} ({how_answered}).")
     say(f"Saved {facts['model']}, which knows {', '.join(facts['classes']) or 'no activity yet'}.")

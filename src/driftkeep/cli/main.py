@@ -1,73 +1,39 @@
-"""The `driftkeep` command."""
+"""The command as a process: its output, Ctrl-C and its exit status."""
 
 import gc
 import io
 import os
+import signal
 import sys
-from pathlib import Path
-from typing import Annotated
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-import typer
-
-from driftkeep import __version__
-from driftkeep.cli import theory
-from driftkeep.cli.compiling import announcing_compilation
-from driftkeep.cli.console import note, say
-from driftkeep.cli.demo import demo
-from driftkeep.cli.evaluate import evaluate
-from driftkeep.cli.forget import forget
-from driftkeep.cli.info import info
-from driftkeep.cli.inspect import inspect
-from driftkeep.cli.learn import learn
-from driftkeep.cli.merge import merge
-from driftkeep.cli.predict import predict
-from driftkeep.cli.watch import watch
 from driftkeep.errors import InputError
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
-)
-for command in (demo, inspect, learn, predict, info, evaluate, watch, forget, merge):
-    app.command()(command)
-app.add_typer(theory.app, name="theory")
-for registered in (*app.registered_commands, *theory.app.registered_commands):
-    assert registered.callback
-    registered.callback = announcing_compilation()(registered.callback)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        say(f"driftkeep {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Continual learning on drifting sensor streams.
-
-    \b
-    Examples:
-      driftkeep demo
-      driftkeep learn march.csv --model me.dk
-      driftkeep predict april.csv --model me.dk --bouts
-    """
+_INTERRUPTED = 130
+_RETRY_SECONDS = 0.05
 
 
 def run() -> None:
     """Run the command line. Whatever is not a fault of ours ends without a traceback."""
     # Searching the libraries for garbage, as they load and at exit, is a fifth of a short run.
-    gc.set_threshold(10_000)
-    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    gc.set_threshold(50_000)
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with _quiet_on_ctrl_c():
+            _run()
+    finally:
+        gc.freeze()
+
+
+def _run() -> None:
+    from driftkeep.cli.app import app
+    from driftkeep.cli.console import note
+
     try:
         try:
             app(prog_name="driftkeep")
@@ -78,10 +44,37 @@ def run() -> None:
     except (InputError, OSError, MemoryError) as error:
         note(f"driftkeep: {str(error) or 'out of memory'}")
         sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+
+
+@contextmanager
+def _quiet_on_ctrl_c() -> Iterator[None]:
+    """A library that is loading or compiling may swallow the interrupt, or blame something else."""
+    pressed = threading.Event()
+
+    def interrupt(number: int, frame: Any) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    def on_swallowed(swallowed: Any) -> None:
+        if swallowed.exc_type is KeyboardInterrupt:
+            threading.Timer(_RETRY_SECONDS, signal.raise_signal, [signal.SIGINT]).start()
+        elif not pressed.is_set():
+            sys.__unraisablehook__(swallowed)
+
+    handler, hook = signal.getsignal(signal.SIGINT), sys.unraisablehook
+    if handler is signal.default_int_handler:  # A shell's background job is told to ignore it.
+        signal.signal(signal.SIGINT, interrupt)
+    sys.unraisablehook = on_swallowed
+    try:
+        yield
+    except BaseException:
+        if not pressed.is_set():
+            raise
+        sys.exit(_INTERRUPTED)
     finally:
-        gc.freeze()
+        # A thread that is compiling holds up the exit, which another Ctrl-C then cuts short.
+        signal.signal(signal.SIGINT, signal.SIG_DFL if pressed.is_set() else handler)
+        sys.unraisablehook = hook
 
 
 def _flush() -> None:

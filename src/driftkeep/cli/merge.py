@@ -49,7 +49,9 @@ def merge(
 
 
 def _merged(paths: list[Path]) -> "Recognizer":
-    models = (inputs.load_recognizer(path, "which can't be merged") for path in paths)
+    from driftkeep.loading import load_recognizer
+
+    models = (load_recognizer(path, "which can't be merged") for path in paths)
     merged = next(models)
     with progress("Merging", len(paths) - 1) as advance:
         for number, (path, other) in enumerate(zip(paths[1:], models, strict=True)):

@@ -41,10 +41,10 @@ def write_timeline(
 
 
 def write_page(path: Path, html: str) -> None:
-    try:
-        path.write_text(html, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: can't write it ({error.strerror})") from error
+    from driftkeep.output import writing
+
+    with writing(path) as file:
+        file.write(html.encode(errors="replace"))
     note(f"Wrote {path}")
 
 

@@ -28,7 +28,7 @@ def learn_table(
     *,
     task: str | None = None,
     method: str | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     as_json: bool = False,
     **reading: Any,
 ) -> None:
@@ -38,16 +38,16 @@ def learn_table(
     if task not in (None, *_TASKS):
         raise InputError(f"--task must be {' or '.join(_TASKS)}: {task!r}")
     # The mixture's long memory is a ridge, and `evaluate` takes either name for it.
-    method = method and {"ridge": "mixture"}.get(method.lower(), method.lower())
+    method = method and {"ridge": "mixture"}.get(method, method)
     with store.locked(model_path):
-        model = _existing(model_path, task, method)
+        model = _existing(model_path, task, method, seed)
         earlier = len(model.events_) if model else 0
         losses = []
         for file in files:
             table = _read(file, target, reading)
             if table.target is None or not table.target.count():
                 raise InputError(f"{file}: the column {target!r} has no values to learn")
-            model = model or _new_model(table.target, task, method, seed)
+            model = model or _new_model(table.target, task, method, seed or 0)
             try:
                 losses.append(_learn(model, table.frame, table.target))
             except InputError as error:
@@ -114,7 +114,9 @@ def _read(file: Path, target: str | None, reading: dict[str, Any]) -> Table:
     return replace(table, frame=with_dates(table.frame, reading.get("date_order")))
 
 
-def _existing(path: Path, task: str | None, method: str | None) -> Classifier | Regressor | None:
+def _existing(
+    path: Path, task: str | None, method: str | None, seed: int | None
+) -> Classifier | Regressor | None:
     if not Path(path).exists():
         return None
     model = dk.load(path)
@@ -123,6 +125,8 @@ def _existing(path: Path, task: str | None, method: str | None) -> Classifier | 
     for asked, held in ((task, _task_of(model)), (method, _method_of(model))):
         if asked not in (None, held):
             raise InputError(f"{path} is a {held} model; name a new file for {asked}")
+    if seed not in (None, model.seed):
+        raise InputError(f"{path} was made with --seed {model.seed}, so it can't take {seed}")
     return model if hasattr(model, "n_rows_") else None
 
 

@@ -7,15 +7,8 @@ import typer
 from typer import Option
 
 from driftkeep.cli.console import note, print_json, print_table, progress, say
-from driftkeep.cli.theory_options import (
-    answer,
-    deliver,
-    in_a_folder,
-    numbers,
-    records,
-    save,
-    with_model,
-)
+from driftkeep.cli.outputs import check_outputs, write_page
+from driftkeep.cli.theory_options import answer, deliver, numbers, records, save, with_model
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_ALPHA
 
@@ -30,9 +23,9 @@ Alphas = Annotated[str | None, Option(help="Times, in place of --until: 0,5,20 o
 End = Annotated[float, Option(help="Report at 101 times from 0 to this one.")]
 Until = Annotated[float | None, Option(help="The time that counts. By default, once settled.")]
 Window = Annotated[float, Option(help="Average the error over this long before --until.")]
-Out = Annotated[Path | None, Option(help="Save the table as CSV.", callback=in_a_folder)]
-Picture = Annotated[Path | None, Option(help="Save a plot: PNG, SVG or PDF.", callback=in_a_folder)]
-Overlaps = Annotated[Path | None, Option(help="Save a plot of R and Q.", callback=in_a_folder)]
+Out = Annotated[Path | None, Option(help="Save the table as CSV.")]
+Picture = Annotated[Path | None, Option(help="Save a plot: PNG, SVG or PDF.")]
+Overlaps = Annotated[Path | None, Option(help="Save a plot of R and Q.")]
 Runs = Annotated[int, Option(help="Independent simulations.")]
 Seed = Annotated[int, Option(help="The same seed gives the same answer on any number of cores.")]
 Jobs = Annotated[int | None, Option(help="Cores to use. By default, all.")]
@@ -184,9 +177,9 @@ def runaway_eta(
 
 @app.command()
 def reproduce(
-    out: Annotated[
-        Path, Option("--out", "--report", help="The page to write.", callback=in_a_folder)
-    ] = Path("reproduce.html"),
+    out: Annotated[Path, Option("--out", "--report", help="The page to write.")] = Path(
+        "reproduce.html"
+    ),
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -196,19 +189,18 @@ def reproduce(
     from driftkeep import theory
     from driftkeep.theory import paper_page
 
+    check_outputs([out], [])
     note("Recomputing. This takes about a minute on two cores.")
     with progress("Recomputing", 1) as advance:
         tables = theory.reproduce(seed, jobs, scheduler, advance)
-    if as_json:
-        print_json({name: records(table) for name, table in tables.items()})
-    else:
-        say(paper_page.finding(tables))
-        print_table(("The paper's claim", "Verdict", "Recomputed"), paper_page.claims(tables))
     try:
-        out.write_text(paper_page.page(tables), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{out}: can't write it ({error.strerror})") from error
-    note(f"Wrote {out}")
+        write_page(out, paper_page.page(tables))
+    finally:
+        if as_json:
+            print_json({name: records(table) for name, table in tables.items()})
+        else:
+            say(paper_page.finding(tables))
+            print_table(("The paper's claim", "Verdict", "Recomputed"), paper_page.claims(tables))
 
 
 def _times(until: float, alphas: str | None) -> list[float]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from driftkeep.cli.console import note, print_json, say
+from driftkeep.cli.outputs import check_outputs
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_RANGE_VALUES
 
@@ -61,6 +62,7 @@ def with_model(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**options: Any) -> None:
+        check_outputs(map(options.get, ("out", "plot", "plot_overlaps")), [options.get("inputs")])
         model = _model(**{name: options.pop(name) for name in shared})
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **how: note(str(message))
@@ -117,17 +119,13 @@ def deliver(table: "pl.DataFrame", out: Path | None, as_json: bool) -> None:
 
 
 def save(figure: "Figure", path: Path) -> None:
-    try:
-        figure.savefig(path, dpi=200, format=path.suffix[1:] or "png")
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: can't save the plot ({error})") from error
+    from driftkeep.output import writing
 
-
-def in_a_folder(path: Path | None) -> Path | None:
-    """Refuse a place that can't take a file, before the work and not after."""
-    if path and (path.is_dir() or not path.parent.is_dir()):
-        raise InputError(f"{path}: give the name of a file, in a folder that exists")
-    return path
+    with writing(path) as file:
+        try:
+            figure.savefig(file, dpi=200, format=path.suffix[1:] or "png")
+        except ValueError as error:
+            raise InputError(f"{path}: can't save the plot ({error})") from error
 
 
 def _matrix(name: str, text: str | None) -> list[list[float]] | None:

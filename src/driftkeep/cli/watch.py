@@ -51,8 +51,7 @@ def watch(
 
     if not 0 < checkpoint < math.inf:
         raise InputError(f"--checkpoint must be a positive number of seconds, not {checkpoint}")
-    given = {"method": method, "window": window, "hop": hop, "seed": seed}
-    settings = {name: value for name, value in given.items() if value is not None}
+    settings = inputs.model_settings(method, window, hop, seed)
     with inputs.holding(model), Pipes() as pipes:
         live = Live(continued(model, None, settings), look_back, unknown, **reading)
         warm_up(live.model)

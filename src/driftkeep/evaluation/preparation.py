@@ -48,7 +48,8 @@ def prepare(
     try:
         return recording_examples(data, column, reading, settings)
     except InputError as error:
-        if not any(flag in str(error) for flag in ("--rate", "--channels", "--window")):
+        named = {word.strip(",.;") for word in str(error).split()}
+        if "--target" in named or not named & {"--rate", "--channels", "--window"}:
             raise
         raise InputError(f"{error}. If it is a feature table, give --target COLUMN") from None
 

@@ -10,7 +10,7 @@ from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.fleet.files import Keywords
 from driftkeep.fleet.survey import Entry, Failure
-from driftkeep.loading import load
+from driftkeep.loading import load_recognizer
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognizer import Recognizer
 from driftkeep.recordings import Recording
@@ -37,19 +37,12 @@ class Learned:
         self.notes += other.notes
 
 
-def open_recognizer(path: store.PathLike) -> Recognizer:
-    model = load(path)
-    if not isinstance(model, Recognizer):
-        raise InputError(f"{path} is a model of feature tables, not of recordings")
-    return model
-
-
 def continued(path: Path, start_from: store.PathLike | None, settings: Keywords) -> Recognizer:
     """The model in `path`, else the one in `start_from`, else a new one, with these `settings`."""
     source = path if path.exists() else start_from
     if source is None:
         return Recognizer(**settings)
-    model = open_recognizer(source)
+    model = load_recognizer(source, "which learns only through `learn --target COLUMN`")
     for name, asked in settings.items():
         if asked != (held := getattr(model, name, model.options.get(name))):
             raise InputError(f"{source} was made with --{name} {held}, so it can't take {asked}")

@@ -10,9 +10,10 @@ import polars as pl
 from driftkeep import store
 from driftkeep.errors import InputError
 from driftkeep.fleet.files import Keywords
-from driftkeep.fleet.learning import BATCH_ROWS, fitting, open_recognizer
+from driftkeep.fleet.learning import BATCH_ROWS, fitting
 from driftkeep.fleet.personal import ROWS_FOR_A_MODEL, personal_path
 from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.loading import load_recognizer
 from driftkeep.recognition.outcome import Outcome
 from driftkeep.recognizer import Progress, Recognizer
 
@@ -54,7 +55,7 @@ def _personal(folder: Path, subject: str) -> Recognizer:
 
 
 def _taught(path: Path) -> Recognizer:
-    model = open_recognizer(path)
+    model = load_recognizer(path, "not of recordings")
     if not model.classes:
         raise InputError(f"{path} knows no activity yet; first let it learn data with labels")
     return model

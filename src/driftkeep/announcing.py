@@ -1,9 +1,14 @@
 """Explains the wait of a first run."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Event
 
-from driftkeep.cli.console import note
+owed = Event()
+"""Set while a command would still have to say that it is compiling."""
+
+_NOTICE = "Compiling for this machine. It takes some seconds; later runs skip it."
 
 
 @contextmanager
@@ -12,15 +17,17 @@ def announcing_compilation() -> Iterator[None]:
     from numba.core import event
 
     class Announcer(event.Listener):
-        silent = True
-
         def on_start(self, started: event.Event) -> None:
-            if self.silent:
-                self.silent = False
-                note("Compiling for this machine. It takes some seconds; later runs skip it.")
+            if owed.is_set():
+                owed.clear()
+                print(_NOTICE, file=sys.stderr)
 
         def on_end(self, ended: event.Event) -> None:
             pass
 
-    with event.install_listener("numba:compile", Announcer()):
-        yield
+    owed.set()
+    try:
+        with event.install_listener("numba:compile", Announcer()):
+            yield
+    finally:
+        owed.clear()
