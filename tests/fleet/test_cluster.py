@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from dask_cluster import cluster_of
 from real_data import DATA, needs_data
-from same_model import differences
+from states import differences
 from threadpoolctl import threadpool_info
 
 import driftkeep as dk

@@ -7,7 +7,7 @@ from datetime import datetime
 import joblib
 import polars as pl
 import pytest
-from same_model import differences
+from states import differences
 
 import driftkeep as dk
 from driftkeep import fleet

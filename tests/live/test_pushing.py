@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
-from same_model import differences
+from states import differences
 
 import driftkeep as dk
 from driftkeep.simulated import turned, wearer

@@ -6,7 +6,7 @@ import time
 
 import polars as pl
 import pytest
-from same_model import differences
+from states import differences
 
 import driftkeep as dk
 from driftkeep.simulated import wearer

@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from same_model import differences
+from states import differences
 from torch import nn
 
 import driftkeep as dk
@@ -53,6 +53,16 @@ def test_a_changed_meaning_is_followed_without_a_second_class(method):
     assert [event.kind for event in model.learn(renamed).events] == ["real"]
     assert accuracy(model, day(3), ("strolling", *ACTIVITIES[1:])) > 0.9
     assert len(model.memory.learner.classes) == 3
+
+
+def test_a_staged_method_answers_from_what_a_stream_has_taught_so_far():
+    model = dk.Recognizer(method="replay")
+    with dk.Live(model) as live:
+        for seed in range(2):
+            live.push(day(seed).with_columns(recording=pl.lit(f"day {seed}")))
+        windows = live.push(day(2).with_columns(recording=pl.lit("day 2"))).windows
+    assert sum(window.predicted == window.label for window in windows) > 0.9 * len(windows)
+    assert not model.memory.learner.online
 
 
 def test_a_users_network_must_be_passed_to_load(tmp_path):
