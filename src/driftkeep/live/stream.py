@@ -156,7 +156,12 @@ class Live:
                 self._end(stream)
             if self._session:
                 self._session.close()
+                self._pace_learner(streaming=False)
         return self._took([])
+
+    def _pace_learner(self, streaming: bool) -> None:
+        if self.model.memory and hasattr(learner := self.model.memory.learner, "keep_up"):
+            learner.keep_up(streaming)
 
     def _open_reader(self) -> LiveReader:
         if self._closed:
@@ -198,6 +203,7 @@ class Live:
             return None
         memory = self.model.prepare([])
         self._session = self._session or Session(memory, self._unknown)
+        self._pace_learner(streaming=True)
         take = self._session.open(stream, None if stream.origin else "one table")
         windower = Windower(memory.layout, stream.channels, stream.rate, take.known)
         self._recent[stream] = LookBack(self._session, take, self._look_back)

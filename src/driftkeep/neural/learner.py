@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,6 @@ class NeuralLearner:
     def __init__(
         self, problem: Problem, strategies: list[Strategy], settings: Settings, seed: int
     ) -> None:
-        self.online = settings.online
         self._problem, self._settings, self._seed = problem, settings, seed
         self._strategies = strategies
         self._device = settings.usable_device()
@@ -39,6 +39,10 @@ class NeuralLearner:
     def keeps_data(self) -> bool:
         """Every method holds the rows of a stage until it ends."""
         return bool(self.members[0].held) or any(s.keeps_data for s in self._strategies)
+
+    @property
+    def online(self) -> bool:
+        return self.members[0].settings.online
 
     @property
     def classes(self) -> list[str]:
@@ -64,6 +68,16 @@ class NeuralLearner:
         with self._session():
             for member in self.members:
                 member.end_stage()
+
+    def keep_up(self, with_stream: bool) -> None:
+        """A stream has no end to wait for, so train online in one, unless `interval` says when."""
+        settings = self._settings
+        if with_stream and not settings.interval:
+            settings = replace(settings, online=True, epochs=None)
+        if settings.online != self.online:
+            self.end_stage()
+            for member in self.members:
+                member.pace(settings)
 
     def relabel(self, source: Source, label: str) -> None:
         if self._labels.knows(source):

@@ -30,17 +30,22 @@ class Trainer:
         self, model: Model, strategies: list[Strategy], settings: Settings, seed: int, values: int
     ) -> None:
         """`values` is the number of values in a row."""
-        self.model, self.strategies, self.settings, self.seed = model, strategies, settings, seed
+        self.model, self.strategies, self.seed = model, strategies, seed
         self.device = model.device
-        self.batch = settings.batch or (_ONLINE_BATCH if settings.online else _STAGED_BATCH)
-        fitting = _MAX_STAGE_BYTES // (4 * values + _ROW_OVERHEAD_BYTES)
-        self.interval = settings.interval or (_ONLINE_INTERVAL if settings.online else fitting)
+        self._most_rows = _MAX_STAGE_BYTES // (4 * values + _ROW_OVERHEAD_BYTES)
+        self.pace(settings)
         self.optimiser = Optimiser(settings.weight_decay)
         self.updates = 0
         self.held = 0
         """The number of rows in the open stage: those `trained` on, and those `waiting`."""
         self.trained: list[Rows] = []
         self.waiting: list[Rows] = []
+
+    def pace(self, settings: Settings) -> None:
+        """Train as `settings` say from now on. No stage may be open."""
+        self.settings, online = settings, settings.online
+        self.batch = settings.batch or (_ONLINE_BATCH if online else _STAGED_BATCH)
+        self.interval = settings.interval or (_ONLINE_INTERVAL if online else self._most_rows)
 
     def take(self, rows: Rows) -> None:
         """Add rows of one source to the open stage. The interval ends it, however rows are cut."""
