@@ -1,5 +1,6 @@
 """How fast files become windows, and in how much memory."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -86,6 +87,8 @@ def growth(folder, day, clock):
             path = folder / f"days.{ending}"
             parts = [day.lazy().with_columns(pl.col("time") + 86400 * n) for n in range(days)]
             getattr(pl.concat(parts), f"sink_{ending}")(path)
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())  # Else writing the input out competes with reading it.
             measured.append(list(in_new_process(path, clock)))
             path.unlink()
         (one, small), (ten, large) = measured

@@ -6,6 +6,7 @@ import pytest
 
 from driftkeep import InputError
 from driftkeep.recordings import Layout, Samples, Windower, Windows, marks, read, resample
+from driftkeep.recordings.windower import _is_unbroken
 
 ACC = ("acc_x", "acc_y", "acc_z")
 LAYOUT = Layout(ACC, 50.0, 2.56, 1.28)
@@ -168,3 +169,62 @@ def test_a_layout_refuses_by_name(walk):
 def test_the_stated_rate_does_not_change_the_windows(same_windows):
     samples = Samples.of(np.r_[np.arange(300) / 50, 9 + np.arange(900) / 150], noise(1200))
     assert same_windows(through(samples, rate=50), through(samples, rate=150))
+
+
+@pytest.mark.parametrize("rate", [50, 100])
+def test_a_last_push_closes_the_stretch(rate, same_windows):
+    samples = Samples.of(np.arange(128 * rate // 25) / rate, noise(128 * rate // 25))
+    windower = Windower(LAYOUT, ACC, rate)
+    for _ in range(2):
+        assert same_windows(windower.push(samples, last=True), through(samples, rate=rate))
+        assert not windower.close()
+
+
+def test_windows_outlast_the_buffers_that_were_pushed():
+    values = np.asfortranarray(noise(128))
+    cut = Windower(LAYOUT, ACC, 50).push(Samples.of(np.arange(128) / 50, values))
+    values[:] = 0
+    np.testing.assert_array_equal(cut.samples[0].T, noise(128))
+
+
+def test_each_push_may_number_its_labels_its_own_way():
+    labels = ["sit"] * 150 + ["Walk"] * 100 + ["walk"] * 150 + ["run"] * 130 + ["sit"] * 200
+    time, values, windower = np.arange(730) / 50, noise(730), Windower(LAYOUT, ACC, 50)
+    parts = (slice(first, first + 70) for first in range(0, 730, 70))
+    cut = Windows.join([windower.push(Samples.of(time[p], values[p], labels[p])) for p in parts])
+    expected = ["sit", None, None, "Walk", "Walk", None, None, None, None, "sit"]
+    assert cut.labels.tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_marks_seen_equal_their_plain_twin(seed):
+    random, values, run = np.random.default_rng(seed), noise(448, seed), marks.run_length(128, 64)
+    values[200:260] = 1
+    hashes = {end: plain_hash(values, end, run) for end in range(run - 1, 448)}
+    known = set(random.choice(np.array([*hashes.values()], np.uint64), 2 * seed).tolist())
+    samples = Samples.of(np.arange(448) / 50, values)
+    cut = through(samples, known=np.array(sorted(known), np.uint64))
+    for first, mark, seen in zip(range(0, 321, 64), cut.marks, cut.seen, strict=True):
+        inside = [hashes[end] for end in range(first + run - 1, first + 128)]
+        lively = [own for own in inside if own in known and own < marks.FLAT]
+        assert seen == (mark if mark in known else lively[-1] if lively else 0)
+
+
+@pytest.mark.parametrize("stray", [0, 0.009, 0.019, 0.021, 0.3])
+def test_rows_are_copied_only_where_they_lie_on_the_grid(stray):
+    place = np.arange(300.0)
+    place[150] += stray
+    grid = resample.resample(place, noise(300).T.copy(), 2, usually_dense=False, complete=True)
+    np.testing.assert_allclose(grid.T[:-3], plain_resample(place, noise(300), False), atol=1e-6)
+
+
+@pytest.mark.parametrize("row", [0, 1, 8, 36])
+@pytest.mark.parametrize("shift", [0, -0.02, -1, 0.1, 1])
+@pytest.mark.parametrize("value", [1e30, np.nan, -np.inf])
+def test_breaks_equal_their_plain_twin(row, shift, value):
+    time, values = np.arange(37) / 50, noise(37).T.copy()
+    time[row:] += shift
+    values[row % 3, row] = value
+    steps = np.diff(time)
+    plain = np.isfinite(values).all() and steps.min() > 0 and steps.max() <= 0.25
+    assert _is_unbroken(time, values, 0.25) == plain

@@ -141,7 +141,7 @@ def _is_jumbled(track: Track) -> bool:
     if track.widest_step < np.inf:
         return False
     steps = np.diff(track.some_stamps())
-    return 2 * np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
+    return bool(2 * np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0))
 
 
 def _note_sorted(sheet: Sheet) -> None:

@@ -32,9 +32,9 @@ def fingerprint(values: Array, run: int, bounds: Array, known: Array) -> tuple[A
     `values` is `(channels, rows)`. A row of `bounds` holds a window's first row, the first and
     last rows of its middle hop, and its last row.
     """
-    hashes = np.zeros(values.shape[1], np.uint64)
-    _hash_runs(values.view(np.uint32), run, np.zeros_like(hashes), hashes)
-    marks, seen = np.zeros((2, len(bounds)), np.uint64)
+    rows, hashes = np.zeros(values.shape[1], np.uint64), np.empty(values.shape[1], np.uint64)
+    _hash_runs(values.view(np.uint32), run, rows, hashes)
+    marks, seen = np.empty(len(bounds), np.uint64), np.zeros(len(bounds), np.uint64)
     _choose(hashes, run, bounds, known, marks, seen)
     return marks, seen, marks >= FLAT
 
@@ -70,6 +70,8 @@ def _choose(
     hashes: Array, run: int, bounds: Array, known: Array, marks: Array, seen: Array
 ) -> None:
     searched, latest = 0, -1
+    # Each mark is the least of many hashes, so most hashes lie above all lively marks.
+    highest = _at_most(known, FLAT - _ONE)
     for window in range(len(bounds)):
         first, last = bounds[window, 0], bounds[window, 3]
         mark = hashes[bounds[window, 2]]
@@ -78,11 +80,11 @@ def _choose(
         marks[window] = mark
         if len(known) == 0:
             continue
-        if _holds(known, mark):
+        if _at_most(known, mark) == mark:
             seen[window] = mark
             continue
         for row in range(max(searched, first + run - 1), last + 1):
-            if hashes[row] < FLAT and _holds(known, hashes[row]):
+            if hashes[row] <= highest and _at_most(known, hashes[row]) == hashes[row]:
                 latest = row
         searched = last + 1
         if latest >= first + run - 1:
@@ -90,10 +92,11 @@ def _choose(
 
 
 @kernel
-def _holds(known: Array, mark: np.uint64) -> bool:
+def _at_most(known: Array, mark: np.uint64) -> np.uint64:
+    """The greatest known mark up to `mark`, or 0."""
     low, size = 0, len(known)
     while size > 1:
         half = size // 2
         low += half if known[low + half] <= mark else 0
         size -= half
-    return known[low] == mark
+    return known[low] if size and known[low] <= mark else np.uint64(0)

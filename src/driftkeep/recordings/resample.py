@@ -7,7 +7,7 @@ would alias. Elsewhere it is the row that lies on it, or a cubic through its fou
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep.compiled import inlined, kernel
 from driftkeep.contract import Array
 
 SNAP = 0.02
@@ -40,7 +40,7 @@ def resample(
     grid = np.empty((len(values), max(0, int(place[-1] + SNAP) + 1 - first)), np.float32)
     weights = np.empty(len(place))
     filled = _fill(place, values, first, usually_dense, complete, _TAPS, weights, grid)
-    return grid[:, :filled]
+    return np.ascontiguousarray(grid[:, :filled])
 
 
 @kernel
@@ -98,7 +98,7 @@ def _fill(
     return grid.shape[1]
 
 
-@kernel
+@inlined
 def _low_pass(place: Array, low: int, at: float, taps: Array, weights: Array) -> int:
     """Weigh the rows from `low` on; 0 of them if holes leave too little of the filter covered."""
     last = len(place) - 1
@@ -116,7 +116,7 @@ def _low_pass(place: Array, low: int, at: float, taps: Array, weights: Array) ->
     return row - low
 
 
-@kernel
+@inlined
 def _interpolate(place: Array, row: int, at: float, weights: Array) -> tuple[int, int]:
     """Lagrange weights around `at`: cubic, or linear where uneven steps would make it swing."""
     begin, count = row - 1, 2

@@ -73,12 +73,14 @@ class Sheet:
 
     def typed(self, frame: pl.DataFrame, share: float = 0.9) -> pl.DataFrame:
         """`frame` with numbers for text in each column where `share` of the cells are numbers."""
-        texts = frame.select(pl.col(pl.String))
-        numbers = texts.select(self._as_number(column) for column in texts.columns)
-        written = texts.select(_is_written(pl.all()).sum())
-        return frame.with_columns(
-            column for column in numbers if column.count() >= share * written[column.name][0]
-        )
+        columns = {column.name: self._plain_numbers(column) for column in frame}
+        if names := [name for name, column in columns.items() if column.dtype == pl.String]:
+            numbers = frame.select(map(self._as_number, names))
+            written = frame.select(_is_written(pl.col(names)).sum()).row(0)
+            for column, count in zip(numbers, written, strict=True):
+                if column.count() >= share * count:
+                    columns[column.name] = column
+        return pl.DataFrame(list(columns.values()))
 
     def batches(self, schema: Schema) -> Iterator[pl.DataFrame]:
         """All rows, in batches of bounded size."""
@@ -91,6 +93,13 @@ class Sheet:
     def where(self, row: int) -> str:
         """How to point the user to a row."""
         return f"{self.name}, row {row}"
+
+    def _plain_numbers(self, column: pl.Series) -> pl.Series:
+        """Text as numbers where no cell needs tidying, which is far quicker. Else as it is."""
+        if column.dtype != pl.String or self.decimals.get(column.name, ".") != ".":
+            return column
+        numbers = column.cast(pl.Float64, strict=False)
+        return numbers if numbers.null_count() == column.null_count() else column
 
     def _as_number(self, column: str) -> pl.Expr:
         mark = self.decimals.get(column, ".")
@@ -120,8 +129,12 @@ class Sheet:
                 )
             if not any("is not a number" in note for note in self.notes):
                 self.notes.append(f"{found}; such cells count as missing")
-        casts = {c: kind for c, kind in wanted.items() if converted[c].dtype != kind}
-        return converted.cast(casts, strict=False) if casts else converted
+        casts = [
+            converted[column].cast(kind, strict=False)
+            for column, kind in wanted.items()
+            if converted[column].dtype != kind
+        ]
+        return converted.with_columns(casts) if casts else converted
 
 
 def _is_written(text: pl.Expr) -> pl.Expr:

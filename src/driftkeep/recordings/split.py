@@ -1,6 +1,7 @@
 """Batches of a table to arrays, sorted by whose rows they are."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import Sheet
 from driftkeep.recordings.units import blank_absurd
 
-_FEW_ROWS = 64
+_FEW_ROWS = 256
 
 
 class Owner(NamedTuple):
@@ -45,17 +46,19 @@ class Runs(NamedTuple):
     @classmethod
     def of(cls, column: pl.Series, code: Callable[[object], int]) -> "Runs":
         """`code` of each cell, in order of appearance. Equal cells seldom cost a second call."""
-        lengths = np.ones(min(len(column), _FEW_ROWS), np.int64)
-        if len(column) > _FEW_ROWS:
-            runs = column.rle().struct.unnest()
-            column, lengths = runs["value"], runs["len"].to_numpy().astype(np.int64)
-        texts = column.cast(pl.String)
+        if len(column) <= _FEW_ROWS:
+            cells = column.cast(pl.String).to_list()
+            runs = [(text, len(list(run))) for text, run in groupby(cells)]
+            codes = np.array([code(text) for text, _ in runs], np.int32)
+            return cls(codes, np.array([length for _, length in runs], np.int64))
+        lengths, values = column.rle().struct.unnest()
+        texts = values.cast(pl.String)
         distinct = texts.unique(maintain_order=True) if len(texts) > _FEW_ROWS else texts
-        codes = np.array([code(value) for value in distinct.to_list()], np.int32)
+        codes = np.array([code(text) for text in distinct.to_list()], np.int32)
         if len(distinct) < len(texts):
             numbers = pl.int_range(len(distinct), eager=True)
             codes = codes[texts.replace_strict(distinct, numbers, default=None).to_numpy()]
-        return cls(codes, lengths)
+        return cls(codes, lengths.to_numpy().astype(np.int64))
 
 
 def encode(column: pl.Series, code: Callable[[object], int]) -> Array:
@@ -124,7 +127,7 @@ class Splitter:
         stamps = roles.clocks[0].read(batch) if roles.clocks else None
         values = np.empty((len(roles.values), len(batch)), np.float32)
         for row, column in zip(values, roles.values, strict=True):
-            _copy(batch[column], row)
+            _copy(batch.get_column(column), row)
         blank_absurd(values)
         codes = self._label_codes(batch)
         nobody = Runs(np.zeros(1, np.int32), np.array([len(batch)]))
@@ -151,13 +154,15 @@ class Splitter:
 
 def _copy(column: pl.Series, into: Array) -> None:
     """Chunk by chunk, which spares Polars from joining them first."""
-    chunks = column.cast(pl.Float32, strict=False).get_chunks()
+    if column.dtype not in (pl.Float32, pl.Float64):
+        column = column.cast(pl.Float32, strict=False)
+    chunks = column.get_chunks() if column.n_chunks() > 1 else [column]
     np.concatenate([chunk.to_numpy() for chunk in chunks], out=into)
 
 
 def _groups(keys: Sequence[Runs]) -> Iterator[tuple[Sequence[int], slice | Array]]:
     """Each combination of keys with its rows, in order of appearance."""
-    if all(len(key.codes) == 1 or key.codes.min() == key.codes.max() for key in keys):
+    if all(len(key.codes) == 1 for key in keys):
         yield [key.codes[0] for key in keys], slice(None)
         return
     own_ends = [key.lengths.cumsum() for key in keys]

@@ -12,7 +12,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 
-BUDGET_BYTES = 64 << 20
+BUDGET_BYTES = 32 << 20
 
 
 class Spool:

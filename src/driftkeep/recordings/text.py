@@ -27,7 +27,7 @@ from driftkeep.recordings.sheets import (
 )
 
 _HEAD_BYTES = 1 << 18
-_BLOCK_BYTES = 1 << 24
+_BLOCK_BYTES = 1 << 23
 _BEYOND = " beyond the last column"
 _TOTAL = re.compile(rb'(?i)"?(grand )?(totals?|sum):?"?[,;\t]')
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
@@ -203,6 +203,8 @@ class TextSheet(Sheet):
         return again.fill_null(False) | first.str.contains(r"^(#( |$)|//|```)").fill_null(False)
 
     def _without_asides(self, texts: pl.DataFrame) -> pl.DataFrame:
+        if not texts.to_series().cast(pl.Float64, strict=False).has_nulls():
+            return texts  # Every line starts with a number.
         return texts.filter(~self._is_aside(texts) & pl.any_horizontal(pl.all().is_not_null()))
 
 

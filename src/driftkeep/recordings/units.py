@@ -41,7 +41,9 @@ class Motion:
         """From `(axes, blocks, rows)` values."""
         measures = np.empty((3, blocks.shape[1]), np.float32)
         count = _measure_blocks(np.ascontiguousarray(blocks, np.float32), measures)
-        return cls(np.sort(measures[:, :count]))
+        measures = measures[:, :count]
+        measures.sort()
+        return cls(measures)
 
     @classmethod
     def pooled(cls, motions: Sequence["Motion"]) -> "Motion":

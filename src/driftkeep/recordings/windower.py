@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike
 
 from driftkeep.compiled import kernel
 from driftkeep.contract import Array
@@ -45,7 +45,7 @@ class Windower:
         self, layout: Layout, channels: Sequence[str], rate: float, known: Array | None = None
     ) -> None:
         self.layout = layout
-        self._known = np.require([] if known is None else known, np.uint64, "CW")
+        self._known = _plain([] if known is None else known, np.uint64)
         self._picks = slice(None) if channels == layout.channels else layout.pick(channels)
         self._usually_dense = bool(rate > DENSE * layout.rate)
         self._names: list[str] = []
@@ -134,7 +134,7 @@ class Windower:
         count = (grid.shape[1] - length) // step + 1
         if count <= 0:
             return self._none
-        points = np.arange(self._next_point, self._next_point + count * step, step, float)
+        points = np.arange(self._next_point, self._next_point + count * step, step, dtype=float)
         bounds = place[:-1].searchsorted(points[:, None] + _landmarks(length, step))
         return Windows(
             _overlapping(grid, count, length, step),
@@ -159,12 +159,14 @@ def _overlapping(grid: Array, count: int, length: int, step: int) -> Array:
     """Windows as a read-only view."""
     across, along = grid.strides
     shape, strides = (count, len(grid), length), (step * along, across, along)
-    return as_strided(grid, shape, strides, writeable=False)
+    view = np.ndarray(shape, grid.dtype, grid, strides=strides)
+    view.flags.writeable = False
+    return view
 
 
-def _plain(array: Array, dtype: type) -> Array:
+def _plain(numbers: ArrayLike, dtype: type) -> Array:
     """In the one form that kernels are compiled for."""
-    array = np.ascontiguousarray(array, dtype)
+    array: Array = np.ascontiguousarray(numbers, dtype)
     return array if array.flags.writeable else array.copy()
 
 
