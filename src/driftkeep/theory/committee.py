@@ -7,7 +7,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.learners.committee import ERF, activation_code
-from driftkeep.limits import MAX_RELU_EQUATION_UNITS, MAX_SETTING
+from driftkeep.limits import MAX_ERF_EQUATION_UNITS, MAX_RELU_EQUATION_UNITS, MAX_SETTING
 from driftkeep.theory.averages import committee_slopes, generalisation_error
 from driftkeep.theory.curves import Curves
 from driftkeep.theory.model import Model
@@ -65,8 +65,9 @@ class Committee(Model):
         return Curves(alphas, R, Q, generalisation_error(self.kind, R, Q), diverged_at)
 
     def _learning_slopes(self, R: Array, Q: Array, alpha: float) -> tuple[Array, Array]:
-        if self.kind != ERF and self.K + self.M > MAX_RELU_EQUATION_UNITS:
+        most = MAX_ERF_EQUATION_UNITS if self.kind == ERF else MAX_RELU_EQUATION_UNITS
+        if most < self.K + self.M:
             raise InputError(
-                f"the ReLU equations take K + M up to {MAX_RELU_EQUATION_UNITS}: simulate instead"
+                f"the {self.activation} equations take K + M up to {most}: simulate instead"
             )
         return committee_slopes(self.kind, R, Q, self.eta, self.schedule.at(alpha))

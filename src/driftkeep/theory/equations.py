@@ -35,6 +35,7 @@ def integrate(model: "Model", alphas: Array, tolerance: float = 2e-12) -> Curves
     # A solver at rest takes long steps, and would pass over a short change in a schedule.
     longest = model.schedule.longest_step(times[-1])
     start = pack(model.R, model.Q)
+    slope(0, start)  # It refuses too many units, before LSODA reserves their fourth power.
     solver = LSODA(
         slope, 0, start, times[-1], max_step=longest, rtol=tolerance, atol=tolerance / 100
     )
