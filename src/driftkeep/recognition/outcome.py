@@ -1,6 +1,6 @@
 """What a call to `learn` or `recognise` gives back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -12,6 +12,7 @@ from driftkeep.recognition.answers import Answers
 from driftkeep.recognition.session import Origin
 
 _KEYS = ["subject", "recording"]
+_BATCH_WINDOWS = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,21 +37,11 @@ class Outcome:
         labelled: bool,
         repeated_windows: int = 0,
     ) -> "Outcome":
-        pairs = list(answered)
-        answers = Answers.join([answers for _, answers in pairs])
-        owner = np.repeat(np.arange(len(pairs)), [len(answers.start) for _, answers in pairs])
-        columns = {
-            "subject": pl.Series([source.subject for source, _ in pairs], dtype=pl.String)[owner],
-            "recording": pl.Series([source.name for source, _ in pairs], dtype=pl.String)[owner],
-            "start": answers.start.round(6),
-            "end": answers.end.round(6),
-            "predicted": pl.Series(answers.predicted.tolist(), dtype=pl.String),
-            "confidence": answers.confidence,
-        }
-        if labelled:
-            columns["label"] = pl.Series(answers.label.tolist(), dtype=pl.String)
-        origins = {(s.subject, s.name): s.origin for s, _ in pairs if s.origin}
-        return cls(pl.DataFrame(columns), events, origins, repeated_windows)
+        frames, origins = [], {}
+        for pairs in _batches(answered):
+            frames.append(_frame(pairs, labelled))
+            origins.update({(s.subject, s.name): s.origin for s, _ in pairs if s.origin})
+        return cls(pl.concat(frames), events, origins, repeated_windows)
 
     def with_clock(self) -> pl.DataFrame:
         """The predictions with `clock`, each window's local start, where the files had one."""
@@ -94,3 +85,30 @@ class Outcome:
             times = [origin and wall_clock(origin, offset) for origin, offset in pairs]
             frame = frame.with_columns(pl.Series(name, times, pl.Datetime("ms")))
         return frame
+
+
+def _batches(answered: Iterable[tuple[Origin, Answers]]) -> Iterator[list[tuple[Origin, Answers]]]:
+    """So that a long call never holds all its answers twice."""
+    pairs, windows = [], 0
+    for source, answers in answered:
+        pairs.append((source, answers))
+        if (windows := windows + len(answers.start)) >= _BATCH_WINDOWS:
+            yield pairs
+            pairs, windows = [], 0
+    yield pairs
+
+
+def _frame(pairs: Sequence[tuple[Origin, Answers]], labelled: bool) -> pl.DataFrame:
+    answers = Answers.join([answers for _, answers in pairs])
+    owner = np.repeat(np.arange(len(pairs)), [len(answers.start) for _, answers in pairs])
+    columns = {
+        "subject": pl.Series([source.subject for source, _ in pairs], dtype=pl.String)[owner],
+        "recording": pl.Series([source.name for source, _ in pairs], dtype=pl.String)[owner],
+        "start": answers.start.round(6),
+        "end": answers.end.round(6),
+        "predicted": pl.Series(answers.predicted.tolist(), dtype=pl.String),
+        "confidence": answers.confidence,
+    }
+    if labelled:
+        columns["label"] = pl.Series(answers.label.tolist(), dtype=pl.String)
+    return pl.DataFrame(columns)

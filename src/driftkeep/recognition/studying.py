@@ -24,16 +24,18 @@ def study(
     unknown: bool,
     progress: Progress,
 ) -> Outcome:
-    session, answered = Session(memory, unknown), []
+    session = Session(memory, unknown)
     last = {recording.subject: recording for recording in recordings}
-    for recording, answers in zip(
-        recordings, go_through(session, recordings, progress), strict=True
-    ):
-        answered.append((recording, answers))
-        if last[recording.subject] is recording:
-            session.dismiss(recording.subject)
-    session.close()
-    outcome = Outcome.of(answered, session.events, labelled=True)
+
+    def answered() -> Iterator[tuple[Recording, Answers]]:
+        each = go_through(session, recordings, progress)
+        for recording, answers in zip(recordings, each, strict=True):
+            yield recording, answers
+            if last[recording.subject] is recording:
+                session.dismiss(recording.subject)
+        session.close()
+
+    outcome = Outcome.of(answered(), session.events, labelled=True)
     refusals, repeated = session.room.refusals, session.repeated_windows
     if refusals and not is_small_overlap(repeated, outcome.predictions.height):
         raise InputError(refusals[0])
