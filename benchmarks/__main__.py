@@ -12,6 +12,7 @@ NAMES = (
     "recognition",
     "drift",
     "speed",
+    "upkeep",
     "reading",
     "startup",
     "streams_accuracy",

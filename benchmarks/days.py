@@ -29,6 +29,10 @@ def day(number=0, rows=DAY):
     return pl.concat(rounds).head(rows)
 
 
+def one_person(number=0):
+    return day(number).drop("subject")
+
+
 def one_recording(number=0):
     """A day on one clock, as if one wearer did it all."""
     time = (number * DAY + np.arange(DAY)) / RATE

@@ -1,6 +1,8 @@
 """What benchmarks share. Each module has `TITLE`, `METHOD` and `measure()`, yielding figures."""
 
 import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +36,13 @@ def best_time(work, repeats=3, clock=time.perf_counter):
         work()
         times.append(clock() - began)
     return min(times)
+
+
+def command_time(*arguments):
+    """Seconds for one whole run of the command."""
+    command = [sys.executable, "-m", "driftkeep", *arguments]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return best_time(lambda: subprocess.run(command, check=True, **quiet), 1)
 
 
 def peak_mebibytes():

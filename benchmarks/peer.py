@@ -21,7 +21,7 @@ def numpy_features(windows):
     x = np.concatenate(signals, axis=1)
     mean, spread, jerk = x.mean(axis=2), x.std(axis=2) + 1e-4, np.diff(x)
     z, jerk_spread = (x - mean[..., None]) / spread[..., None], jerk.std(axis=2) + 1e-4
-    power = np.square(abs(np.fft.rfft(z)[..., 1:])) + 1e-9
+    power = np.square(abs(np.fft.rfft(z, norm="forward")[..., 1:])) + 1e-9
     power /= power.sum(axis=2, keepdims=True)
     each = [mean, spread, np.log(spread), np.log(jerk_spread), (z * z * z).mean(axis=2)]
     each += [(jerk * jerk * jerk).mean(axis=2) / jerk_spread**3, (power * np.log(power)).sum(2)]
@@ -33,18 +33,20 @@ def numpy_features(windows):
 
 
 def windows_per_second(path):
-    """Reading is timed on the whole file; features and learning on its first windows."""
+    """To learn, and then to predict. Reading is timed on the whole file, the rest on its start."""
     began = time.perf_counter()
     frame = pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path)
     reading = (time.perf_counter() - began) / (frame.height // STEP)
-    began = time.perf_counter()
-    head = frame.head(SAMPLE * STEP)
-    signal = head.drop("subject", "recording", "time", "label").to_numpy().astype(np.float32)
-    windows = np.lib.stride_tricks.sliding_window_view(signal, LENGTH, axis=0)[::STEP]
-    model = forest.ARFClassifier(n_models=10, seed=0)
-    rows = numpy_features(np.ascontiguousarray(windows)).tolist()
-    for row, label in zip(rows, head["label"][::STEP], strict=False):
-        features = dict(enumerate(row))
-        model.predict_one(features)
-        model.learn_one(features, label)
-    return 1 / (reading + (time.perf_counter() - began) / len(rows))
+    model, rates = forest.ARFClassifier(n_models=10, seed=0), {}
+    for job in ("learn", "predict"):
+        began, head = time.perf_counter(), frame.head(SAMPLE * STEP)
+        signal = head.drop("subject", "recording", "time", "label").to_numpy().astype(np.float32)
+        windows = np.lib.stride_tricks.sliding_window_view(signal, LENGTH, axis=0)[::STEP]
+        rows = numpy_features(np.ascontiguousarray(windows)).tolist()
+        for row, label in zip(rows, head["label"][::STEP], strict=False):
+            features = dict(enumerate(row))
+            model.predict_one(features)
+            if job == "learn":
+                model.learn_one(features, label)
+        rates[job] = 1 / (reading + (time.perf_counter() - began) / len(rows))
+    return rates
