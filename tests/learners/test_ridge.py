@@ -40,6 +40,8 @@ def test_gram_is_exact_for_any_size_of_value_and_any_chunking(largest, chunks):
     gram = Gram(6)
     for chunk in np.split(rows.astype(np.float32), np.cumsum(chunks, dtype=int)):
         gram.add(chunk)
+        gram.add(chunk[::-1], sign=-1)
+        gram.add(chunk)
     np.testing.assert_array_equal(gram.packed(), (rows.T @ rows)[np.triu_indices(6)])
 
 

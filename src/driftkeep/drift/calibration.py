@@ -38,6 +38,11 @@ class Adjustment:
     def mirrors(self) -> bool:
         return bool(np.linalg.det(self.turn) < 0)
 
+    @cached_property
+    def state(self) -> State:
+        arrays = {"gain": self.gain, "offset": self.offset, "turn": self.turn}
+        return {name: array.tolist() for name, array in arrays.items()} | {"spin": self.spin}
+
     def rescaling_from(self, other: "Adjustment") -> float:
         """The largest change in a log gain or in an offset."""
         growth = abs(np.log(self.gain / other.gain)).max()
@@ -56,8 +61,4 @@ Calibration = tuple[Adjustment, ...]
 
 
 def calibration_state(calibration: Calibration) -> list[State]:
-    return [
-        {"gain": a.gain.tolist(), "offset": a.offset.tolist(), "turn": a.turn.tolist()}
-        | {"spin": a.spin}
-        for a in calibration
-    ]
+    return [adjustment.state for adjustment in calibration]

@@ -19,7 +19,7 @@ class Gram:
     def __init__(self, size: int) -> None:
         self._sum = np.zeros((size, size))
         self._waiting, self._spare = np.empty((2, _BLOCK_ROWS, size), np.float32)
-        self._count = 0
+        self._count, self._sign = 0, 1
         self._adding: Future[None] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -29,7 +29,11 @@ class Gram:
         Gram.__init__(self, len(state["sum"]))
         self._sum[:] = state["sum"]
 
-    def add(self, rows: Array) -> None:
+    def add(self, rows: Array, sign: int = 1) -> None:
+        """A `sign` of -1 takes the rows out."""
+        if sign != self._sign:
+            self.lower()
+            self._sign = sign
         while len(rows):
             taken = min(len(rows), _BLOCK_ROWS - self._count)
             self._waiting[self._count : self._count + taken] = rows[:taken]
@@ -38,9 +42,6 @@ class Gram:
                 self._wait()
                 self._adding = in_background(self._accumulate, self._waiting)
                 self._waiting, self._spare, self._count = self._spare, self._waiting, 0
-
-    def remove(self, rows: Array) -> None:
-        self.lower().T[:] -= _products(rows)
 
     def absorb(self, other: "Gram") -> None:
         self.lower()[:] += other.lower()
@@ -73,7 +74,7 @@ class Gram:
             self._adding = None
 
     def _accumulate(self, rows: Array) -> None:
-        self._sum += _products(rows)
+        (np.add if self._sign > 0 else np.subtract)(self._sum, _products(rows), out=self._sum)
 
 
 def _products(rows: Array) -> Array:

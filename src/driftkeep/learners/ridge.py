@@ -96,7 +96,7 @@ class Ridge(_Sums):
     def unlearn(self, x: Array, label: str, source: Source) -> None:
         """Take out rows that were learned, leaving no trace of them."""
         for _, expanded in self._batches(x):
-            self._gram.remove(expanded)
+            self._gram.add(expanded, sign=-1)
             self._add(source, label, -column_sums(expanded), -len(expanded))
         self._unsolve()
 

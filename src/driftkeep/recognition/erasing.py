@@ -1,6 +1,6 @@
 """Takes recordings out of a memory as if they had never been learned."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 import numpy as np
 
@@ -25,12 +25,19 @@ def exact_learner(memory: Memory, action: str) -> Ridge:
 def erase(memory: Memory, recordings: Sequence[Recording]) -> None:
     """Raises midway for a recording that was never learned, so the caller must roll back."""
     learner = exact_learner(memory, "forget")
-    known = {id(r): _lessons_in(memory, r) for r in recordings}
+    begun: dict[str, list[tuple[Wearer, Lesson]]] = {}
+    for wearer in memory.wearers.values():
+        for lesson in wearer.lessons:
+            begun.setdefault(lesson.identity, []).append((wearer, lesson))
+    erased: dict[str, set[Lesson]] = {}
     for recording in recordings:
-        wearer = memory.wearer(recording.subject)
-        lessons = [lesson for lesson in known[id(recording)] if lesson in wearer.lessons]
-        _unlearn(memory, learner, recording, lessons)
-        _drop(memory, wearer, lessons)
+        gone = erased.setdefault(label_key(recording.subject), set())
+        for lesson in _lessons_in(memory, recording, begun):
+            if lesson not in gone:
+                _unlearn(memory, learner, recording, lesson)
+                gone.add(lesson)
+    for subject, lessons in erased.items():
+        _drop(memory, memory.wearer(subject), lessons)
 
 
 def erase_subject(memory: Memory, subject: str) -> bool:
@@ -39,7 +46,7 @@ def erase_subject(memory: Memory, subject: str) -> bool:
     if not wearer.lessons:
         raise InputError(f"the model has never learned from the subject '{subject}'")
     if not wearer.meanings.motions:
-        _drop(memory, wearer, list(wearer.lessons))
+        _drop(memory, wearer, set(wearer.lessons))
         return False
     if any(motion.subject != wearer.name for motion in memory.motions()):
         exact_learner(memory, "forget")
@@ -51,29 +58,29 @@ def erase_subject(memory: Memory, subject: str) -> bool:
     return True
 
 
-def _keys(marks: Array, sums: Array) -> Array:
-    return marks ^ (sums.astype(np.uint64) << np.uint64(1))
+def _keys(marks: Array, sums: Array) -> list[int]:
+    return (marks ^ (sums.astype(np.uint64) << np.uint64(1))).tolist()
 
 
-def _window_keys(batch: Windows) -> Array:
+def _window_keys(batch: Windows) -> list[int]:
     return _keys(batch.marks, checks(batch.samples))
 
 
-def _lessons_in(memory: Memory, recording: Recording) -> list[Lesson]:
-    """The subject's lessons that this recording holds whole."""
-    known_as, keys = "", [np.empty(0, np.uint64)]
+def _row_keys(rows: Array) -> list[int]:
+    return _keys(rows["mark"], rows["check"])
+
+
+def _lessons_in(
+    memory: Memory, recording: Recording, begun: Mapping[str, list[tuple[Wearer, Lesson]]]
+) -> list[Lesson]:
+    """The subject's lessons that this recording holds whole. `begun` has all, by identity."""
+    known_as, held = "", set[int]()
     for batch in windows(recording, memory.layout):
         known_as = known_as or identity(batch.marks, checks(batch.samples[:1]))
-        keys.append(_window_keys(batch))
-    held = np.concatenate(keys)
-
-    def begun_alike(wearer: Wearer) -> list[Lesson]:
-        return [lesson for lesson in wearer.lessons if lesson.identity == known_as]
-
-    alike = begun_alike(memory.wearer(recording.subject))
-    whole = [
-        one for one in alike if np.isin(_keys(one.rows["mark"], one.rows["check"]), held).all()
-    ]
+        held.update(_window_keys(batch))
+    own, anyones = memory.wearer(recording.subject), begun.get(known_as, [])
+    alike = [lesson for wearer, lesson in anyones if wearer is own]
+    whole = [lesson for lesson in alike if held.issuperset(_row_keys(lesson.rows))]
     if whole or not known_as:
         return whole
     if alike:
@@ -81,29 +88,27 @@ def _lessons_in(memory: Memory, recording: Recording) -> list[Lesson]:
             f"{recording.name} begins like {_names(alike)}, but the model learned windows that it "
             "lacks. Give the recording as it was learned, read with the same flags"
         )
-    owners = [wearer.name for wearer in memory.wearers.values() if begun_alike(wearer)]
-    hint = f" from '{recording.subject}'; give --subject '{owners[0]}'" if owners else ""
+    hint = f" from '{recording.subject}'; give --subject '{anyones[0][0].name}'" if anyones else ""
     raise InputError(f"the model never learned {recording.name}{hint}")
 
 
-def _unlearn(memory: Memory, learner: Ridge, recording: Recording, lessons: list[Lesson]) -> None:
-    waiting = {lesson: lesson.rows for lesson in lessons if lesson.motions}
+def _unlearn(memory: Memory, learner: Ridge, recording: Recording, lesson: Lesson) -> None:
+    rows = lesson.rows
+    waiting: dict[int, list[tuple[int, int]]] = {}
+    for key, how in zip(_row_keys(rows), rows[["motion", "calibration"]].tolist(), strict=True):
+        waiting.setdefault(key, []).append(how)
     for batch in windows(recording, memory.layout) if waiting else ():
-        keys = _window_keys(batch)
-        order = keys.argsort()
-        for lesson, rows in waiting.items():
-            wanted = _keys(rows["mark"], rows["check"])
-            places = order[np.searchsorted(keys, wanted, sorter=order) % len(keys)]
-            found = keys[places] == wanted
-            waiting[lesson], rows, places = rows[~found], rows[found], places[found]
-            for number, calibration in set(rows[["motion", "calibration"]].tolist()):
-                chosen = places[(rows["motion"] == number) & (rows["calibration"] == calibration)]
-                samples = memory.rig.apply(lesson.calibrations[calibration], batch.samples[chosen])
-                motion = lesson.motions[number]
-                learner.unlearn(memory.features(samples), motion.concept, motion.source)
+        found: dict[tuple[int, int], list[int]] = {}
+        for place, key in enumerate(_window_keys(batch)):
+            for how in waiting.pop(key, ()):
+                found.setdefault(how, []).append(place)
+        for (number, calibration), places in found.items():
+            samples = memory.rig.apply(lesson.calibrations[calibration], batch.samples[places])
+            motion = lesson.motions[number]
+            learner.unlearn(memory.features(samples), motion.concept, motion.source)
 
 
-def _drop(memory: Memory, wearer: Wearer, lessons: list[Lesson]) -> None:
+def _drop(memory: Memory, wearer: Wearer, lessons: Set[Lesson]) -> None:
     wearer.lessons = [lesson for lesson in wearer.lessons if lesson not in lessons]
     wearer.receipts.clear()  # What is left may have leant on these lessons for its repeats.
     # A change can be noticed in one recording and dated to an earlier one.
