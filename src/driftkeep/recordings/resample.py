@@ -34,22 +34,10 @@ def resample(
     `usually_dense` settles whether to filter where there are too few rows to tell.
     Unless the stretch is `complete`, points that later rows would change are left out.
     """
-    begin = int(place.searchsorted(first - SNAP))
-    if len(place) > max(begin, LOOK_BACK) and _lie_on_grid(place, first - begin):
-        return values[:, begin:].copy()
     grid = np.empty((len(values), max(0, int(place[-1] + SNAP) + 1 - first)), np.float32)
     weights = np.empty(len(place))
     filled = _fill(place, values, first, usually_dense, complete, _TAPS, weights, grid)
     return np.ascontiguousarray(grid[:, :filled])
-
-
-@kernel
-def _lie_on_grid(place: Array, first: int) -> bool:
-    """Whether each row is well within reach of its own point, counting from `first`."""
-    strays = 0
-    for row in range(len(place)):
-        strays += abs(place[row] - (first + row)) > SNAP / 2
-    return strays == 0
 
 
 @kernel
@@ -64,6 +52,8 @@ def _fill(
     grid: Array,
 ) -> int:
     last = len(place) - 1
+    if last >= LOOK_BACK and _copied(place, values, first, grid):
+        return grid.shape[1]
     row = low = 0
     for point in range(grid.shape[1]):
         at = float(first + point)
@@ -96,6 +86,21 @@ def _fill(
                 total += weights[tap] * values[channel, begin + tap]
             grid[channel, point] = total
     return grid.shape[1]
+
+
+@inlined
+def _copied(place: Array, values: Array, first: int, grid: Array) -> bool:
+    """Fill the grid with the rows as they are, if each lies well on a point of its own."""
+    earliest, strays = int(place[0] + 0.5), 0
+    for row in range(len(place)):
+        strays += abs(place[row] - (earliest + row)) > SNAP / 2
+    if strays or first < earliest:
+        return False
+    for channel in range(len(values)):
+        rows = values[channel, first - earliest :]
+        for point in range(grid.shape[1]):
+            grid[channel, point] = rows[point]
+    return True
 
 
 @inlined
