@@ -58,15 +58,15 @@ def erase_subject(memory: Memory, subject: str) -> bool:
     return True
 
 
-def _keys(marks: Array, sums: Array) -> list[int]:
-    return (marks ^ (sums.astype(np.uint64) << np.uint64(1))).tolist()
+def _keys(marks: Array, sums: Array) -> Array:
+    return marks ^ (sums.astype(np.uint64) << np.uint64(1))
 
 
-def _window_keys(batch: Windows) -> list[int]:
+def _window_keys(batch: Windows) -> Array:
     return _keys(batch.marks, checks(batch.samples))
 
 
-def _row_keys(rows: Array) -> list[int]:
+def _row_keys(rows: Array) -> Array:
     return _keys(rows["mark"], rows["check"])
 
 
@@ -77,10 +77,10 @@ def _lessons_in(
     known_as, held = "", set[int]()
     for batch in windows(recording, memory.layout):
         known_as = known_as or identity(batch.marks, checks(batch.samples[:1]))
-        held.update(_window_keys(batch))
+        held.update(_window_keys(batch).tolist())
     own, anyones = memory.wearer(recording.subject), begun.get(known_as, [])
     alike = [lesson for wearer, lesson in anyones if wearer is own]
-    whole = [lesson for lesson in alike if held.issuperset(_row_keys(lesson.rows))]
+    whole = [lesson for lesson in alike if held.issuperset(_row_keys(lesson.rows).tolist())]
     if whole or not known_as:
         return whole
     if alike:
@@ -93,15 +93,17 @@ def _lessons_in(
 
 
 def _unlearn(memory: Memory, learner: Ridge, recording: Recording, lesson: Lesson) -> None:
-    rows = lesson.rows
-    waiting: dict[int, list[tuple[int, int]]] = {}
-    for key, how in zip(_row_keys(rows), rows[["motion", "calibration"]].tolist(), strict=True):
-        waiting.setdefault(key, []).append(how)
-    for batch in windows(recording, memory.layout) if waiting else ():
+    rows = lesson.rows[_row_keys(lesson.rows).argsort()]
+    keys, taught, done = _row_keys(rows), rows[["motion", "calibration"]], np.zeros(len(rows), bool)
+    for batch in windows(recording, memory.layout) if len(rows) else ():
+        own = _window_keys(batch)
         found: dict[tuple[int, int], list[int]] = {}
-        for place, key in enumerate(_window_keys(batch)):
-            for how in waiting.pop(key, ()):
-                found.setdefault(how, []).append(place)
+        spans = zip(keys.searchsorted(own), keys.searchsorted(own, "right"), strict=True)
+        for place, (first, end) in enumerate(spans):
+            if first < end and not done[first]:
+                done[first] = True  # Rows with one key are of equal samples: this one serves all.
+                for how in taught[first:end].tolist():
+                    found.setdefault(how, []).append(place)
         for (number, calibration), places in found.items():
             samples = memory.rig.apply(lesson.calibrations[calibration], batch.samples[places])
             motion = lesson.motions[number]
