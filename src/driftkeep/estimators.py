@@ -88,10 +88,11 @@ class _TableEstimator(BaseEstimator, ABC):
         table, labels = _checked_table(X, least_rows=0 if begun else 1), _checked_labels(y)
         if len(labels) != len(table):
             raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,}")
-        columns = self._columns if begun else Columns.of(table)
-        accepted = self._matrix(table, columns, learning=True), self._encode(labels)
+        columns = self._columns_for(table) if begun else Columns.of(table)
+        accepted = columns.matrix(table, others_allowed=False), self._encode(labels)
         if not begun:
             self._begin(columns)
+        self._columns = columns
         return accepted
 
     def _follow(self, x: Array, y: Array, delay: int, read: Callable[[Array], Array]) -> Array:
@@ -104,17 +105,19 @@ class _TableEstimator(BaseEstimator, ABC):
 
     def _predict(self, X: Any, read: Callable[[Array], Array]) -> Array:
         check_is_fitted(self)
-        x = self._matrix(_checked_table(X, least_rows=0), self._columns, learning=False)
+        table = _checked_table(X, least_rows=0)
+        x = self._columns_for(table).matrix(table, others_allowed=True)
         return np.concatenate([read(self._stream.predict(chunk)) for _, chunk in _chunks(x)])
 
-    def _matrix(self, table: Any, columns: Columns, learning: bool) -> Array:
+    def _columns_for(self, table: Any) -> Columns:
+        columns = self._columns
         by_name = columns.named and names_of(table) is not None
         if not by_name and table.shape[1] != len(columns.names):
             raise InputError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{len(columns.names)} features as input"
             )
-        return columns.matrix(table, others_allowed=not learning)
+        return columns.settled_by(table)
 
     def _new_stream(self, columns: int) -> Any:
         return Mixture(columns, Setup(self._kind == "classifier", int(self.seed)))

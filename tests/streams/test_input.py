@@ -135,6 +135,26 @@ def test_refusals_at_the_start():
         dk.Regressor().fit(np.eye(2), ["low", "high"])
 
 
+def test_a_stray_word_among_numbers_never_turns_them_into_text(simulated):
+    x, y = simulated(1_000)
+    spelt = x.astype(str).astype(object)
+    x[5, 0], spelt[5, 0] = np.nan, "N/A"
+    expected = dk.Classifier().predict_then_learn(x, y)
+    assert np.array_equal(dk.Classifier().predict_then_learn(spelt, y), expected)
+    spelt[5, 0] = "error"
+    with pytest.raises(dk.InputError, match="'error'"):
+        dk.Classifier().fit(spelt, y)
+
+
+def test_a_column_that_begins_blank_may_turn_out_to_be_text(tmp_path):
+    site = np.random.default_rng(0).choice(["north", "south", "east"], 600)
+    frame = pl.DataFrame({"size": np.sin(np.arange(600)), "site": site})
+    dk.Classifier().fit(frame[:3].with_columns(site=None), ["a", "b", "a"]).save(tmp_path / "m.dk")
+    y = np.where(site == "north", "a", "b")
+    model = dk.load(tmp_path / "m.dk").partial_fit(frame[:500], y[:500])
+    assert model.score(frame[500:], y[500:]) > 0.95
+
+
 def test_an_empty_text_is_no_class():
     model = dk.Classifier().fit(np.eye(3), ["a", "", "b"])
     assert (model.classes_.tolist(), model.n_labels_) == (["a", "b"], 2)

@@ -27,7 +27,8 @@ def test_row_by_row_equals_one_call(simulated):
     x, y = simulated(3_000)
     y[1_500:] = (y[1_500:] + 1) % 3
     adapter, model = Classifier(), dk.Classifier()
-    assert row_by_row(adapter, dicts(x), y).tolist() == model.predict_then_learn(x, y).tolist()
+    answers = model.predict_then_learn(x, y).tolist()
+    assert row_by_row(adapter, dicts(x), y).tolist() == [None, *answers[1:]]
     assert adapter.events == model.events_ != []
 
 

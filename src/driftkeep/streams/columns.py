@@ -1,9 +1,6 @@
 """Arrays, frames and dicts to rows of numbers, with columns matched by name."""
 
-import hashlib
-import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any, Self
 
@@ -12,32 +9,39 @@ import numpy as np
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_COLUMNS
-
-TEXT_WIDTH = 16
-"""A text becomes this many numbers, made from its hash. So no list of texts is ever kept."""
-_SPELT_NUMBERS = {"": np.nan, "false": 0.0, "true": 1.0}
+from driftkeep.streams import cells
 
 
 class Columns:
-    """The columns that a model reads: their names, and which of them hold text."""
+    """The columns that a model reads: their names, and their kinds, as in `cells.WIDTHS`."""
 
-    def __init__(self, names: Sequence[Hashable] = (), text: Sequence[bool] = ()) -> None:
-        self.names, self.text = list(names), list(text)
-        self._widths = [TEXT_WIDTH if is_text else 1 for is_text in self.text]
+    def __init__(self, names: Sequence[Hashable] = (), kinds: Sequence[str] = ()) -> None:
+        self.names, self.kinds = list(names), list(kinds)
+        self._widths = [cells.WIDTHS[kind] for _, kind in zip(names, kinds, strict=True)]
         self.width = sum(self._widths)
         if self.width > MAX_COLUMNS:
             raise InputError(
                 f"{self.width:,} columns are over the limit of {MAX_COLUMNS:,} "
-                f"(a column of text counts as {TEXT_WIDTH})"
+                f"(a column of text counts as {cells.TEXT_WIDTH})"
             )
         self._all_of = itemgetter(*self.names) if 1 < len(self.names) == self.width else None
 
     @classmethod
     def of(cls, table: Any) -> Self:
         """The columns of a frame, by name, or of a 2-D array, by place."""
-        names = names_of(table)
-        text = [_is_text(column) for column in _split(table)]
-        return cls(range(len(text)) if names is None else names, text)
+        names = names_of(table) or range(table.shape[1])
+        return cls(names, list(map(cells.kind_of, _split(table), names)))
+
+    def settled_by(self, table: Any) -> "Columns":
+        """These columns, with a kind for each blank one that has values in `table`."""
+        if "blank" not in self.kinds:
+            return self
+        kinds = self.kinds.copy()
+        for place, column in enumerate(self._matched(table, others_allowed=True)):
+            if kinds[place] == "blank":
+                kind = cells.kind_of(column, self.names[place])
+                kinds[place] = "late text" if kind == "text" else kind
+        return Columns(self.names, kinds)
 
     @property
     def named(self) -> bool:
@@ -49,16 +53,11 @@ class Columns:
 
     def matrix(self, table: Any, others_allowed: bool) -> Array:
         """`(rows, width)` numbers, with NaN for what is missing."""
-        if isinstance(table, np.ndarray) and table.dtype.kind in "biuf" and not any(self.text):
+        is_numeric = isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
+        if is_numeric and {"text", "late text"}.isdisjoint(self.kinds):
             return table
-        columns, names = _split(table), names_of(table)
-        if names is not None and self.named:
-            columns = self._in_order(dict(zip(names, columns, strict=True)), others_allowed)
-        blocks = [
-            _text_codes(column) if is_text else _numbers(column, name)[:, None]
-            for name, is_text, column in zip(self.names, self.text, columns, strict=True)
-        ]
-        return np.concatenate(blocks, axis=1)
+        columns = self._matched(table, others_allowed)
+        return np.concatenate(list(map(cells.block, columns, self.names, self.kinds)), axis=1)
 
     def plain_row(self, features: Mapping[Any, Any]) -> Array | None:
         """The quick way for a dict that holds a number for each column and nothing else."""
@@ -75,22 +74,24 @@ class Columns:
         for name, size in zip(self.names, self._widths, strict=True):
             value = features.get(name)
             if size > 1:
-                row[place : place + size] = _code(value)
+                row[place : place + size] = cells.text_code(value)
             elif value is not None:
-                row[place] = _number(value, name)
+                row[place] = cells.number(value, name)
             place += size
         return row
 
     def including(self, features: Mapping[Any, Any]) -> "Columns":
         """These columns, then any others for which `features` has a value."""
-        new = features.keys() - self.names
-        new_names = sorted((name for name in new if not is_missing(features[name])), key=repr)
-        if not new_names:
-            return self
-        text = [_is_text(np.array([features[name]], object)) for name in new_names]
-        return Columns(self.names + new_names, self.text + text)
+        new = sorted(features.keys() - self.names, key=repr)
+        kinds = {name: cells.kind_of(np.array([features[name]], object), name) for name in new}
+        kinds = {name: kind for name, kind in kinds.items() if kind != "blank"}
+        return Columns([*self.names, *kinds], [*self.kinds, *kinds.values()]) if kinds else self
 
-    def _in_order(self, given: dict[str, Array], others_allowed: bool) -> list[Array]:
+    def _matched(self, table: Any, others_allowed: bool) -> list[Array]:
+        columns, names = _split(table), names_of(table)
+        if names is None or not self.named:
+            return columns
+        given = dict(zip(names, columns, strict=True))
         unfound = {str(name).casefold(): str(name) for name in self.names if name not in given}
         for other in sorted(given.keys() - self.names):
             if name := unfound.pop(other.casefold(), None):
@@ -102,7 +103,7 @@ class Columns:
         return [given[str(name)] for name in self.names]
 
     def state(self) -> State:
-        return {"names": list(self.names), "text": list(self.text)}
+        return {"names": list(self.names), "kinds": list(self.kinds)}
 
 
 def is_frame(table: Any) -> bool:
@@ -134,63 +135,8 @@ def values_of(column: Any) -> Array:
     return np.array(column, object) if isinstance(column, list | tuple) else values
 
 
-def is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float | np.floating) and value != value)
-
-
 def _split(table: Any) -> list[Array]:
     if not is_frame(table):
         return list(table.T)
     series = (column for _, column in table.items()) if hasattr(table, "iloc") else table
     return [values_of(column) for column in series]
-
-
-def _is_text(column: Array) -> bool:
-    try:
-        _numbers(column, "")
-    except InputError:
-        return True
-    return False
-
-
-def _numbers(column: Array, name: Hashable) -> Array:
-    if column.ndim != 1 or column.dtype.kind in "cV":
-        raise InputError(f"Column {name!r} holds {column.dtype}, which is neither number nor text")
-    if column.dtype.kind in "mM":
-        since = column - np.datetime64(0, "s") if column.dtype.kind == "M" else column
-        return since / np.timedelta64(1, "s")
-    try:
-        return column.astype(np.float64)
-    except (TypeError, ValueError):
-        return np.array([_number(value, name) for value in column.tolist()])
-
-
-def _number(value: Any, name: Hashable) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        if value is None:
-            return np.nan
-        if isinstance(value, str) and value.lower() in _SPELT_NUMBERS:
-            return _SPELT_NUMBERS[value.lower()]
-        if hasattr(value, "timestamp"):
-            return value.timestamp()
-    raise InputError(f"Column {name!r} began as numbers, but now holds {str(value)[:40]!r}")
-
-
-def _text_codes(column: Array) -> Array:
-    places: dict[str, int] = {}
-    texts = ("" if is_missing(value) else str(value) for value in column.tolist())
-    index = np.array([places.setdefault(text, len(places)) for text in texts], np.int64)
-    return np.array([_code(text) for text in places]).reshape(-1, TEXT_WIDTH)[index]
-
-
-def _code(value: Any) -> Array:
-    return _hashed("" if is_missing(value) else str(value))
-
-
-@lru_cache(maxsize=4_096)
-def _hashed(text: str) -> Array:
-    key = unicodedata.normalize("NFKC", text.strip()).casefold()
-    digest = hashlib.blake2b(key.encode(errors="replace"), digest_size=TEXT_WIDTH).digest()
-    return np.frombuffer(digest, np.uint8).astype(np.float64)

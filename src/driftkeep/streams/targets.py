@@ -9,7 +9,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_CLASSES
-from driftkeep.streams.columns import is_missing
+from driftkeep.streams.cells import is_missing
 
 _LARGEST_TARGET = 1e30
 
