@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event
 
 owed = Event()
@@ -20,7 +20,8 @@ def announcing_compilation() -> Iterator[None]:
         def on_start(self, started: event.Event) -> None:
             if owed.is_set():
                 owed.clear()
-                print(_NOTICE, file=sys.stderr)
+                with suppress(OSError):
+                    print(_NOTICE, file=sys.stderr)
 
         def on_end(self, ended: event.Event) -> None:
             pass

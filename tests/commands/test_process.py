@@ -72,6 +72,18 @@ def test_results_on_a_full_disk_are_one_message(spawn, flags):
     assert (process.returncode, "No space left" in message) == (2, True)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("closed", [False, True])
+def test_notes_that_can_t_be_written_cost_no_results(cli, spawn, closed):
+    cli("learn", "march.csv", "--subject", "ann", "--model", "ann.dk")
+    expected = cli("predict", "april.csv", "--model", "ann.dk")
+    assert expected.stderr
+    with Path("/dev/full").open("w") as full:
+        how = {"preexec_fn": lambda: os.close(2)} if closed else {"stderr": full}
+        process = spawn("predict", "april.csv", "--model", "ann.dk", **how)
+    assert (process.communicate()[0], process.returncode) == (expected.stdout, 0)
+
+
 @pytest.mark.parametrize(
     "command",
     [

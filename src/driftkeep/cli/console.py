@@ -1,11 +1,12 @@
 """Results to standard output, notes and progress to standard error, users' text as text."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -15,7 +16,25 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    print(_printable(text), file=sys.stderr)
+    """A log that is full or closed must not cost the results."""
+    try:
+        print(_printable(text), file=sys.stderr)
+    except OSError:
+        discard(sys.stderr)
+
+
+def flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        discard(sys.stdout)
+        raise
+
+
+def discard(stream: TextIO) -> None:
+    """Drop all that is written from now on, or Python would complain again as it exits."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def print_json(content: Any) -> None:

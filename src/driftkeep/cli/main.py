@@ -20,7 +20,9 @@ def run() -> None:
     """Run the command line. Whatever is not a fault of ours ends without a traceback."""
     # Searching the libraries for garbage, as they load and at exit, is a fifth of a short run.
     gc.set_threshold(50_000)
-    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: PTH123, SIM115
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -32,13 +34,13 @@ def run() -> None:
 
 def _run() -> None:
     from driftkeep.cli.app import app
-    from driftkeep.cli.console import note
+    from driftkeep.cli.console import flush, note
 
     try:
         try:
             app(prog_name="driftkeep")
         finally:
-            _flush()
+            flush()
     except BrokenPipeError:
         sys.exit(1)
     except (InputError, OSError, MemoryError) as error:
@@ -75,12 +77,3 @@ def _quiet_on_ctrl_c() -> Iterator[None]:
         # A thread that is compiling holds up the exit, which another Ctrl-C then cuts short.
         signal.signal(signal.SIGINT, signal.SIG_DFL if pressed.is_set() else handler)
         sys.unraisablehook = hook
-
-
-def _flush() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python flushes again as it exits, and would complain of the same failure.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise

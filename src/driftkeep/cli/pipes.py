@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
+from driftkeep.cli.console import discard
 from driftkeep.errors import InputError
 
 _STOPS = [
@@ -61,7 +62,7 @@ class Pipes:
             sys.stdout.flush()
         except OSError as error:
             self._stopped = True
-            _discard_output()
+            discard(sys.stdout)
             if not isinstance(error, BrokenPipeError):
                 raise InputError(f"can't write the answers ({error.strerror})") from error
 
@@ -85,12 +86,7 @@ class Pipes:
         """A reader that has stalled must not hold up the save, so a second signal drops it."""
         self._stopped = True
         if self._reminder:
-            _discard_output()
+            discard(sys.stdout)
         else:
             self._reminder = threading.Timer(_PATIENCE_SECONDS, os.kill, (os.getpid(), number))
             self._reminder.start()
-
-
-def _discard_output() -> None:
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), sys.stdout.fileno())
