@@ -113,6 +113,8 @@ class Live:
 
     def push(self, chunk: Any) -> Update:
         """Take any number of rows: a frame, a mapping of columns or of one row, or an array."""
+        if isinstance(chunk, str | bytes):
+            raise InputError("`push` takes rows as a frame or an array; for text, call `feed`")
         return self._took(self._open_reader().push(chunk))
 
     def feed(self, text: str | bytes) -> Update:
