@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,15 +67,11 @@ class ReplayBuffer:
         """Offer rows with their labels, and one source for all or one for each."""
         x, labels = np.asarray(x), np.asarray(y).tolist()
         self._check(x, labels)
-        for row, label, origin, note, chance in zip(
-            x,
-            labels,
-            repeat(source, len(x)) if isinstance(source, Source) else source,
-            repeat(_NO_NOTE, len(x)) if notes is None else notes,
-            self._random.random(len(x)).tolist(),
-            strict=True,
-        ):
-            self._offer(Kept(row, label, origin, note), chance)
+        sources = [source] * len(x) if isinstance(source, Source) else source
+        chances = self._random.random(len(x)).tolist()
+        for n, (label, origin, chance) in enumerate(zip(labels, sources, chances, strict=True)):
+            if (place := self._place(label, chance)) < self.per_class:
+                self._put(Kept(x[n], label, origin, _NO_NOTE if notes is None else notes[n]), place)
 
     def sample(self, size: int) -> tuple[Array, Array]:
         """Rows and their labels, drawn with replacement. Every class is equally likely."""
@@ -90,14 +85,15 @@ class ReplayBuffer:
         shelves = [shelf.rows for shelf in self.shelves.values()]
         # Evenly spaced picks from a random start give each class its share in every batch.
         start, *chances = self._random.random(1 + size).tolist()
-        picks = (int((turn + start * size) * len(shelves) // size) for turn in range(size))
-        chosen = (shelves[pick % len(shelves)] for pick in picks)
+        first, classes = start * size, len(shelves)
+        chosen = [shelves[int((turn + first) * classes // size) % classes] for turn in range(size)]
         return [rows[int(u * len(rows))] for rows, u in zip(chosen, chances, strict=True)]
 
     def relabel(self, source: Source, label: Label) -> None:
         """Rehearse the rows of `source` as `label`. Their notes are outdated, and dropped."""
         for row, weight in self._take(lambda row: row.source == source and row.label != label):
-            self._offer(Kept(row.x, label, source), self._random.random(), weight)
+            if (place := self._place(label, self._random.random(), weight)) < self.per_class:
+                self._put(Kept(row.x, label, source), place)
 
     def discard(self, label: Label, subject: str | None = None) -> None:
         """Stop rehearsing what `label` has meant so far, for one subject or for all."""
@@ -117,21 +113,26 @@ class ReplayBuffer:
     def _check(self, x: Array, labels: Any) -> None:
         if x.ndim == 0 or not isinstance(labels, list) or len(labels) != len(x):
             raise InputError("the buffer needs an array of rows, and one label for each")
-        held = next((shelf.rows[0].x.shape for shelf in self.shelves.values()), x.shape[1:])
-        if len(x) and x.shape[1:] != held:
-            raise InputError(f"the buffer holds rows of shape {held}, not {x.shape[1:]}")
+        if len(x) and self.shelves:
+            held = next(iter(self.shelves.values())).rows[0].x.shape
+            if x.shape[1:] != held:
+                raise InputError(f"the buffer holds rows of shape {held}, not {x.shape[1:]}")
 
-    def _offer(self, row: Kept, chance: float, weight: float = 1.0) -> None:
-        """`chance` is uniform on [0, 1), and `row` stands for `weight` rows seen."""
-        if row.label not in self.shelves:
-            self.shelves[row.label] = Shelf()
-        shelf = self.shelves[row.label]
+    def _place(self, label: Label, chance: float, weight: float = 1.0) -> int:
+        """Count a row for `weight` rows seen, and find its place, which may lie past the shelf.
+
+        `chance` is uniform on [0, 1).
+        """
+        if label not in self.shelves:
+            self.shelves[label] = Shelf()
+        shelf = self.shelves[label]
         shelf.seen += weight
         full = len(shelf.rows) == self.per_class
-        place = int(chance * shelf.seen / weight) if full else len(shelf.rows)
-        if place < self.per_class:
-            copied = Kept(row.x.copy(), row.label, row.source, row.note.copy())
-            shelf.rows[place : place + 1] = [copied]
+        return int(chance * shelf.seen / weight) if full else len(shelf.rows)
+
+    def _put(self, row: Kept, place: int) -> None:
+        copied = Kept(row.x.copy(), row.label, row.source, row.note.copy())
+        self.shelves[row.label].rows[place : place + 1] = [copied]
 
     def _take(self, wanted: Callable[[Kept], bool]) -> list[tuple[Kept, float]]:
         """Remove rows, and return each with the number of rows seen that it stood for."""

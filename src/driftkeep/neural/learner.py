@@ -192,11 +192,12 @@ def _answer(member: Trainer, subject: str, x: Tensor) -> Tensor:
 
 
 def _finite(values: Array, what: str) -> Array:
-    try:
-        with np.errstate(over="ignore"):
-            values = np.asarray(values, dtype=np.float32)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be numbers: {error}") from error
+    if type(values) is not np.ndarray or values.dtype != np.float32:
+        try:
+            with np.errstate(over="ignore"):
+                values = np.asarray(values, dtype=np.float32)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{what} must be numbers: {error}") from error
     if not np.isfinite(values).all():
         raise InputError(f"{what} must be finite, with no missing values")
     return values

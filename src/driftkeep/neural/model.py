@@ -72,7 +72,7 @@ class Model(nn.Module):
         return y
 
     def tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+        return torch.as_tensor(array, device=self.device)
 
     def apply_to(self, x: Array, function: Callable[[Tensor], Tensor]) -> Array:
         """`function` of many rows, a block at a time, without dropout or gradients."""

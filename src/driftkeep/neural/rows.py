@@ -40,6 +40,10 @@ class Rows:
     def __getitem__(self, which: slice | Array) -> "Rows":
         return Rows(self.x[which], self.y[which], self.sources[which])
 
+    def cut(self, count: int) -> tuple["Rows", "Rows | None"]:
+        """The first `count` rows, and the rest if there is any."""
+        return (self, None) if len(self.y) <= count else (self[:count], self[count:])
+
     @property
     def subjects(self) -> Array:
         return np.array([source.subject for source in self.sources], dtype=object)

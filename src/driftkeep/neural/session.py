@@ -19,7 +19,9 @@ def session(device: torch.device, one_thread: bool) -> Iterator[None]:
     """
     kind = device.type
     forked = nullcontext() if kind == "cpu" else torch.random.fork_rng([device], device_type=kind)
-    with _LOCK, forked, torch.inference_mode(False):
+    # Entering the mode costs a hundredth of a small update, even where it changes nothing.
+    is_on = torch.is_grad_enabled() and not torch.is_inference_mode_enabled()
+    with _LOCK, forked, nullcontext() if is_on else torch.inference_mode(False):
         random = torch.get_rng_state()
         threads = torch.get_num_threads() if one_thread else 1
         try:

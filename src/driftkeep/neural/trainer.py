@@ -51,9 +51,9 @@ class Trainer:
         """Add rows of one source to the open stage. The interval ends it, however rows are cut."""
         if self.settings.online and self._another_subject_is_due(rows):
             self.end_stage()
-        while len(rows):
-            room = self.interval - self.held
-            fitting, rows = rows[:room], rows[room:]
+        rest: Rows | None = rows
+        while rest:
+            fitting, rest = rest.cut(self.interval - self.held)
             self.waiting.append(fitting)
             self.held += len(fitting)
             if self.held == self.interval:
@@ -77,7 +77,7 @@ class Trainer:
     def _train_online(self, finish: bool) -> None:
         rows = Rows.join(self.waiting) if self.waiting else None
         while rows and (finish or len(rows) >= self.batch):
-            batch, rows = rows[: self.batch], rows[self.batch :]
+            batch, rows = rows.cut(self.batch)
             self._train(batch, passes=1, opens_stage=not self.trained)
             self.trained.append(batch)
             self.waiting = [rows] if rows else []
