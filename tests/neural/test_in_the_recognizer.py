@@ -65,6 +65,16 @@ def test_a_staged_method_answers_from_what_a_stream_has_taught_so_far():
     assert not model.memory.learner.online
 
 
+def test_penalties_beside_replay_let_a_short_late_class_in():
+    model = dk.Recognizer(method="replay+ewc+lwf:online")
+    model.learn(day(0))
+    for seed, activity in enumerate(["standing", "cycling"]):
+        model.learn(wearer([(activity, 90)], seed=seed))
+    later = wearer([("standing", 70), ("cycling", 70)], seed=5)
+    assert accuracy(model, later, ("standing", "cycling")) > 0.9
+    assert accuracy(model, day(1)) > 0.9
+
+
 def test_a_users_network_must_be_passed_to_load(tmp_path):
     model = dk.Recognizer(method="replay", network=nn.LazyLinear(8), epochs=1)
     model.learn(day(0))

@@ -29,15 +29,17 @@ def make_learner(method: Any, problem: Problem, seed: int = 0, **options: Any) -
     """
     parts, spelled = _parse(method)
     options = spelled | options
-    # Decay that suits a new network would wear away one that its user has trained.
-    if not isinstance(options.get("network"), nn.Module):
-        options = {k: v for part in parts for k, v in part.defaults.items()} | options
     own = [field.name for field in fields(Settings)]
     takers = _takers(parts)
     for name in options:
         if name not in own and name not in takers:
             known = ", ".join([*takers, *own])
             raise InputError(f"this method has no option {name!r}; it has {known}")
+    wishes = {name: value for part in parts for name, value in part.defaults.items()}
+    if isinstance(options.get("network"), nn.Module):
+        # Decay that suits a new network would wear away one that its user has trained.
+        wishes.pop("weight_decay", None)
+    options = wishes | options
     strategies = [_build(part, options, takers) for part in parts]
     settings = Settings(**{name: options[name] for name in own if name in options})
     return NeuralLearner(problem, strategies, settings, int(seed))

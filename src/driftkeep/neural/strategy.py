@@ -21,7 +21,7 @@ class Strategy:
     growth: ClassVar[str] = ""
     """What it adds to the model's size as time goes on, as a phrase for people."""
     defaults: ClassVar[dict[str, Any]] = {}
-    """The options that it wants for a built-in network, unless the user says otherwise."""
+    """The options that it wants, of the method or of a partner, unless the user says otherwise."""
 
     def attach(self, model: Model, seed: int) -> None:
         """Meet the model, once, before anything is learned or restored."""

@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from driftkeep.contract import Array, Source
@@ -21,8 +20,13 @@ class Replay(Strategy):
 
     keeps_data = True
     growth = "a fixed number of rows for each class"
-    # The few rows kept are soon learned by heart, and decay makes the rest of their class count.
-    defaults: ClassVar[dict[str, Any]] = {"weight_decay": 0.3}
+    defaults: ClassVar[dict[str, Any]] = {
+        # The few rows kept are soon learned by heart, and decay makes the rest of a class count.
+        "weight_decay": 0.3,
+        # Penalties that are strong enough to hold the past alone would only shut out the new.
+        "ewc_strength": 100.0,
+        "lwf_strength": 0.1,
+    }
 
     def __init__(self, buffer: int = 200) -> None:
         self.buffer = ReplayBuffer(buffer)
@@ -34,7 +38,7 @@ class Replay(Strategy):
         if not self.buffer.shelves:
             return None
         drawn = self.buffer.draw(size)
-        y = [row.label if model.classifies else row.note[0] for row in drawn]
+        y = [row.label for row in drawn] if model.classifies else [row.note[0] for row in drawn]
         return inputs_of(drawn), np.array(y)
 
     def adjust(self, model: Model, batch: Batch, outputs: Tensor) -> Tensor:
@@ -45,8 +49,8 @@ class Replay(Strategy):
         if not model.classifies:
             return outputs
         classes = outputs.shape[1]
-        counts = torch.bincount(batch.y[: batch.new], minlength=classes)
-        return outputs + (counts + batch.new / classes).log()
+        counts = np.bincount(batch.y.tolist()[: batch.new], minlength=classes)
+        return outputs + model.tensor(counts.astype(np.float32) + batch.new / classes).log()
 
     def observe(self, model: Model, rows: Rows) -> None:
         self.buffer.add(rows.x, model.groups(rows.y), rows.sources, self.notes(model, rows))
