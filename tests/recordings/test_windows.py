@@ -35,7 +35,7 @@ def test_any_chunking_gives_the_same_bits(rate, hop, same_windows):
     labels = np.repeat(["a", None, "B ", "b"], rows // 4)
     samples = Samples.of(np.cumsum(steps), values, labels)
     layout = replace(LAYOUT, hop=hop)
-    known = np.sort(through(samples[37:], (), layout, rate).marks[::3])
+    known = marks.Known().add(through(samples[37:], (), layout, rate).marks[::3])
     whole = through(samples, (), layout, rate, known)
     for sizes in (np.ones(rows), random.integers(0, 200, rows // 100)):
         assert same_windows(whole, through(samples, sizes, layout, rate, known))
@@ -118,7 +118,7 @@ def test_another_cut_with_another_clock_is_recognised(rate, offset):
     values = noise(60 * rate)
     first = through(Samples.of(np.arange(30 * rate) / rate, values[: 30 * rate]), rate=rate)
     again = Samples.of(500 + np.arange(len(values) - offset) / rate, values[offset:])
-    second = through(again, rate=rate, known=np.sort(first.marks))
+    second = through(again, rate=rate, known=marks.Known().add(first.marks))
     overlap = first.end[-1] - offset / rate + 500
     assert len(set(first.marks)) == len(first)
     assert np.isin(second.seen[second.end < overlap], first.marks).all()
@@ -203,11 +203,22 @@ def test_the_marks_seen_equal_their_plain_twin(seed):
     hashes = {end: plain_hash(values, end, run) for end in range(run - 1, 448)}
     known = set(random.choice(np.array([*hashes.values()], np.uint64), 2 * seed).tolist())
     samples = Samples.of(np.arange(448) / 50, values)
-    cut = through(samples, known=np.array(sorted(known), np.uint64))
+    cut = through(samples, known=marks.Known().add(np.array([*known], np.uint64)))
     for first, mark, seen in zip(range(0, 321, 64), cut.marks, cut.seen, strict=True):
         inside = [hashes[end] for end in range(first + run - 1, first + 128)]
         lively = [own for own in inside if own in known and own < marks.FLAT]
         assert seen == (mark if mark in known else lively[-1] if lively else 0)
+
+
+def test_known_marks_keep_their_latest_notes_as_a_dictionary_would():
+    random, known, plain = np.random.default_rng(0), marks.Known(), {}
+    every = random.integers(1, 2**64, 900, np.uint64)
+    for size in random.integers(0, 90, 20):
+        some, notes = random.permutation(every)[:size], random.integers(1, 99, size)
+        known.add(some, notes)
+        plain |= zip(some.tolist(), notes, strict=True)
+        assert known.notes(every).tolist() == [plain.get(mark, 0) for mark in every.tolist()]
+    assert known.highest == max(mark for mark in plain if mark < marks.FLAT)
 
 
 @pytest.mark.parametrize("stray", [0, 0.009, 0.019, 0.021, 0.3])

@@ -14,6 +14,7 @@ from driftkeep.evaluation.from_tables import spelt_alike
 from driftkeep.evaluation.joining import whole_table
 from driftkeep.features import Features
 from driftkeep.recordings import Layout, Recording, Recordings, Windows, read, windows
+from driftkeep.recordings.marks import Known
 
 _USUAL_WINDOW = 2.56
 
@@ -91,9 +92,9 @@ def _labelled_windows(
     recordings: Sequence[Recording], layout: Layout
 ) -> Iterator[tuple[int, Windows, Array]]:
     """Batches of windows with their track, and marks that a copy shares however it is cut."""
-    known = np.empty(0, np.uint64)
+    known = Known()
     for track, recording in enumerate(recordings):
-        new = [known]
+        new = []
         for batch in windows(recording, layout, known):
             labelled = np.not_equal(batch.labels, np.array(None))
             cut = batch if labelled.all() else batch[labelled]
@@ -101,7 +102,8 @@ def _labelled_windows(
                 marks = np.where(cut.flat, 0, np.where(cut.seen, cut.seen, cut.marks))
                 new.append(marks[marks != 0])
                 yield track, cut, marks
-        known = np.sort(np.concatenate(new), kind="stable")
+        for marks in new:
+            known.add(marks)
 
 
 def _raw_windows(recordings: Sequence[Recording], layout: Layout, kept: Array) -> Array:

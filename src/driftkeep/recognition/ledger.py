@@ -5,36 +5,30 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recordings import Windows
+from driftkeep.recordings.marks import Known
 
 _MOST_PIECES = 1024
 
 
 class Ledger:
-    """`marks` is sorted, as `Windower` wants it.
+    """`known` has each learned window's mark, and as its note the number of its label.
 
     A stretch that comes again under another label is not learned: `refusals` gets the reason.
     """
 
     def __init__(self, wearer: Wearer, refusals: list[str]) -> None:
-        self._refusals = refusals
-        self.marks = np.empty(0, np.uint64)
-        self._labels = np.empty(0, np.int16)
+        self._refusals, self.known = refusals, Known()
         self._codes: dict[str, int] = {}
         self._new: list[tuple[Array, Array]] = []
         for lesson in wearer.lessons:
-            rows, labels = lesson.rows, np.array([m.label for m in lesson.motions], object)
-            self._new.append((rows["mark"], labels[rows["motion"]]))
+            rows, codes = lesson.rows, self._coded([motion.label for motion in lesson.motions])
+            self._new.append((rows["mark"], codes[rows["motion"]]))
         self.turn_page()
 
     def turn_page(self) -> None:
         """Make the windows of the recording that has ended known to later ones."""
         if self._new:
-            marks, labels = map(np.concatenate, zip(*self._new, strict=True))
-            order = marks.argsort()
-            codes = [self._codes.setdefault(label, len(self._codes)) for label in labels[order]]
-            places = np.searchsorted(self.marks, marks[order])
-            self.marks = np.insert(self.marks, places, marks[order])
-            self._labels = np.insert(self._labels, places, codes)
+            self.known.add(*map(np.concatenate, zip(*self._new, strict=True)))
         self._new, self._repeating, self._refused = [], True, False
 
     def fresh(self, windows: Windows, labels: Array, name: str, remember: bool) -> Array:
@@ -42,11 +36,17 @@ class Ledger:
         labelled = np.not_equal(labels, np.array(None))
         fresh = ~self._repeated(windows, labels, labelled, name)
         if remember:
-            self._new.append((windows.marks[fresh & labelled], labels[fresh & labelled]))
+            entered = fresh & labelled
+            self._new.append((windows.marks[entered], self._coded(labels[entered].tolist())))
             if len(self._new) > _MOST_PIECES:  # A live stream enters one window at a time.
-                marks, names = zip(*self._new, strict=True)
-                self._new = [(np.concatenate(marks), np.concatenate(names))]
+                marks, codes = zip(*self._new, strict=True)
+                self._new = [(np.concatenate(marks), np.concatenate(codes))]
         return fresh
+
+    def _coded(self, labels: list[str]) -> Array:
+        for label in dict.fromkeys(labels):
+            self._codes.setdefault(label, len(self._codes))
+        return np.fromiter(map(self._codes.__getitem__, labels), np.int16)
 
     def _repeated(self, windows: Windows, labels: Array, labelled: Array, name: str) -> Array:
         seen, lively = windows.seen != 0, ~windows.flat
@@ -56,8 +56,7 @@ class Ledger:
         self._repeating = bool(repeating[-1])
         if not seen.any():
             return seen
-        codes = self._labels[np.searchsorted(self.marks, windows.seen)]
-        before = np.array(list(self._codes), object)[codes]
+        before = np.array(list(self._codes), object)[self.known.notes(windows.seen)]
         clash = seen & labelled & (before != labels)
         if (clash & lively).any() and not self._refused:
             first, self._refused = (clash & lively).argmax(), True

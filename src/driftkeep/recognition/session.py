@@ -93,7 +93,7 @@ class Take:
         self._session, self._memory, self._pupil = session, session.memory, pupil
         self._source, self._table = source, table
         pupil.ledger.turn_page()
-        self.known = pupil.ledger.marks
+        self.known = pupil.ledger.known
         self._ticker = Ticker(self._memory)
         self._lesson: Lesson | None = None
         self._tick: list[Stretch] = []

@@ -20,7 +20,9 @@ _BATCH_WINDOWS = 1024
 _CONTEXT_ROWS = LOOK_BACK + marks.LONGEST_RUN + marks.MEMORY
 
 
-def windows(recording: Recording, layout: Layout, known: Array | None = None) -> Iterator[Windows]:
+def windows(
+    recording: Recording, layout: Layout, known: marks.Known | None = None
+) -> Iterator[Windows]:
     """All windows of a recording in order, in batches of at most a few thousand."""
     layout.check(recording)
     windower = Windower(layout, recording.channels, recording.rate, known)
@@ -38,14 +40,14 @@ class Windower:
     """Takes samples with the given `channels` at about `rate` Hz, and gives windows of `layout`.
 
     Each stretch between gaps has its own grid, which starts at its first row. Rows with a missing
-    value are left out. `known` is a sorted array of marks learned earlier.
+    value are left out. `known` holds the marks learned earlier.
     """
 
     def __init__(
-        self, layout: Layout, channels: Sequence[str], rate: float, known: Array | None = None
+        self, layout: Layout, channels: Sequence[str], rate: float, known: marks.Known | None = None
     ) -> None:
         self.layout = layout
-        self._known = _plain([] if known is None else known, np.uint64)
+        self._known = known or marks.Known()
         self._picks = slice(None) if channels == layout.channels else layout.pick(channels)
         self._usually_dense = bool(rate > DENSE * layout.rate)
         self._names: list[str] = []
