@@ -82,6 +82,15 @@ def texts():
             None, include_header=False, line_terminator=";\n"
         ),
     ]
+    rows = list(bare.iter_rows())
+    forms += [
+        "".join("t = {} | AcX = {} | AcY = {} | AcZ = {}\n".format(*row) for row in rows),
+        "".join("10:20:{:06.3f} -> ({}, {}, {})\n".format(*row) for row in rows),
+        plain.write_ndjson(),
+        ",acc,,,gyro,,\ntime,x,y,z,x,y,z\n" + plain[:, :7].write_csv(include_header=False),
+        (plain[:, :7] * 2048).cast(int).rename({"gyro_x": "GyX"}).write_csv(),
+        bare.rename({"x": "acc0", "y": "acc1", "z": "acc2"}).write_csv(),
+    ]
     return [form.encode() for form in forms]
 
 
@@ -90,6 +99,10 @@ LABELS = [
     b"subject;Activity;From;To\nann;walk;2023-11-14 22:13:20;2023-11-14 22:13:23\n",
     b"date,start,duration,label\n11/12/2023,22:13:20,0:02,walk\n14/11/2023,22:13:22,1:00,sit\n",
     b"0:00\twalk\n0:02\tsit\n",
+    b"a\t\t0:00.0\t0.0\t0:02.0\t2.0\twalk\na\t\t0:02.5\t2.5\t0:04.0\t4.0\tsit\n",
+    b"time,label,status\n0,walk,START\n2,walk,STOP\n3,start sit,START\n",
+    b"start_ms,end,label\n0,2000,walk\n2500,,sit\n",
+    b'id,label\n1,"[{""start"": 0, ""end"": 2, ""timeserieslabels"": [""walk""]}]"\n',
 ]
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from driftkeep import InputError
 from driftkeep.recordings import read, sources
+from driftkeep.recordings.marks import Known
 
 G = 9.80665
 ACC = ("acc_x", "acc_y", "acc_z")
@@ -166,6 +167,30 @@ LAYOUTS = {
         "# Logger v2\n# Sample rate: 50 Hz\n# aX,aY,aZ,gX,gY,gZ",
         *(w.acc, np.degrees(w.gyro)),
     ),
+    "numbered axes": lambda w: ("uptime,acc0,acc1,acc2,gyr0,gyr1,gyr2", w.time, w.acc, w.gyro),
+    "axes before initials": lambda w: ("sys_ms,xa,ya,za,xg,yg,zg", w.time * 1e3, w.acc, w.gyro),
+    "registers": lambda w: (
+        "t,ACCEL_XOUT,ACCEL_YOUT,ACCEL_ZOUT,raw_gx1,raw_gy1,raw_gz1",
+        *(w.time, w.acc, w.gyro),
+    ),
+    "merged cells above the axes": lambda w: (
+        ",Gyroscope,,,Accelerometer,,\ntime,x,y,z,x,y,z",
+        *(w.time, w.gyro, w.acc),
+    ),
+    "rows of devices, states and units round the names": lambda w: (
+        "Unit,Unit,Unit,Unit,Unit,Unit,Unit\nTime,Accel X,Accel Y,Accel Z,Gyro X,Gyro Y,Gyro Z\n"
+        "CAL,CAL,CAL,CAL,CAL,CAL,CAL\nmSecs,m/(sec^2),m/(sec^2),m/(sec^2),deg/sec,deg/sec,deg/sec",
+        *(w.time * 1e3, w.acc * G, np.degrees(w.gyro)),
+    ),
+    "ticks of 100 microseconds": lambda w: (
+        "// Update Rate: 50.0Hz\nSampleTimeFine,Acc_X,Acc_Y,Acc_Z,Gyr_X,Gyr_Y,Gyr_Z",
+        *(np.arange(600) * 200 + 1234567, w.acc * G, w.gyro),
+    ),
+    "comments that hold numbers": lambda w: (
+        ";Version, 11, 2015\n;Start_time, 2024-03-15, 10:20:30.000\n;Deadband, 0, 0, 0, 0, 0, 0\n"
+        ";Headers, time,Ax,Ay,Az,Gx,Gy,Gz",
+        *(w.time, w.acc, w.gyro),
+    ),
     "no header": lambda w: ("", w.stamps(), w.acc, np.degrees(w.gyro)),
 }
 
@@ -240,6 +265,42 @@ def test_a_column_that_names_each_rows_sensor(write, walk):
         "log.csv", "timestamp,sensor,x,y,z", np.repeat(np.arange(600) * 20, 3), kinds, values
     )
     assert walk.is_in(read(path))
+
+
+def test_rows_of_several_sensors_are_never_all_taken_for_acceleration(write, walk):
+    time, values = np.repeat(walk.time, 2), np.stack([walk.acc, walk.gyro], axis=1).reshape(-1, 3)
+    kinds = ["TYPE_ACCELEROMETER", "TYPE_GYROSCOPE"] * 600
+    assert walk.is_in(read(write("a.txt", "", time, kinds, values, separator="\t")))
+    with pytest.raises(InputError, match="different sensors"):
+        read(write("b.csv", "time,sensor_type,x,y,z", time, [1, 4] * 600, values))
+
+
+@pytest.mark.parametrize("key", ["axis", "variable"])
+def test_a_row_for_each_value_is_refused(walk, key):
+    with pytest.raises(InputError, match="pivot"):
+        read(walk.frame().unpivot(index="time", variable_name=key))
+
+
+def test_numbered_accelerometers_without_gravity_stay_as_they_are(walk, write):
+    data = read(write("rig.csv", "time,acc_1,acc_2,acc_3", walk.time, walk.acc - walk.gravity))
+    assert data.channels == ("acc_1", "acc_2", "acc_3")
+
+
+@pytest.mark.parametrize(
+    ("layout", "origin"),
+    [
+        ("%a %b %d %T %Y", "2024-03-15T10:20:30"),
+        ("%a %b %d %T CET %Y", "2024-03-15T10:20:30"),
+        ("%a %b %d %T GMT+01:00 %Y", "2024-03-15T10:20:30+01:00"),
+        ("%F %T.%f PDT", "2024-03-15T10:20:30"),
+        ("%FT%T.%f+01:00[Europe/Berlin]", "2024-03-15T10:20:30+01:00"),
+        ("2 days %T.%f", None),
+    ],
+)
+def test_times_as_programming_languages_print_them(walk, layout, origin):
+    data = read(walk.frame(time=walk.stamps(layout, 0)))
+    assert walk.is_in(data)
+    assert (data[0].origin and data[0].origin.isoformat()) == origin
 
 
 def test_a_sensor_column_beside_a_stray_axis(walk):
@@ -345,7 +406,7 @@ def test_another_cut_of_an_export_with_two_clocks_is_recognised(write, cut):
             )
         return read(path.parent)
 
-    assert cut(export(333), known=np.sort(cut(export(0)).marks)).seen[:-1].all()
+    assert cut(export(333), known=Known().add(cut(export(0)).marks)).seen[:-1].all()
 
 
 def test_codes_before_the_axes_are_not_axes(write, walk):

@@ -1,7 +1,9 @@
 """The same table saved in other ways, bad files, limits, and large files."""
 
+import bz2
 import gzip
 import json
+import lzma
 import pickle
 import shutil
 
@@ -33,6 +35,8 @@ RESAVED = {
     "quoted commas": lambda t: "\n".join(
         ",".join(f'"{cell.replace(".", ",")}"' for cell in line.split(",")) for line in t.split()
     ).encode(),
+    "bzip2": lambda t: bz2.compress(t.encode()),
+    "xz": lambda t: lzma.compress(t.encode()),
     "typeset minus": lambda t: t.replace(",-", ",−").encode(),
 }
 
@@ -81,6 +85,9 @@ def test_a_stray_word_is_missing_and_many_are_refused(walk, write):
         (b"PAR1 and no more", "can't read"),
         (gzip.compress(b"t,x,y,z\n" + b"0,0,1,0\n" * 99)[:-12], "damaged"),
         (b"PK\x03\x04 broken", "damaged"),
+        (np.random.default_rng(0).bytes(9000), "binary"),
+        (json.dumps([{"t": n, "x": 1} for n in range(99)], indent=1).encode(), "JSON"),
+        (b"a.csv".ljust(257, b"\0") + b"ustar\0t,x,y,z\n0,0,1,0\n", "unpack it"),
         (b"time,battery\n0,99\n1,98\n", "no sensor channels"),
         (b"1" * (2 * limits.MAX_LINE_BYTES), "line longer"),
         (b"1," * limits.MAX_COLUMNS + b"1\n", "columns"),
@@ -206,6 +213,35 @@ def test_a_unit_beside_each_number_is_no_category(write):
         "1a",
     )
     assert read_table(path).frame.row(3) == (3.5, 3, "1a")
+
+
+def test_a_number_is_the_same_however_a_spreadsheet_shows_it(write):
+    lines = "net;change;steps\n(1,5);2,5-;1.200,0\n2,25;1;30,0\n"
+    frame = read_table(write("t.csv", lines)).frame
+    assert frame.rows() == [(-1.5, -2.5, 1200), (2.25, 1, 30)]
+    assert frame["steps"].dtype == pl.Int64
+
+
+@pytest.mark.parametrize("row", [5, 2500])
+def test_a_stray_word_in_a_table_is_named(write, row):
+    values = np.arange(3000).astype(str)
+    values[row] = "about 7"
+    with pytest.raises(InputError, match=f"line {row + 2}: 'about 7' in column 'b'"):
+        read_table(write("t.csv", "a,b", 1.5, values))
+
+
+def test_first_rows_without_numbers_are_kept(write):
+    table = read_table(write("t.csv", "hand,age,class", "left", ["NA"] * 20 + [31] * 60, "a"))
+    assert table.frame["age"].to_list() == [None] * 20 + [31] * 60
+
+
+def test_a_zip_in_a_zip_is_named(walk, tmp_path):
+    (tmp_path / "day").mkdir()
+    walk.frame().write_csv(tmp_path / "day/a.csv")
+    shutil.make_archive(tmp_path / "all/day", "zip", tmp_path / "day")
+    with pytest.raises(InputError, match="unpack the zip around it"):
+        read(shutil.make_archive(tmp_path / "all", "zip", tmp_path / "all"))
+    assert walk.is_in(read(tmp_path / "all"))
 
 
 def test_a_table_may_hold_only_words(write):

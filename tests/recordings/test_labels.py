@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import numpy as np
@@ -16,7 +17,7 @@ def labels_of(data):
 
 def test_case_and_spaces_make_no_new_class(walk):
     written = ["Walking"] * 100 + [" WALKING "] * 100 + ["", "NaN"] * 50
-    written += ["sit down", "Sit  Down"] * 150
+    written += ["sit down", "Sit  Down."] * 150
     assert labels_of(read(walk.frame(Activity=written))) == EXPECTED
 
 
@@ -116,6 +117,7 @@ def test_intervals_go_to_their_own_subject(walk):
         ("start,end,label\n0,4,a\n5,6,a\n6,soon,b\n7,8,a\n", "line 4: can't read 'soon'"),
         ("start,end,label\nabout 0,4,a\n5,6,a\n7,8,a\n", "line 2: can't read 'about 0'"),
         ("start,end,label\n100,400,a\n", "no interval"),
+        ("0 4 walk\n6 12 sit down\n", "no header"),
         ("a,b,c,d\n1,2,3,4\n", "start, end and label"),
     ],
 )
@@ -128,6 +130,26 @@ def test_bad_intervals_are_named(walk, write, text, message):
     "text",
     [
         "start_sample,end_sample,label\n0,200,Walking\n300,600,sit down",
+        "tier\tAnn\t0.0\t4.0\t4.0\tWalking\ntier\tAnn\t6.0\t12.0\t6.0\tsit down",
+        "tier\t\t00:00:00.000\t0.0\t00:00:04.000\t4.0\t00:00:04.000\t4.0\tWalking\n"
+        "tier\t\t00:00:06.000\t6.0\t00:00:12.000\t12.0\t00:00:06.000\t6.0\tsit down",
+        "Begin Time - hh:mm:ss.ms,Begin Time - ss.msec,End Time - hh:mm:ss.ms,End Time - ss.msec,a"
+        "\n00:00:00.000,0.0,00:00:04.000,4.0,Walking\n00:00:06.000,6.0,00:00:12.000,12.0,sit down",
+        "0.0\t0.0\tWalking\n4.0\t4.0\t\n6.0\t6.0\tsit down",
+        "Start time,Behavior,Start (s),Stop (s)\n2000-01-01T00:00:00,Walking,0,4\n"
+        "2000-01-01T00:00:00,sit down,6,12\n2000-01-01T00:00:00,cough,7,7",
+        "Time,Total length,FPS,Behavior,Status\n0,12,30,Walking,START\n4,12,30,Walking,STOP\n"
+        "6,12,30,sit down,START\n12,12,30,sit down,STOP",
+        "time,label\n0,start Walking\n4,walking end\n6,sit down_start\n12,STOP sit down",
+        ",time,label\n0,0,Walking\n1,4,\n2,6,sit down",
+        "Beginn;Dauer;Aktivität;Bemerkung\n0;4;Walking;gut\n6;6;sit down;",
+        "start,koniec,label\n0,4,Walking\n6,12,sit down",
+        "start,label,confidence\n0,Walking,0.9\n4,,0.8\n6,sit down,0.9",
+        "t_end,t_start,label\n4,0,Walking\n,6,sit down",
+        "start (ms),end,label\n0,4000,Walking\n6000,12000,sit down",
+        "start,duration_s,label\n1710498030000,4,Walking\n1710498036000,6,sit down",
+        "start,end,label\n2024-03-15 10:20:30,10:20:34,Walking\n"
+        "2024-03-15 10:20:36,10:20:42,sit down",
         "id,start,end,label\n1,0,4,Walking\n2,6,12,sit down",
         "onset\tduration\ttrial_type\n0\t4\tWalking\n6\t6\tsit down",
         "time,seconds_elapsed,text,press_ms\n1710498030000,0,Walking,80\n"
@@ -138,6 +160,30 @@ def test_label_files_of_other_tools(walk, tmp_path, text):
     (tmp_path / "labels.csv").write_text(text)
     frame = walk.frame().with_columns(pl.col("time") + walk.epoch)
     assert labels_of(read(frame, labels=tmp_path / "labels.csv")) == EXPECTED
+
+
+def test_intervals_packed_in_a_cell_for_each_file(walk, tmp_path):
+    def cell(*spans):
+        return json.dumps([{"start": a, "end": b, "timeserieslabels": [n]} for a, b, n in spans])
+
+    for name in "ab":
+        walk.frame().write_csv(tmp_path / f"{name}.csv")
+    tasks = {"csv": [f"/data/upload/1/0f3a9c1e-{name}.csv" for name in "ba"], "id": [1, 2]}
+    tasks["label"] = [cell((0, 12, "run")), cell((0, 4, "Walking"), (6, 12, "sit down"))]
+    pl.DataFrame(tasks).write_csv(labels := tmp_path / "export.csv")
+    assert labels_of(read(tmp_path, labels=labels)) == EXPECTED + ["run"] * 600
+
+
+def test_an_activity_may_end_in_the_word_stop(walk):
+    data = read(walk.frame(), labels={"time": [0, 6], "label": ["walk", "bus stop"]})
+    assert labels_of(data) == ["walk"] * 300 + ["bus stop"] * 300
+
+
+def test_labels_that_overlap_are_noted(walk):
+    data = read(
+        walk.frame(), labels=[(0, 8, "walk"), (2, 2, "cough"), (9, 12, "sit"), (10, 11, "eat")]
+    )
+    assert [note.partition(":")[0] for note in data.notes] == ["the labels, row 4"]
 
 
 def test_numbers_of_samples_hold_across_a_gap(walk):

@@ -31,7 +31,7 @@ _FLAGS: dict[str, tuple[type, str, str]] = {
     "sensor": (str, "KIND", "What bare x, y, z are: acc, linear, gravity, gyro or mag."),
     "time_unit": (str, "UNIT", "s, ms, us, ns, min or days."),
     "acc_unit": (str, "UNIT", "g, m/s2, mg, cm/s2 or ft/s2."),
-    "gyro_unit": (str, "UNIT", "rad/s, deg/s or mdeg/s."),
+    "gyro_unit": (str, "UNIT", "rad/s, deg/s, mdeg/s, or counts: raw250 to raw2000."),
     "gravity": (bool, "", "Whether the acceleration includes gravity."),
     "date_order": (str, "dmy|mdy", "How to read 01/02/2024."),
     "timezone": (str, "ZONE", "For times that name none: Europe/Berlin or +02:00."),

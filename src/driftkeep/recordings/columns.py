@@ -19,6 +19,7 @@ from driftkeep.recordings.stamps import Stamps, find_clocks, stated_in_rows
 NAMING_ROLES = ("subject", "recording", "label")
 
 _MOST_TURNS = 16
+_LONG_KEYS = ("axis", "channel", "variable", "field", "signal", "component", "metric", "name")
 
 
 @dataclass
@@ -72,6 +73,8 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     picked = _picked(sheet, options)
     if not picked and len(sheet.head.columns) < 8 and _holds_intervals(sheet):
         raise NoSignalError(f"{sheet.name} holds intervals, not samples; give it as --labels")
+    if not picked:
+        _refuse_long_table(sheet)
     roles = _naming_roles(sheet, options, picked)
     used = {*roles.owners, roles.label, *picked}
     if not stated_in_rows(sheet):
@@ -97,6 +100,8 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
     if roles.clocks and not (roles.recording or roles.sensor or options.recording_column):
         values = roles.values
         roles.recording = _interleaving(sheet, roles, [c for c in free if c not in values])
+        if roles.recording and not roles.sensors[0].kind:
+            _refuse_unnamed_sensors(sheet, roles.recording, values)
     otherwise = "not asked for" if picked else "no header says what it is"
     schema = roles.schema
     unused = (column for column in free if column not in schema)
@@ -126,6 +131,27 @@ def _holds_intervals(sheet: Sheet) -> bool:
     columns = sheet.head.columns
     has_axes = any(sheet.name_of(column).axis for column in columns)
     return not has_axes and all(find_role(sheet, role, columns) for role in ("start", "end"))
+
+
+def _refuse_long_table(sheet: Sheet) -> None:
+    named = {sheet.name_of(column).clean: column for column in sheet.head.columns}
+    keys = [named[key] for key in _LONG_KEYS if key in named]
+    if "value" in named and (key := next((k for k in keys if sheet.head[k].n_unique() > 1), None)):
+        raise InputError(
+            f"{sheet.name} has a row for each value, and {key!r} says whose it is; pivot it to a "
+            "row for each sample and a column for each channel"
+        )
+
+
+def _refuse_unnamed_sensors(sheet: Sheet, column: str, axes: Sequence[str]) -> None:
+    """Bare axes that take turns are devices only if all read about the same gravity."""
+    turns = sheet.head.group_by(column).agg(pl.col(axes).cast(pl.Float64, strict=False).mean())
+    levels = np.linalg.norm(turns.drop(column).to_numpy(), axis=1)
+    if levels.max() > 3 * levels.min():
+        raise InputError(
+            f"{sheet.name}: the rows that {column!r} tells apart are of different sensors; write "
+            "acc and gyro in that column, or give --sensor if they are all of one kind"
+        )
 
 
 def _check(sheet: Sheet, roles: Roles) -> None:
@@ -178,11 +204,13 @@ def _picked(sheet: Sheet, options: Options) -> list[str]:
 
 def _sensor_column(sheet: Sheet, free: Sequence[str]) -> str | None:
     """The column that says which sensor each row is from."""
-    column = find_role(sheet, "sensor", free)
-    if column is None or sheet.head[column].dtype != pl.String:
-        return None
-    kinds = (parse_name(text).kind for text in sheet.head[column].drop_nulls().unique())
-    return column if any(kinds) else None
+    named = find_role(sheet, "sensor", free)
+    for column in [named] if named else [] if sheet.has_header else free:
+        if sheet.head[column].dtype == pl.String:
+            kinds = [bool(parse_name(text or "").kind) for text in sheet.head[column][:400]]
+            if any(kinds) and (named or np.mean(kinds) > 0.5):
+                return column
+    return None
 
 
 def _numbers_without_header(

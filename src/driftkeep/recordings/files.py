@@ -1,21 +1,30 @@
 """Paths, folders and zips to the files in them."""
 
+import bz2
 import gzip
+import io
 import lzma
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from driftkeep.errors import InputError
-from driftkeep.recordings.names import Name, parse_name
+from driftkeep.recordings.names import WORN_AT, Name, parse_name
 
-_TABLE_SUFFIX = re.compile(r"(\.(csv|tsv|tab|txt|dat|log|parquet|pq|zip))(\.gz)?$|\.gz$", re.I)
+_TABLE_SUFFIX = re.compile(
+    r"\.(csv|tsv|tab|txt|dat|log|jsonl|ndjson|parquet|pq|zip)(\.(gz|bz2|xz))?$|\.gz$", re.I
+)
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7z": lzma.open,
+}
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -32,6 +41,8 @@ class File:
     chosen: bool = True
     subject: str | None = None
     archive: zipfile.ZipFile | None = field(default=None, compare=False, repr=False)
+    content: bytes | None = field(default=None, compare=False, repr=False)
+    """What to read in place of its own bytes."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return File, (self.path, self.member, self.chosen, self.subject)
@@ -55,6 +66,12 @@ class File:
         return parse_name(self.stem)
 
     @property
+    def worn_at(self) -> tuple[str, ...]:
+        """The words of its folder's name, if they are only a place on the body."""
+        words = parse_name(self.place.parent.name).words
+        return words if WORN_AT.issuperset(words) else ()
+
+    @property
     def is_table(self) -> bool:
         """Whether the user named it, or its ending and its folder suggest a table of samples."""
         in_meta = self.place.parent.name.lower() == "meta"
@@ -63,13 +80,16 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes, unpacked."""
+        if self.content is not None:
+            yield io.BytesIO(self.content)
+            return
         with reading(self), ExitStack() as stack:
             with _unzipping(self):
                 opened = self.archive.open(self.member) if self.archive and self.member else None
             stream: IO[bytes] = stack.enter_context(opened or self.path.open("rb"))
-            packed = stream.read(2) == b"\x1f\x8b"
+            unpack = _UNPACKERS.get(stream.read(3))
             stream.seek(0)
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if packed else stream
+            yield unpack(stream) if unpack else stream
 
 
 @contextmanager

@@ -13,17 +13,17 @@ _NO_LABEL |= {"unlabelled", "unlabeled"}
 
 
 def label_key(text: str) -> str:
-    """What labels are compared by: case and stray spaces don't make a new class.
+    """What labels are compared by: case, stray spaces and a final stop make no new class.
 
     >>> label_key("  Walking  UPSTAIRS") == label_key("walking upstairs")
     True
     """
-    return unicodedata.normalize("NFKC", " ".join(text.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(text.split())).casefold().rstrip(".")
 
 
 def as_text(value: object) -> str:
     """A label or a name as tidy text. A whole number is the same in any numeric type."""
-    text = " ".join(str(value).split())
+    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
     if len(text) > _LONGEST_NAME:
         raise InputError(f"{text[:40]!r}... is too long for a name; is a quote not closed?")
     if "\ufffd" in text:

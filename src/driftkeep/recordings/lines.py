@@ -1,27 +1,24 @@
 """Bytes in chunks of any size to lines, and single lines to rows and labelled intervals."""
 
 import codecs
-import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftkeep.limits import MAX_COLUMNS, MAX_LINE_BYTES
+from driftkeep.limits import MAX_LINE_BYTES
 from driftkeep.recordings.dialect import GROUPED, MISSING
 from driftkeep.recordings.moments import parse_moment
 from driftkeep.recordings.names import parse_name, role_rank
 from driftkeep.recordings.options import Options
+from driftkeep.recordings.printouts import Record, is_json, record_in, unwrapped
 from driftkeep.recordings.sheets import Sheet, frame_sheet
 from driftkeep.recordings.split import Owner, Part, Splitter
 from driftkeep.recordings.text import TextSheet
 from driftkeep.recordings.units import blank_absurd
-
-Record = Mapping[str, Any]
 
 _OVERLONG = "\ufffd"
 
@@ -58,31 +55,10 @@ class Lines:
         if len(self._rest) > MAX_LINE_BYTES:
             self._rest, self._overlong = "", True
         return [
-            line if len(line) <= MAX_LINE_BYTES else _OVERLONG for line in lines if line.strip()
+            unwrapped(line) if len(line) <= MAX_LINE_BYTES else _OVERLONG
+            for line in lines
+            if line.strip()
         ]
-
-
-def parse_json(line: str) -> Record:
-    """A JSON object with nested objects and lists flattened. Raises ValueError if it is none."""
-    try:
-        record = json.loads(line)
-        if isinstance(record, dict) and len(flat := dict(_flattened(record))) <= MAX_COLUMNS:
-            return flat
-    except RecursionError:
-        pass
-    raise ValueError("not a JSON object")
-
-
-def _flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, list):
-            is_vector = len(value) == 3 and parse_name(key).kind
-            keys = "xyz" if is_vector else map(str, range(1, len(value) + 1))
-            value = dict(zip(keys, value, strict=True))
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}_")
-        else:
-            yield prefix + key, value
 
 
 def as_number(cell: Any, decimal: str = ".") -> float:
@@ -116,21 +92,14 @@ def _span_keys(keys: tuple[str, ...]) -> list[str | None] | None:
 
 
 def head_sheet(lines: Sequence[str], options: Options, name: str) -> Sheet:
-    """The table that the first lines of a stream begin, as JSON lines or as text."""
-    records = []
-    for line in filter(_is_json, lines):
-        with suppress(ValueError):
-            records += [] if span_in(record := parse_json(line)) else [record]
-    texts = ["" if _is_json(line) else line for line in lines]
-    if 2 * len(records) <= sum(map(bool, texts)):
+    """The table that the first lines of a stream begin, as named values or as text."""
+    records = [record for record in map(record_in, lines) if record and not span_in(record)]
+    texts = ["" if is_json(line) else line for line in lines]
+    if 2 * len(records) <= sum(not record_in(text) for text in texts if text):
         return TextSheet(name, "\n".join(texts).encode(errors="replace"), options)
     keys = dict.fromkeys(key for record in records for key in record)
     table = {key: np.array([record.get(key) for record in records], object) for key in keys}
     return frame_sheet(table, options, name)
-
-
-def _is_json(line: str) -> bool:
-    return line.lstrip().startswith("{")
 
 
 class RowParser:
@@ -146,8 +115,8 @@ class RowParser:
 
     def take(self, line: str) -> Span | None:
         """Keep a row of samples, or give a labelled interval. Raises if the line is neither."""
-        if self._dialect is None or _is_json(line):
-            record = parse_json(line)
+        if self._dialect is None or is_json(line):
+            record = record_in(line)
             if not (span := span_in(record)):
                 self._splitter.meet(record)
                 self._keep(record)

@@ -47,7 +47,7 @@ class LiveReader:
 
     @np.errstate(all="ignore")
     def feed(self, data: bytes | str) -> list[Arrival]:
-        """Take CSV with its header first, or JSON lines, cut anywhere."""
+        """Take CSV with its header first, JSON lines or lines of `name=value`, cut anywhere."""
         for line in self._lines.add(data):
             if self._parser:
                 self._take_line(line)

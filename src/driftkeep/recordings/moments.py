@@ -17,7 +17,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _OFFSET = r"(?:z|utc|gmt|(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)"
 _MOMENT = re.compile(
-    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ )?
+    r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ | (?P<days>\d{1,4})\ days?,?\ )?
     (?P<date>\d{1,4}[-/.]\d\d?[-/.]\d{1,4} | \d{8}(?=[t\ _]\d)
         | \d\d?(?:st|nd|rd|th)?[-/.\ ]+[a-z]{3,9}[-/.,\ ]+\d{2,4}
         | [a-z]{3,9}\.?\ \d\d?(?:st|nd|rd|th)?,?\ \d{4})?
@@ -29,6 +29,9 @@ _MOMENT = re.compile(
     + ")?)?",
     re.VERBOSE | re.ASCII,
 )
+# Abbreviations such as IST stand for several zones, so these times count as naming none.
+_ZONE_NAME = re.compile(r"(?<=[\dm]) (?!gmt)(?:[a-z]{1,2}[esd]t|msk)(?=$| \d{4}$)|\[[\w/]+\]$")
+_YEAR_LAST = re.compile(r"([a-z]{3} \d\d?) (\d\d:\d\d:\S+(?: [gu]\S+)?) (\d{4})$")
 _SECONDS = r"^(?<before>.*?\d:\d\d):(?<seconds>\d\d(?:[.,]\d+|:\d{3})?)(?<after>(?:[^\d:_].*)?)$"
 
 
@@ -47,16 +50,18 @@ def looks_like_moment(text: str) -> bool:
 
 def parse_moment(text: str, order: str) -> Moment | None:
     """Read a date-time, a date, `h:mm[:ss]` or `m:ss.f`. `order` is "dmy" or "mdy"."""
-    found = _MOMENT.fullmatch(" ".join(text[:80].lower().split()))
+    text = _ZONE_NAME.sub("", " ".join(text[:80].lower().split()))
+    found = _MOMENT.fullmatch(_YEAR_LAST.sub(r"\1 \3 \2", text))
     if not found or not (found["date"] or found["hour"]):
         return None
-    days = _days(found["date"], order) if found["date"] else 0
+    days = _days(found["date"], order) if found["date"] else int(found["days"] or 0)
     hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
     if found["fraction"] and not found["second"] and not found["date"]:
         hour, minute, second = 0, hour, minute
     elif minute > 59 or (found["date"] and hour > 24):
         return None
-    if days is None or second > 60:
+    is_range = found["sign"] and not (found["date"] or found["second"])
+    if days is None or second > 60 or is_range:
         return None
     if found["half"]:
         hour = hour % 12 + (12 if found["half"].startswith("p") else 0)

@@ -5,16 +5,20 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 SENSOR_KINDS = ("acc", "linear", "gravity", "gyro", "mag")
 
 UNITS: dict[str, dict[str, float]] = {
     "time": {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60, "days": 1 / 86400},
     "acc": {"g": 1, "m/s2": 9.80665, "mg": 1e3, "cm/s2": 980.665, "ft/s2": 32.174},
-    "gyro": {"rad/s": 1, "deg/s": 180 / math.pi, "mdeg/s": 180e3 / math.pi},
+    "gyro": {"rad/s": 1, "deg/s": 180 / math.pi, "mdeg/s": 180e3 / math.pi}
+    | {f"raw{most}": 2**15 / math.radians(most) for most in (250, 500, 1000, 2000)},
 }
-"""How many of each unit make a second, a g or a radian per second."""
+"""How many of each unit make a second, a g or a radian per second.
+
+`raw250` is a count of a 16-bit gyroscope whose range is 250 deg/s.
+"""
 
 _SQUARED = r"(/?s(ec)?[2?]|/s/s|s-2|ps2|pers2|ss)"
 _UNIT_SPELLINGS = {
@@ -39,23 +43,26 @@ def _set(words: str) -> frozenset[str]:
 
 
 _ACC = _set(
-    "acc accel accl acce accelerometer accelerometers acceleration accelerations gf gforce "
+    "acc accel accl acce acel accelerometer accelerometers acceleration accelerations gf gforce "
     "beschleunigung aceleracion accelerazione versnelling 加速度 ускорение"
 )
 _LINEAR = _set("linear lin user free body lineare lineaire lineal")
 _LINEAR_AFTER = _set("linear lineare lineaire lineal without")
 _GRAVITY = _set("gravity grav")
-_GYRO = _set("gyro gyr gyros gyroscope gyroskop giroscopio angular angvel rotationrate 角速度")
+_GYRO = _set(
+    "gyro gyr gyros gyroscope gyroskop giro giroscopio omega angular angvel rotationrate 角速度"
+)
 _MAG = _set("mag magn magnet magnetic magnetometer")
 _FILLER = _set(
     "axis total raw cal calibrated motion device sensor data value values rate rotation velocity "
-    "vel field force with including without uncalibrated uncal"
+    "vel field force with including without uncalibrated uncal out"
 )
 _AXES = _set("x y z")
-_ONE_LETTER = {"a": "acc", "g": "gyro", "w": "gyro", "m": "mag", "b": "mag"}
+_SHORT = {"a": "acc", "ac": "acc", "g": "gyro", "gy": "gyro", "w": "gyro", "m": "mag", "b": "mag"}
+"""What stands for a sensor only beside an axis, as in ax, xa or GyX."""
 _TIME = _set(
-    "time times timestamp timestamps stamp datetime date epoch epoc elapsed unix utc clock "
-    "zeit zeitstempel datum uhrzeit temps tiempo tempo tijd yyyy 时间 時間 время"
+    "time times timestamp timestamps stamp datetime date epoch epoc elapsed unix utc clock uptime "
+    "zeit zeitstempel datum uhrzeit temps tiempo tempo tijd hora heure fecha yyyy 时间 時間 время"
 )
 LOCATION = _set(
     "location gps gnss lat latitude lon lng long longitude alt altitude elevation speed bearing "
@@ -170,9 +177,10 @@ def parse_name(text: str) -> Name:
     letters = "".join(letter for letter in letters if not unicodedata.combining(letter))
     letters = re.sub(r"(?i)\bg[-_ ]?f(orce)?(?=[-_ ]?[xyz]\b)", "gf ", letters)
     words = [word for token in _TOKEN.findall(letters) for word in _unglued(token.lower())]
-    lettered = len(words) >= 2 and words[-1] in _AXES and words[-2] in _ONE_LETTER
-    if lettered and not _SENSOR_WORDS.intersection(words):
-        words[-2] = _ONE_LETTER[words[-2]]
+    if words[-3:-1] == ["g", "y"] and words[-1] in _AXES:
+        words[-3:-1] = ["gy"]
+    if (_SENSOR_WORDS - _FILLER).isdisjoint(words):
+        words = _spelt_out(words)
     clean = "_".join(re.findall(r"[^\W_]+", base.lower()))
     return Name(tuple(words), unit or ("g" if {"gf", "gforce"} & set(words) else None), clean)
 
@@ -193,8 +201,19 @@ def _without_unit(text: str) -> tuple[str, str | None]:
     return text, leading if leading in UNITS["time"] else None
 
 
+def _spelt_out(words: list[str]) -> list[str]:
+    """With the sensor's name for its initial, if that and an axis end the name but for fillers."""
+    telling = [n for n, word in enumerate(words) if word not in _FILLER and not word.isdigit()]
+    for short, axis in permutations(telling[-2:], 2):
+        if words[short] in _SHORT and words[axis] in _AXES and abs(short - axis) == 1:
+            return [*words[:short], _SHORT[words[short]], *words[short + 1 :]]
+    return words
+
+
 def _unglued(token: str) -> list[str]:
-    if len(token) == 2 and token[0] in _ONE_LETTER and token[1] in _AXES:
+    if token[:-1] in _SHORT and token[-1] in _AXES:
+        return [token[:-1], token[-1]]
+    if token[0] in _AXES and token[1:] in ("a", "g"):
         return list(token)
     parts = _GLUED.findall(token)
     return parts if "".join(parts) == token else [token]
@@ -204,18 +223,21 @@ _ROLES = {
     "subject": "subject user participant person patient wearer volunteer subj sub pid proband id",
     "recording": "recording trial session rec experiment exp segment clip file filename run device",
     "label": "label labels activity activities class gt groundtruth annotation gesture exercise "
-    "action act posture behaviour behavior target category trialtype",
+    "action act posture behaviour behavior target category trialtype movement aktivität "
+    "activité actividad attività",
     "sensor": "sensor type",
-    "start": "start begin from onset started starts beginning",
-    "end": "end stop to offset finish until ended ends",
-    "duration": "duration length",
+    "start": "start begin from onset started starts beginning beginn anfang début inicio",
+    "end": "end stop to offset finish until ended ends stopped finished ende fin",
+    "duration": "duration length dur dauer durée duración",
 }
 _QUALIFIERS = re.compile(
     r"^(true|time|timestamp)_?(?=.)|"
-    r"(?<=.{2})_?(id|name|no|nr|num|number|code|label|type|index|(date_?)?time(stamp)?|at|utc)$"
+    r"(?<=.{2})_?(id|name|no|nr|num|number|code|label|type|description|index|at|utc"
+    r"|(date_?)?time(stamp)?)$"
 )
 
 
+@lru_cache(maxsize=1 << 14)
 def role_rank(name: Name, role: str) -> tuple[int, int] | None:
     """How well a column's name fits a role: less is better, and None is not at all."""
     usual = _ROLES[role].split()
@@ -223,3 +245,8 @@ def role_rank(name: Name, role: str) -> tuple[int, int] | None:
         if (word := text.replace("_", "")) in usual:
             return usual.index(word), qualified
     return None
+
+
+def mentions(name: Name, role: str) -> bool:
+    """Whether any word of a name is one for the role, as in "Begin Time - ss.msec"."""
+    return name.has(_set(_ROLES[role]) - {"to", "from", "length", "offset"})

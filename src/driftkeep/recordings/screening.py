@@ -1,12 +1,19 @@
 """Tells the files of an export that hold the signal from those that came with them."""
 
+import io
+from dataclasses import replace
+
 from driftkeep.errors import InputError
+from driftkeep.limits import MAX_LINE_BYTES
 from driftkeep.recordings.columns import Roles, assign_roles
 from driftkeep.recordings.files import File, NoSignalError
 from driftkeep.recordings.options import Options
+from driftkeep.recordings.printouts import as_table, is_printout
 from driftkeep.recordings.sensors import OTHER
 from driftkeep.recordings.sheets import Sheet
 from driftkeep.recordings.text import open_sheet
+
+_FIRST_BYTES = 1 << 13
 
 
 def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
@@ -16,7 +23,7 @@ def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
         raise aside
     doubted = file.name.is_side_file and not (alone and file.chosen)
     try:
-        sheet = open_sheet(file, options)
+        sheet = _sheet(file, options)
         roles = assign_roles(sheet, options)
     except InputError:
         if doubted:
@@ -26,6 +33,27 @@ def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
     if doubted and not options.channels and all(s.kind in (None, OTHER) for s in roles.sensors):
         raise aside
     return sheet, roles
+
+
+def _sheet(file: File, options: Options) -> Sheet:
+    encoding = options.encoding or "utf-8-sig"
+    with file.open() as stream:
+        first = stream.read(_FIRST_BYTES)
+        if first[257:262] == b"ustar" or (file.member and first.startswith(b"PK\x03\x04")):
+            outer = "the zip around it" if file.member else "it"
+            raise NoSignalError(f"{file} is an archive; unpack {outer}, and give the folder")
+        lines = first.decode(encoding, "replace").splitlines()[:-1]
+        if not is_printout(lines):
+            return open_sheet(file, options)
+        stream.seek(0)
+        with io.TextIOWrapper(stream, encoding, "replace") as text:
+            bounded = iter(lambda: text.readline(MAX_LINE_BYTES), "")
+            table, left_out = as_table(lines, bounded, str(file))
+    sheet = open_sheet(replace(file, content=table), replace(options, encoding=None))
+    sheet.format = "printed lines"
+    if left_out:
+        sheet.notes.append(f"{file}: lines that name no values are left out: {left_out:,}")
+    return sheet
 
 
 def is_optional(file: File) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,9 @@ from driftkeep.recordings.sheets import HEAD_ROWS, Sheet
 
 OTHER = "other"
 
+_AXES = ("x", "y", "z")
+_RAW_G = 1500
+"""Gravity reads more than this only in the counts of a 16-bit chip."""
 _CANONICAL = re.compile(r"(\w+_)?(acc|gyro|mag)_[xyz]")
 _RESERVED = ("subject", "recording", "time", "label")
 _BARE = frozenset({"x", "y", "z", "axis", "value", "values", "data", "raw", "sensor"})
@@ -73,7 +76,7 @@ def named_sensors(
     """
     inertial = _inertial(sheet, options, columns, picked)
     selective = not picked and any(s.moves and not s.canonical for s in inertial)
-    inertial = [sensor for sensor in inertial if sensor.moves or not selective]
+    inertial = _counts_apart(sheet, options, [s for s in inertial if s.moves or not selective])
     taken = {column for sensor in inertial for column in sensor.columns}
     rest = {column: sheet.name_of(column) for column in columns if column not in taken}
     families = Counter(map(_family, rest.values()))
@@ -101,12 +104,43 @@ def unnamed_sensors(
     if len(columns) < 3:
         return []
     kind = kind_of_file(sheet, options) or ("acc" if options.acc_unit else None)
-    sensors = [Sensor(sheet.name, kind, tuple(columns[:3]), tuple("xyz"))]
+    worn = _worn_at(sheet)
+    first = Sensor(sheet.name, kind, tuple(columns[:3]), _AXES, worn, placed_by_file=bool(worn))
+    sensors = [first]
     turning = [sheet.head[c].cast(pl.Float64, strict=False).to_numpy() for c in columns[3:6]]
     swings = all((axis < 0).any() and (axis > 0).any() for axis in turning)
     if len(turning) == 3 and kind != "gyro" and (swings or options.gyro_unit or picked):
-        sensors.append(Sensor(sheet.name, "gyro", tuple(columns[3:6]), tuple("xyz")))
-    return sensors
+        sensors.append(replace(first, kind="gyro", columns=tuple(columns[3:6])))
+    return _counts_apart(sheet, options, sensors)
+
+
+def _counts_apart(sheet: Sheet, options: Options, sensors: list[Sensor]) -> list[Sensor]:
+    """A gyroscope beside raw acceleration is raw too, and nothing shows the size of its counts."""
+    raw = [s for s in sensors if not s.unit and _is_whole(sheet, s)]
+    turning = [sensor for sensor in raw if sensor.kind == "gyro" and not options.gyro_unit]
+    if not turning or all(_size(sheet, s) < _RAW_G for s in raw if s not in turning):
+        return sensors
+    sheet.notes.append(
+        f"{sheet.name}: rotation stays in the chip's counts; for rad/s give its range, as in "
+        "--gyro-unit raw250 for 250 deg/s"
+    )
+    return [sensor for sensor in sensors if sensor not in turning] + [
+        _single(sheet, column, "_".join((*sensor.place, "gyro_counts", axis)))
+        for sensor in turning
+        for column, axis in zip(sensor.columns, sensor.axes, strict=True)
+    ]
+
+
+def _is_whole(sheet: Sheet, sensor: Sensor) -> bool:
+    values = sheet.head[sensor.columns[0]]
+    numbers = values.to_numpy()[:50] if values.dtype.is_numeric() else np.empty(0)
+    return bool((numbers % 1 == 0).any() and not (numbers % 1 > 0).any())
+
+
+def _worn_at(sheet: Sheet) -> tuple[str, ...]:
+    """The place on the body that the file is named for."""
+    words = sheet.file.name.words + sheet.file.worn_at if sheet.file else ()
+    return tuple(dict.fromkeys(word for word in words if word in names.WORN_AT))
 
 
 def _single(sheet: Sheet, column: str, channel: str) -> Sensor:
@@ -127,6 +161,7 @@ def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bo
             others = tuple(word for word in name.words if word != name.axis)
             groups.setdefault(others, {}).setdefault(name.axis, column)
     sensors = [_triaxial(sheet, options, by_axis) for by_axis in groups.values()]
+    sensors = sensors or _numbered(sheet, options, columns)
     sensors = [s for s in sensors if s.kind or not _only_placed(sheet, s) or _weighs_1_g(sheet, s)]
     if picked:
         return sensors
@@ -137,19 +172,37 @@ def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bo
     return running if running and len(sheet.head) < HEAD_ROWS else sensors
 
 
+def _numbered(sheet: Sheet, options: Options, columns: Sequence[str]) -> list[Sensor]:
+    """Sensors whose three axes have numbers, as in acc_0, if gravity shows them to be axes."""
+    families: dict[tuple[str, ...], list[str]] = {}
+    for column in columns:
+        families.setdefault(_family(sheet.name_of(column)), []).append(column)
+    sensors = []
+    for family, members in families.items():
+        if len(members) == 3 and family.count("#") == 1:
+            sensor = _triaxial(sheet, options, dict(zip(_AXES, sorted(members), strict=True)))
+            sensors += [replace(sensor, place=sensor.place[:-1])] if sensor.kind else []
+    in_own_file = len(sensors) == 1 and kind_of_file(sheet, options)
+    return sensors if in_own_file or any(_weighs_1_g(sheet, s) for s in sensors) else []
+
+
 def _only_placed(sheet: Sheet, sensor: Sensor) -> bool:
     """Whether its columns, like thigh_x, might as well hold a position."""
     return sheet.name_of(sensor.columns[0]).has(names.WORN_AT)
 
 
 def _weighs_1_g(sheet: Sheet, sensor: Sensor) -> bool:
-    size = np.median(np.nan_to_num(_norm(sheet, sensor)))
+    size = _size(sheet, sensor)
     return len(sensor.axes) == 3 and any(0.85 < size / g < 1.2 for g in (1, UNITS["acc"]["m/s2"]))
 
 
+def _size(sheet: Sheet, sensor: Sensor) -> float:
+    return float(np.median(np.nan_to_num(_norm(sheet, sensor))))
+
+
 def _norm(sheet: Sheet, sensor: Sensor) -> np.ndarray:
-    axes = sheet.head.select(pl.col(sensor.columns).cast(pl.Float64, strict=False))
-    return np.linalg.norm(axes.to_numpy(), axis=1)
+    axes = [sheet.head[c].cast(pl.Float64, strict=False).to_numpy() for c in sensor.columns]
+    return np.linalg.norm(axes, axis=0)
 
 
 def _triaxial(sheet: Sheet, options: Options, by_axis: dict[str, str]) -> Sensor:
@@ -159,8 +212,7 @@ def _triaxial(sheet: Sheet, options: Options, by_axis: dict[str, str]) -> Sensor
     if kind == "gyro" and _kind_by_unit(name) == "acc":
         kind = "acc"
     canonical = all(_CANONICAL.fullmatch(sheet.name_of(column).clean) for column in columns)
-    in_file_name = sheet.file.name.words if sheet.file and not name.place else ()
-    worn = tuple(word for word in in_file_name if word in names.WORN_AT)
+    worn = () if name.place else _worn_at(sheet)
     place = name.place or worn
     return Sensor(sheet.name, kind, columns, axes, place, name.unit, canonical, bool(worn))
 

@@ -11,31 +11,41 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.recordings import moments
 from driftkeep.recordings.alignment import Times, line_up
-from driftkeep.recordings.columns import find_role
 from driftkeep.recordings.labeller import Labeller
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.recordings.names import UNITS
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.recording import WEARER, Recording
-from driftkeep.recordings.sheets import Sheet, listing
+from driftkeep.recordings.sheets import Sheet
+from driftkeep.recordings.span_columns import span_columns, unpacked
+from driftkeep.recordings.stamps import EPOCH_RANGE, SPREADSHEET_RANGE
 
 _ROW_WORDS = frozenset({"sample", "samples", "index", "idx", "row", "rows"})
+_EDGE = "start|begin|stop|end"
+_WITH_EDGE = rf"(?i)^(?:(?<before>{_EDGE})[ _:-]+)?(?<label>.+?)(?:[ _:-]+(?<after>{_EDGE}))?$"
+_STOPS = r"(?i)stop|end|off|point"
 
 
 class Spans:
     """The rows of a label table: start, end or duration, label, and perhaps whose they are."""
 
     def __init__(self, sheet: Sheet, options: Options, vocabulary: Vocabulary) -> None:
+        sheet = unpacked(sheet)
         self._sheet, self._options, self._names = sheet, options, vocabulary.names
-        self._roles = roles = _find_roles(sheet)
+        self._roles = roles = span_columns(sheet)
         table = pl.concat(sheet.batches(dict.fromkeys(roles.values())))
+        if {"start", "end"} <= roles.keys() and table[roles["start"]].equals(table[roles["end"]]):
+            del roles["end"]
+        labels, is_log = table[roles["label"]], not roles.keys() & {"end", "duration"}
+        if is_log:
+            labels = _without_stops(labels, table.get_column(roles.get("edge", ""), default=None))
         try:
-            codes = np.array([vocabulary.code(label) for label in table[roles["label"]]])
+            codes = np.array([vocabulary.code(label) for label in labels])
         except InputError as error:
             raise InputError(f"{sheet.name}: {error}") from None
         timed = [roles[role] for role in ("start", "end") if role in roles]
         # Where each label lasts until the next, an empty one ends the one before.
-        used = (codes != UNLABELLED) | ("end" not in roles and "duration" not in roles)
+        used = (codes != UNLABELLED) | is_log
         filled = pl.any_horizontal(pl.col(timed or roles["label"]).is_not_null())
         used &= table.select(filled).to_series().to_numpy()
         self._table, self._codes = table.filter(used), codes[used]
@@ -53,7 +63,7 @@ class Spans:
         """Label the recordings, whose own clocks read `starts` at time 0. Gives notes."""
         if self._numbers_its_rows(recordings):
             del self._owners["subject"]
-        hits = np.zeros(len(self._codes), int)
+        hits, clashes = np.zeros(len(self._codes), int), np.zeros(len(self._codes), bool)
         for recording, start in zip(recordings, starts, strict=True):
             mine = self._rows_for(recording, recordings)
             times, absolute = self._line_up(recording, start, mine)
@@ -65,6 +75,7 @@ class Spans:
                     "read one recording at a time"
                 )
             hits[mine] += inside
+            clashes[mine] |= inside & _overlaps_another(times, self._codes[mine])
             recording.labeller = Labeller.of(times, self._codes[mine], self._names, absolute)
         if not hits.any():
             first = recordings[0]
@@ -74,10 +85,15 @@ class Spans:
                 f"{first.subject} lasts {first.duration:.6g} s{since}); check its times and names, "
                 "or give --timezone or --date-order"
             )
-        outside = np.flatnonzero(hits == 0)
-        if not len(outside):
-            return []
-        return [f"{self._where(outside[0])}: outside every recording ({len(outside):,} in all)"]
+        faults = {
+            "outside every recording": (hits == 0) & (self._codes != UNLABELLED),
+            "overlaps another label, and the time that they share has none": clashes,
+        }
+        return [
+            f"{self._where(rows.argmax())}: {fault} ({rows.sum():,} in all)"
+            for fault, rows in faults.items()
+            if rows.any()
+        ]
 
     def _numbers_its_rows(self, recordings: Sequence[Recording]) -> bool:
         """Whether a column called id counts the intervals, and so names no subject."""
@@ -136,16 +152,7 @@ class Spans:
         if "start" not in self._roles:
             return Times(np.tile([[0], [np.inf]], len(self._codes)), "rows")
         starts = self._column("start", order)
-        if "end" in self._roles:
-            ends = self._column("end", order).seconds[0]
-        elif "duration" in self._roles:
-            lengths = self._column("duration", order)
-            if starts.kind == "rows" and lengths.kind not in ("rows", "number"):
-                raise InputError(f"{self._sheet.name}: give starts and durations in one unit")
-            ends = starts.seconds[0] + lengths.seconds[0]
-        else:
-            later = np.r_[np.unique(starts.seconds), np.inf]
-            ends = later[np.searchsorted(later, starts.seconds[0], side="right")]
+        ends = self._ends(starts, order)
         if starts.kind == "time":
             ends = np.where(starts.seconds[0] - ends > 12 * 3600, ends + 86400, ends)
         if (backward := ends < starts.seconds[0]).any():
@@ -154,6 +161,33 @@ class Spans:
             )
         return replace(starts, seconds=np.array([starts.seconds[0], ends]))
 
+    def _ends(self, starts: Times, order: str) -> Array:
+        """In the unit of the starts. An interval with no end lasts until the next."""
+        begins = starts.seconds[0]
+        role = next((role for role in ("end", "duration") if role in self._roles), None)
+        if role is None or not (given := self._is_given(role)).any():
+            return _next_starts(begins)
+        times, ends = self._column(role, order), _next_starts(begins)
+        if role == "duration":
+            if starts.kind == "rows" and times.kind not in ("rows", "number"):
+                raise InputError(f"{self._sheet.name}: give starts and durations in one unit")
+            size = 1 if times.kind == "number" else _ticks_per_second(starts)
+            ends[given] = begins[given] + times.seconds[0] * size
+        elif (starts.kind, times.kind) == ("date", "time") and starts.zone is None:
+            ends[given] = begins[given] + (times.seconds[0] - begins[given]) % 86400
+        else:
+            ends[given] = times.seconds[0]
+        return ends
+
+    def _is_given(self, role: str) -> Array:
+        return ((self._texts(role).fill_null("") != "") | (role == "start")).to_numpy()
+
+    def _unit(self, role: str) -> str | None:
+        """A unit in the name of only the start or the end holds for both."""
+        roles = [role] if role == "duration" else [role, "start", "end"]
+        units = (self._sheet.name_of(self._roles.get(one, "")).unit for one in roles)
+        return next(filter(None, units), None)
+
     def _column(self, role: str, order: str) -> Times:
         column = self._roles[role]
         texts = self._texts(role)
@@ -161,10 +195,12 @@ class Spans:
             texts = self._texts("date") + " " + texts
         if self._table[column].dtype == pl.Duration:
             texts = (self._table[column].dt.total_microseconds() / moments.MICRO).cast(pl.String)
+        rows = np.flatnonzero(self._is_given(role))
+        texts = texts.gather(rows)
         numbers = self._sheet.typed(texts.alias(column).to_frame(), share=0)[column].to_numpy()
         name = self._sheet.name_of(column)
         if np.isfinite(numbers).all():
-            if size := UNITS["time"].get(name.unit or ""):
+            if size := UNITS["time"].get(self._unit(role) or ""):
                 return Times(numbers[None] / size, "seconds")
             counts_rows = name.has(_ROW_WORDS) and "time" not in name.words
             return Times(numbers[None], "rows" if counts_rows else "number")
@@ -172,7 +208,8 @@ class Spans:
         if None in found:
             unread = [n for n, moment in enumerate(found) if not moment]
             row = next((n for n in unread if not np.isfinite(numbers[n])), unread[0])
-            raise InputError(f"{self._where(row)}: can't read {texts[row] or ''!r} as the {role}")
+            cell = texts[row] or ""
+            raise InputError(f"{self._where(rows[row])}: can't read {cell!r} as the {role}")
         stamps = list(filter(None, found))
         if len({(moment.dated, moment.zone is None) for moment in stamps}) > 1:
             raise InputError(f"column {column!r} of {self._sheet.name} mixes kinds of time")
@@ -181,43 +218,39 @@ class Spans:
         return Times(seconds, "date" if stamps[0].dated else "time", stamps[0].zone, short)
 
 
-def _find_roles(sheet: Sheet) -> dict[str, str]:
-    head, free = sheet.head, list(sheet.head.columns)
-    roles = {}
-    for role in ("start", "end", "duration", "label", "subject", "recording"):
-        if column := find_role(sheet, role, free):
-            roles[role] = free.pop(free.index(column))
-    filled = [column for column in free if head[column].count()]
-    timed = [c for c in filled if head[c].dtype != pl.String or _holds_times(head[c])]
-    dates = [column for column in timed if sheet.name_of(column).clean in ("date", "day")]
-    timed = [column for column in timed if column not in dates]
-    words = [column for column in filled if column not in timed and column not in dates]
-    # A log of annotations may give each moment on two clocks.
-    elapsed = [head[c] for c in timed[1:] if "elapsed" in sheet.name_of(c).words]
-    if any(clock.is_sorted() and clock.is_unique().all() for clock in elapsed):
-        timed = timed[:1]
-    start = roles.get("start") or next(iter(timed), None)
-    if dates and start and _holds_times(head[dates[0]]) and _holds_times_of_day(head[start]):
-        roles["date"] = dates[0]
-    if "start" not in roles and len(timed) in (1, 2):
-        roles |= zip(("start", "end"), timed, strict=False)
-    if not sheet.has_header and len(timed) == 3 and not words:
-        roles |= zip(("start", "end", "label"), timed, strict=True)
-    if "label" not in roles and len(words) == 1:
-        roles["label"] = words[0]
-    whole = not timed and roles.keys() - {"subject"} == {"recording", "label"}
-    if not whole and not {"start", "label"} <= roles.keys():
-        raise InputError(
-            f"{sheet.name} needs the columns start, end and label, or file and label, and has "
-            f"{listing(head.columns)}. Labels for single samples go in a column of the signal"
-        )
-    return roles
+def _without_stops(labels: pl.Series, edges: pl.Series | None) -> pl.Series:
+    """A log's labels, with none on the rows that say that an activity stopped."""
+    labels = labels.cast(pl.String).str.strip_chars()
+    if edges is None:
+        parts = labels.str.extract_groups(_WITH_EDGE).struct.unnest()
+        edges, bare = parts["before"].fill_null(parts["after"]), parts["label"]
+        stops = edges.str.contains(_STOPS).fill_null(False)
+        started, stopped = (set(bare.filter(rows).str.to_lowercase()) for rows in (~stops, stops))
+        # "bus stop" is an activity, unless "bus" also starts.
+        if not stopped or not stopped <= started:
+            return labels
+        labels = bare
+    return labels.set(edges.cast(pl.String).str.contains(_STOPS).fill_null(False), None)
 
 
-def _holds_times(column: pl.Series) -> bool:
-    return moments.looks_like_moment(str(column.drop_nulls()[0]))
+def _ticks_per_second(starts: Times) -> float:
+    """Bare numbers are seconds, unless they are dates in another unit."""
+    first = starts.seconds.min() if starts.kind == "number" else 0
+    if SPREADSHEET_RANGE[0] < first < SPREADSHEET_RANGE[1] and (starts.seconds % 1 > 0).any():
+        return UNITS["time"]["days"]
+    return next((n for n in (1e3, 1e6, 1e9) if EPOCH_RANGE[0] < first / n < EPOCH_RANGE[1]), 1)
 
 
-def _holds_times_of_day(column: pl.Series) -> bool:
-    moment = moments.parse_moment(str(column.drop_nulls().first()), "dmy")
-    return moment is not None and not moment.dated
+def _overlaps_another(times: Array, codes: Array) -> Array:
+    """Which intervals start inside the one before, of another label."""
+    order = np.argsort(times[0], kind="stable")
+    (starts, ends), overlaps = times[:, order], np.zeros(len(codes), bool)
+    overlaps[order[1:]] = (starts[1:] < np.minimum(ends[:-1], ends[1:])) & (
+        np.diff(codes[order]) != 0
+    )
+    return overlaps
+
+
+def _next_starts(starts: Array) -> Array:
+    later = np.r_[np.unique(starts), np.inf]
+    return later[np.searchsorted(later, starts, side="right")]

@@ -22,6 +22,7 @@ SPREADSHEET_RANGE = (36_500, 55_000)
 """The same years in the days that spreadsheets count."""
 
 _DECIMAL_UNITS = ("s", "ms", "us", "ns")
+_ODD_TICKS = (1e4, 2.0**15, 1e7)
 SPREADSHEET_1970 = 25569 * 86400.0
 
 
@@ -129,18 +130,22 @@ def find_clocks(sheet: Sheet, options: Options, free: Sequence[str]) -> list[Sta
         clocks.insert(0, joined)
     if not clocks and not options.rate:
         _refuse_unreadable(sheet, columns)
+    if len(clocks) == 1:
+        return clocks
     return sorted(clocks, key=lambda stamps: -round(_steadiness(stamps.read(sheet.head)), 1))
 
 
 def _may_be_clock(sheet: Sheet, column: str, options: Options) -> bool:
-    values, name = sheet.head[column].drop_nulls(), sheet.name_of(column)
-    if not len(values) or name.has(LOCATION):
+    values, name = sheet.head[column], sheet.name_of(column)
+    if not values.count() or name.has(LOCATION):
         return False
     if not values.dtype.is_numeric():
         return name.is_time or values.dtype.is_temporal() or not name.has(BOOKKEEPING)
-    if sheet.has_header and not name.clean.startswith("column_"):
+    unnamed = not sheet.has_header or name.clean.startswith("column_")
+    hinted = name.unit in UNITS["time"] or name.words[-1:] == ("at",)
+    if name.is_time or not (unnamed or hinted):
         return name.is_time
-    steps = np.diff(values.cast(pl.Float64).to_numpy())
+    steps = np.diff(values.drop_nulls().cast(pl.Float64).to_numpy())
     counts = bool(np.all(steps == 1)) and not options.time_unit
     return not counts and bool((steps > 0).sum() > 2 + 20 * (steps < 0).sum())
 
@@ -189,6 +194,9 @@ def timebase(
         raise InputError(
             f"the time in column {column} of {sheet.name} is too coarse to show a rate; give --rate"
         )
+    if not unit and (per_second := _ticks_per_second(pace, _rate_stated(sheet))):
+        elapsed = Timebase(per_second, None, None, f"{column}, {per_second:,.0f} ticks a second")
+        return _dated_by_another(elapsed, sheet, clocks)
     if not (unit := unit or _unit_of(level, pace)):
         raise InputError(
             f"column {column} of {sheet.name} steps by {1 / pace.rate:g}, which could be seconds, "
@@ -211,6 +219,11 @@ def timebase(
         per_second, None, None, f"{column}, elapsed {unit if stamps.numeric else 'time'}"
     )
     return _dated_by_another(elapsed, sheet, clocks)
+
+
+def _ticks_per_second(pace: Pace, rate: float) -> float | None:
+    """The odd tick of a device's timer that makes its stamps run at the rate that it states."""
+    return next((n for n in _ODD_TICKS if abs(pace.rate * n - rate) < 0.05 * rate), None)
 
 
 def _unit_of(level: float, pace: Pace) -> str | None:
@@ -244,11 +257,7 @@ def counted_timebase(sheet: Sheet, options: Options) -> Timebase:
     if stated := stated_in_rows(sheet):
         rate = options.rate or stated[1]
         return Timebase(rate, stated[0], UTC, f"none; {rate:g} Hz")
-    rates = set(re.findall(r"(?i)(?<![\d.])(\d{1,6}(?:\.\d+)?) ?Hz", sheet.preamble))
-    keyed = re.search(
-        r"(?i)(?:rate|frequency)(?: ?\(hz\))?\W{1,4}(\d{1,6}(?:\.\d+)?)", sheet.preamble
-    )
-    rate = options.rate or float(keyed[1] if keyed else rates.pop() if len(rates) == 1 else 0)
+    rate = options.rate or _rate_stated(sheet)
     if not rate:
         raise InputError(
             f"{sheet.name} has no time column and states no rate; give --rate in Hz, "
@@ -262,6 +271,15 @@ def counted_timebase(sheet: Sheet, options: Options) -> Timebase:
     start = moments.parse_moment(text, order) if order else None
     epoch = start.micros / moments.MICRO if start and start.dated else None
     return Timebase(rate, epoch, start and start.zone, f"none; {rate:g} Hz")
+
+
+def _rate_stated(sheet: Sheet) -> float:
+    """The rate in the preamble, or 0."""
+    rates = set(re.findall(r"(?i)(?<![\d.])(\d{1,6}(?:\.\d+)?) ?Hz", sheet.preamble))
+    keyed = re.search(
+        r"(?i)(?:rate|frequency)(?: ?\(hz\))?\W{1,4}(\d{1,6}(?:\.\d+)?)", sheet.preamble
+    )
+    return float(keyed[1] if keyed else rates.pop() if len(rates) == 1 else 0)
 
 
 def stated_in_rows(sheet: Sheet) -> tuple[float, float] | None:

@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
 from driftkeep.recordings.columns import find_role
-from driftkeep.recordings.dialect import MISSING
+from driftkeep.recordings.dialect import ACCOUNTED, MISSING
 from driftkeep.recordings.labels import Vocabulary
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import Sheet
@@ -34,10 +35,10 @@ def read_table(source: Any, target: str | None = None, **overrides: Any) -> Tabl
     `read`, of which the ones about text apply: `separator`, `decimal`, `encoding`, and so on.
     """
     sheet = single_sheet(source, Options(**overrides), "the frame")
-    columns = sheet.head.columns
-    frame = pl.concat(sheet.batches(dict.fromkeys(columns)))
     if isinstance(sheet, TextSheet):
-        frame = _from_text(sheet, frame)
+        frame = _from_text(sheet)
+    else:
+        frame = pl.concat(sheet.batches(dict.fromkeys(sheet.head.columns)))
     column = sheet.column(target, "--target") if target else _usual_target(sheet, frame)
     if column is None or column not in frame:
         return Table(frame, None)
@@ -53,46 +54,66 @@ def read_table(source: Any, target: str | None = None, **overrides: Any) -> Tabl
 
 
 def _usual_target(sheet: Sheet, frame: pl.DataFrame) -> str | None:
-    for usual in ("target", "label", "class", "y"):
-        for column in frame.columns:
-            if sheet.name_of(column).clean == usual and (usual != "y" or "x" not in frame):
-                return column
-    return find_role(sheet, "label", frame.columns)
+    named = {sheet.name_of(column).clean: column for column in reversed(frame.columns)}
+    usual = ("target", "label", "class") + (() if "x" in named else ("y",))
+    found = next((named[name] for name in usual if name in named), None)
+    return found or find_role(sheet, "label", frame.columns)
 
 
-def _without_unit(texts: pl.Series) -> pl.Series:
-    """The bare numbers, if many different ones all have the same unit or currency beside them."""
-    if not re.match(_WITH_UNIT, str(texts.drop_nulls().first())):
-        return texts
-    parts = texts.str.extract_groups(_WITH_UNIT).struct.unnest()
-    units = (parts["before"] + parts["after"]).filter(texts.is_not_null())
-    alike = units.n_unique() == 1 and units[0] and texts.n_unique() > 10
-    return parts["number"].alias(texts.name) if alike else texts
-
-
-def _is_missing(texts: pl.Series) -> pl.Series:
-    return texts.str.to_lowercase().is_in(MISSING)
-
-
-def _from_text(sheet: TextSheet, texts: pl.DataFrame) -> pl.DataFrame:
+def _from_text(sheet: TextSheet) -> pl.DataFrame:
     """Numbers where a column holds nothing else, without empty rows and unnamed empty columns."""
-    stripped = pl.all().str.strip_chars()
-    texts = texts.select(pl.when(stripped != "").then(stripped))
-    kept = texts.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    texts = texts.with_columns(map(_without_unit, texts))
-    frame = sheet.typed(texts, share=0.95)
-    mended = []
-    for numbers in frame.select(pl.col(pl.Float64)):
-        text = texts[numbers.name]
-        blanks = numbers.null_count()
-        if blanks and len(stray := (numbers.is_null() & ~_is_missing(text)).arg_true()):
-            raise InputError(
-                f"{sheet.where(sheet.first_row + stray[0])}: {text[stray[0]][:40]!r} in column "
-                f"{numbers.name!r} is not a number; correct it or leave the cell empty"
-            )
-        whole = text.cast(pl.Int64, strict=False)
-        is_whole = whole.count() == numbers.count() > 0
-        mended.append(whole if is_whole else numbers)
-    frame = frame.with_columns(mended).fill_nan(None)
-    unnamed = [c.name for c in frame if c.name.startswith("column_") and not c.count()]
-    return frame.filter(kept).drop(unnamed)
+    plain = {c.name: pl.Float64 if c.dtype.is_float() and c.count() else None for c in sheet.head}
+    if any(sheet.head[column].has_nulls() for column, kind in plain.items() if kind):
+        plain = dict.fromkeys(plain)
+    frame = pl.concat(sheet.batches(plain))
+    if sheet.notes:
+        # A signal can spare a few cells, but a table's are the user's to mend.
+        raise InputError(f"{sheet.notes[0].rpartition(';')[0]}; correct it or leave it empty")
+    stripped = pl.col(pl.String).str.strip_chars()
+    frame = frame.with_columns(pl.when(stripped != "").then(stripped))
+    kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    texts = pl.DataFrame([_bare(column) for column in frame if column.dtype == pl.String])
+    typed = sheet.typed(texts, share=0.95)
+    for column in typed:
+        _refuse_strays(sheet, column, texts[column.name])
+    columns = (_whole(typed.get_column(column.name, default=column)) for column in frame)
+    used = [c for c in columns if c.count() or not c.name.startswith("column_")]
+    return pl.DataFrame(used).filter(kept)
+
+
+def _bare(texts: pl.Series) -> pl.Series:
+    """Numbers without the unit or currency that all have, and with any minus sign in front."""
+    first = str(texts.drop_nulls().first())
+    if not any(map(str.isdigit, first)):
+        return texts
+    if texts.str.ends_with(")").any() or texts.str.ends_with("-").any():
+        signed = texts.str.replace(ACCOUNTED, "-${1}${2}")
+        texts = signed if signed.str.contains(_WITH_UNIT).all() else texts
+    parts = re.match(_WITH_UNIT, first)
+    if not parts or not (parts["before"] or parts["after"].strip("-")) or texts.n_unique() <= 10:
+        return texts
+    table = texts.str.extract_groups(_WITH_UNIT).struct.unnest()
+    units = (table["before"] + table["after"]).filter(texts.is_not_null())
+    return table["number"].alias(texts.name) if units.n_unique() == 1 else texts
+
+
+def _refuse_strays(sheet: Sheet, numbers: pl.Series, texts: pl.Series) -> None:
+    if numbers.null_count() == texts.null_count():
+        return
+    stray = (numbers.is_null() & ~texts.str.to_lowercase().is_in(MISSING)).arg_true()
+    if len(stray):
+        raise InputError(
+            f"{sheet.where(sheet.first_row + stray[0])}: {texts[stray[0]][:40]!r} in column "
+            f"{numbers.name!r} is not a number; correct it or leave it empty"
+        )
+
+
+def _whole(column: pl.Series) -> pl.Series:
+    """Whole numbers as integers, and NaN as missing."""
+    if not column.dtype.is_float():
+        return column
+    values = column.to_numpy()
+    present = values[~np.isnan(values)]
+    is_whole = len(present) and (np.abs(present) < 2**53).all() and (present % 1 == 0).all()
+    column = pl.Series(column.name, values, nan_to_null=True)
+    return column.cast(pl.Int64) if is_whole else column

@@ -1,0 +1,121 @@
+"""Lines that a program printed, such as `AcX = 12 | AcY = 3`, rewritten as rows of a table."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from driftkeep.errors import InputError
+from driftkeep.limits import MAX_COLUMNS
+from driftkeep.recordings.names import parse_name, unit_named
+
+Record = Mapping[str, Any]
+
+_RECEIVED = "received"
+_STAMP = re.compile(r"(?:(\d[\d:.]{7,15}) -?> |\[(\d[-\d:./ T]{7,30})\] ?)")
+_WRAPPED = re.compile(r'\(([^()]*)\)|\[([^\[\]]*)\]|"([^"]*[,;\t][^"]*)"[,;]*')
+_PAIR = re.compile(
+    r"(?:\b([A-Za-z]{3,20}):? +)?\b([A-Za-z]\w{0,40}) ?[:=]\s{0,9}"
+    r"([-+]?(?:[\d.][\d.,:eE+-]{0,40})?\d|[A-Za-z]\w{0,40}\b(?! ?[:=]))"
+)
+
+
+def is_printout(lines: Sequence[str]) -> bool:
+    """Whether the lines that begin a file need `as_table`."""
+    later = _later(lines)
+    return _name_values(later) or 2 * sum(unwrapped(line) != line for line in later) > len(later)
+
+
+def as_table(first: Sequence[str], lines: Iterable[str], name: str) -> tuple[bytes, int]:
+    """The `lines` of a file that begins with `first` as UTF-8, and how many were left out."""
+    table, lines = io.BytesIO(), filter(None, map(str.strip, lines))
+    if not _name_values(_later(first)):
+        table.writelines(_encoded([unwrapped(line)]) for line in lines)
+        return table.getvalue(), 0
+    keys: dict[str, None] = {}
+    row: dict[str, Any] = {}
+    preamble, left_out = [], 0
+    for line in lines:
+        if not (record := record_in(line)):
+            preamble += [] if keys else [_cell(line)]
+            left_out += bool(keys)
+            continue
+        # One sample may take a line for each sensor.
+        if not row.keys().isdisjoint(record.keys() - {_RECEIVED}):
+            table.write(_encoded(_cell(row.get(key)) for key in keys))
+            row = {}
+        row = {**record, **row}
+        keys.update(dict.fromkeys(record))
+        if len(keys) > MAX_COLUMNS:
+            raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns")
+    table.write(_encoded(_cell(row.get(key)) for key in keys))
+    top = _encoded([" ".join(preamble)[:1000]]) + _encoded(map(_cell, keys))
+    return top + table.getvalue(), left_out
+
+
+def _later(lines: Sequence[str]) -> list[str]:
+    return [line.strip() for line in lines[len(lines) // 2 :][-8:] if line.strip()]
+
+
+def _name_values(lines: Sequence[str]) -> bool:
+    return 2 * sum(bool(record_in(line)) for line in lines) > len(lines)
+
+
+def _encoded(cells: Iterable[str]) -> bytes:
+    return "\t".join(cells).encode(errors="replace") + b"\n"
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else " ".join(str(value).replace('"', "'").split())
+
+
+def unwrapped(line: str) -> str:
+    """Without brackets or quotes round the whole row, and with a terminal's stamp as a cell."""
+    stamp = _STAMP.match(line)
+    row = line[stamp.end() :] if stamp else line
+    if wrapped := _WRAPPED.fullmatch(row):
+        row = wrapped[wrapped.lastindex or 0]
+    if not stamp or record_in(line):
+        return line if stamp else row
+    return (stamp[1] or stamp[2]) + next((mark for mark in "\t;,|" if mark in row), " ") + row
+
+
+def record_in(line: str) -> Record:
+    """The values that a line names, as JSON or as pairs. Empty if it names none."""
+    if is_json(line):
+        with suppress(ValueError, RecursionError):
+            if len(flat := dict(_flattened(json.loads(line)))) <= MAX_COLUMNS:
+                return flat
+        return {}
+    if ("=" not in line and ":" not in line) or len(pairs := _PAIR.findall(line)) < 2:
+        return {}
+    # A table may have such pairs in a cell, but then it has numbers outside them.
+    stamp = _STAMP.match(line)
+    if re.search(r"(?<![\w^])\d", _PAIR.sub("", line[stamp.end() if stamp else 0 :])):
+        return {}
+    record, sensor = {_RECEIVED: stamp[1] or stamp[2]} if stamp else {}, ""
+    last = line.rsplit(maxsplit=1)[-1][:20]
+    unit = f" ({last})" if len(pairs) == 3 and last[0].isalpha() and unit_named(last) else ""
+    for word, key, value in pairs:
+        sensor = word if parse_name(word).kind else sensor
+        record[f"{sensor} {key}{unit}".strip() if key in tuple("xyzXYZ") else key] = value
+    return record
+
+
+def is_json(line: str) -> bool:
+    """Whether a line looks like a JSON object."""
+    return line.lstrip().startswith("{")
+
+
+def _flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, list):
+            is_vector = len(value) == 3 and parse_name(key).kind
+            keys = "xyz" if is_vector else map(str, range(1, len(value) + 1))
+            value = dict(zip(keys, value, strict=True))
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}_")
+        else:
+            yield prefix + key, value
