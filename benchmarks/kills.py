@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -24,7 +25,7 @@ METHOD = (
     "starts once the libraries are loaded. The file must then open and be, byte for byte, the "
     "old model or that of a run left alone."
 )
-KILLS = 200
+KILLS, SHARES = 200, 2
 
 
 def learn(file, model):
@@ -41,10 +42,10 @@ def start(file, model):
     return process
 
 
-def kills(count, folder):
+def kills(count, folder, seed=0):
     """How many kills left the old model or the new one, and how many cut a write short."""
     first, second, model = folder / "first.csv", folder / "second.csv", folder / "me.dk"
-    draft, dice, found = folder / ".me.dk.draft", random.Random(0), Counter()
+    draft, dice, found = folder / ".me.dk.draft", random.Random(seed), Counter()
     wearer([("walking", 10), ("sitting", 10)]).write_csv(first)
     wearer([("running", 10)]).write_csv(second)
     start(first, model).join()
@@ -70,9 +71,15 @@ def kills(count, folder):
     return found
 
 
-def measure():
+def share_of_kills(count, seed):
     with tempfile.TemporaryDirectory() as folder:
-        found = kills(KILLS, Path(folder))
+        return kills(count, Path(folder), seed)
+
+
+def measure():
+    # joblib's workers can't start a fork server.
+    with ProcessPoolExecutor(SHARES, multiprocessing.get_context("spawn")) as pool:
+        found = sum(pool.map(share_of_kills, [KILLS // SHARES] * SHARES, range(SHARES)), Counter())
     yield Figure(
         f"Whole models after {KILLS} kills of `learn`",
         f"{found['old'] + found['new']} of {found['kills']}",

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import DATA, WINDOWS, Figure, held_out
+from driftkeep import parallel
 from driftkeep.evaluation import evaluate, prepare
 from driftkeep.methods import make_learner
 
@@ -29,6 +30,7 @@ AVALANCHE = {
     "replay": {"motionsense": 0.957, "dsads_arm": 0.768, "wisdm_watch": 0.691},
     "replay:cnn": {"motionsense": 0.919, "dsads_arm": 0.454, "wisdm_watch": 0.609},
 }
+KEEPERS = ("ewc", "lwf", "adapters", "progressive")
 MEASURES = ("accuracy", "backward_transfer", "forward_transfer", "state_bytes")
 
 
@@ -83,35 +85,42 @@ def run(name, stages, method, seed):
     return {key: summary[key] for key in MEASURES} | {"seconds": learners[-1].seconds}
 
 
-@functools.cache
-def runs(name, stages, method, cache=None):
-    """Each measure for each seed. A `cache` folder keeps finished runs, and is trusted."""
-    results = []
-    for seed in SEEDS:
-        file = cache and Path(cache) / f"{name} {stages} {method.replace(':', '-')} {seed}.json"
-        if file and file.exists():
-            results.append(json.loads(file.read_text()))
-            continue
-        results.append(run(name, stages, method, seed))
-        if file:
-            file.write_text(json.dumps(results[-1]))
-    return {key: np.array([result[key] for result in results]) for key in results[0]}
+def run_unless_kept(cache, job):
+    """A `cache` folder keeps finished runs, and is trusted."""
+    if not cache:
+        return run(*job)
+    file = Path(cache) / f"{' '.join(map(str, job)).replace(':', '-')}.json"
+    if not file.exists():
+        file.write_text(json.dumps(run(*job)))
+    return json.loads(file.read_text())
 
 
-def measure(cache=None):
+def runs(cases, cache=None):
+    """For each (data set, stages, method), each measure for each seed. All cores share them."""
+    jobs = [(*case, seed) for case in cases for seed in SEEDS]
+    results = parallel.run(functools.partial(run_unless_kept, cache), jobs)
+    for case in cases:
+        seeds = [next(results) for _ in SEEDS]
+        yield case, {key: np.array([result[key] for result in seeds]) for key in seeds[0]}
+
+
+def measure():
+    cases = [(name, "class", method) for method in AVALANCHE for name in WINDOWS]
+    cases += [(name, "subject", method) for method in ("finetune", *KEEPERS) for name in WINDOWS]
+    measured = dict(runs(cases))
     for method, recorded in AVALANCHE.items():
-        for name, peer in recorded.items():
-            scores = runs(name, "class", method, cache)["accuracy"]
+        for name in WINDOWS:
+            scores, peer = measured[name, "class", method]["accuracy"], recorded[name]
             yield Figure(
                 f"New classes, `{method}`, {name}: final accuracy",
                 f"{scores.mean():.1%} ({scores.min():.1%} to {scores.max():.1%})",
                 f"Avalanche {peer:.1%}",
                 f"{100 * (scores.mean() - peer):+.1f} points",
             )
-    for method in ("ewc", "lwf", "adapters", "progressive"):
+    for method in KEEPERS:
         for name in WINDOWS:
             own, plain = (
-                100 * runs(name, "subject", each, cache)["backward_transfer"].mean()
+                100 * measured[name, "subject", each]["backward_transfer"].mean()
                 for each in (method, "finetune")
             )
             yield Figure(

@@ -7,7 +7,6 @@ import re
 from pathlib import Path
 
 import torch
-from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import WINDOWS
 from benchmarks.neural_accuracy import runs
@@ -20,8 +19,7 @@ STAGES = {"class": "classes", "subject": "people"}
 HEADINGS = ["New", "Data", "Method", "Accuracy %", "Backward", "Forward", "CPU s", "Size MB"]
 
 
-def row(stages, name, method, cache):
-    measured = runs(name, stages, method, cache)
+def row(name, stages, method, measured):
     means = {key: values.mean() for key, values in measured.items()}
     return [
         STAGES[stages],
@@ -37,11 +35,10 @@ def row(stages, name, method, cache):
 
 def table(cache):
     rows = [HEADINGS, ["---"] * 3 + ["--:"] * 5]
-    for stages in STAGES:
-        for name in WINDOWS:
-            for method in COMPARED[stages]:
-                rows.append(row(stages, name, method, cache))
-                print(*rows[-1], flush=True)
+    cases = [(name, by, method) for by in STAGES for name in WINDOWS for method in COMPARED[by]]
+    for case, measured in runs(cases, cache):
+        rows.append(row(*case, measured))
+        print(*rows[-1], flush=True)
     machine = (
         f"Measured on one thread of a {os.cpu_count()}-core {platform.machine()} "
         f"{platform.system()} machine, with PyTorch {torch.__version__}."
@@ -55,8 +52,7 @@ def main():
     cache = parser.parse_args().cache
     if cache:
         cache.mkdir(parents=True, exist_ok=True)
-    with threadpool_limits(1):
-        measured = table(cache)
+    measured = table(cache)
     between_marks = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end -->)", re.DOTALL)
     page = between_marks.sub(lambda _: measured + "\n", PAGE.read_text(encoding="utf-8"))
     PAGE.write_text(page, encoding="utf-8")

@@ -19,6 +19,13 @@ METHOD = (
     "pip leaves it. The data is a simulated minute of six axes. The first runs find no compiled "
     "kernel; the other figures are the best of seven."
 )
+FIRST_RUNS = (
+    "learn minute.csv --target label --model table.dk",
+    "evaluate minute.csv",
+    "watch --model me.dk",
+    "theory solve",
+    "theory simulate",
+)
 
 
 def install_copy(folder):
@@ -36,7 +43,9 @@ def timer(folder):
     run = partial(subprocess.run, cwd=folder, env=install_copy(folder), capture_output=True)
 
     def seconds(*arguments, repeats=7):
-        return best_time(lambda: run([sys.executable, *arguments], check=True), repeats)
+        piped = (folder / "minute.csv").read_bytes() if "watch" in arguments else b""
+        command = [sys.executable, *arguments]
+        return best_time(lambda: run(command, input=piped, check=True), repeats)
 
     return seconds
 
@@ -46,6 +55,10 @@ def measure():
         seconds = timer(Path(scratch, "demo"))
         first, later = (seconds("-m", "driftkeep", "demo", repeats=n) for n in (1, 2))
         yield Figure("First `demo` after installing", f"{first:.1f} s", f"later: {later:.1f} s")
+
+        for number, line in enumerate(FIRST_RUNS):
+            first = timer(Path(scratch, str(number)))("-m", "driftkeep", *line.split(), repeats=1)
+            yield Figure(f"First `{line}` after installing", f"{first:.1f} s")
 
         seconds = timer(Path(scratch, "commands"))
         command = partial(seconds, "-m", "driftkeep")

@@ -8,7 +8,7 @@ from river import forest
 
 import driftkeep as dk
 from benchmarks.harness import DATA, Figure
-from driftkeep import store
+from driftkeep import parallel, store
 
 TITLE = "Feature tables: accuracy"
 METHOD = (
@@ -60,7 +60,8 @@ def score(predictions, y):
     return 100 * float(np.mean(np.array(predictions, object) == y))
 
 
-def forest_score(name, delay, every):
+def forest_score(case):
+    name, delay, every = case
     x, y = load(name)
     return score(row_by_row(forest_model(y, 100), x.to_dicts(), y.tolist(), delay, every), y)
 
@@ -69,10 +70,16 @@ def shown(value, y):
     return f"RMSE {value:.1f}" if is_regression(y) else f"{value:.1f}%"
 
 
-def beside_the_forest(name):
+def forest_scores():
+    """They take nearly all the time, so all cores share them, the slow regression first."""
+    cases = [(name, *labels) for name in reversed(STREAMS) for labels in LABELS.values()]
+    return dict(zip(cases, parallel.run(forest_score, cases), strict=True))
+
+
+def beside_the_forest(name, forests):
     x, y = load(name)
     for labels, (delay, every) in LABELS.items():
-        own, peer = score(ours(x, y, delay, every), y), forest_score(name, delay, every)
+        own, peer = score(ours(x, y, delay, every), y), forests[name, delay, every]
         gain = f"{own / peer:.2f}×" if is_regression(y) else f"{own - peer:+.1f} points"
         yield Figure(f"{name}, {labels}", shown(own, y), f"100 trees: {shown(peer, y)}", gain)
 
@@ -121,8 +128,9 @@ def long_stream(millions=10, chunk=100_000):
 
 
 def measure():
+    forests = forest_scores()
     for name in STREAMS:
-        yield from beside_the_forest(name)
+        yield from beside_the_forest(name, forests)
     for name in STREAMS[:3]:
         yield random_labels(name)
         yield sorted_by_class(name)

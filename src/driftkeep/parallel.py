@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import contextmanager, nullcontext
@@ -48,6 +49,8 @@ def _on_cores(
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         processes = min(jobs or joblib.cpu_count(), len(items))
         pool = joblib.Parallel(processes, return_as="generator")
+    # joblib renews a worker that has grown by 300 MB, which loses no work.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     # Workers compile where the command can't see it, so the first call speaks for it.
     calls = (
         joblib.delayed(_announcing)(function, item, number == 0 and owed.is_set())
