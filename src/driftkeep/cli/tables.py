@@ -33,28 +33,25 @@ def learn_table(
     **reading: Any,
 ) -> None:
     """Test, then train, on each file in order, and save. `reading` goes to `read_table`."""
-    from driftkeep import store
-
     if task not in (None, *_TASKS):
         raise InputError(f"--task must be {' or '.join(_TASKS)}: {task!r}")
     # The mixture's long memory is a ridge, and `evaluate` takes either name for it.
     method = method and {"ridge": "mixture"}.get(method, method)
-    with store.locked(model_path):
-        model = _existing(model_path, task, method, seed)
-        earlier = len(model.events_) if model else 0
-        losses = []
-        for file in files:
-            table = _read(file, target, reading)
-            if table.target is None or not table.target.count():
-                raise InputError(f"{file}: the column {target!r} has no values to learn")
-            model = model or _new_model(table.target, task, method, seed or 0)
-            try:
-                losses.append(_learn(model, table.frame, table.target))
-            except InputError as error:
-                raise InputError(f"{file}: {error}") from error
-        if model is None:
-            raise InputError("Name a table to learn")
-        model.save(model_path)
+    model = _existing(model_path, task, method, seed)
+    earlier = len(model.events_) if model else 0
+    losses = []
+    for file in files:
+        table = _read(file, target, reading)
+        if table.target is None or not table.target.count():
+            raise InputError(f"{file}: the column {target!r} has no values to learn")
+        model = model or _new_model(table.target, task, method, seed or 0)
+        try:
+            losses.append(_learn(model, table.frame, table.target))
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from error
+    if model is None:
+        raise InputError("Name a table to learn")
+    model.save(model_path)
     _report(model, losses, earlier, as_json)
 
 
