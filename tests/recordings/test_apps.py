@@ -191,6 +191,9 @@ LAYOUTS = {
         ";Headers, time,Ax,Ay,Az,Gx,Gy,Gz",
         *(w.time, w.acc, w.gyro),
     ),
+    "g for g-force": lambda w: ("time,gX,gY,gZ,gyroX,gyroY,gyroZ", w.time, w.acc, w.gyro),
+    "g for gravity": lambda w: ("t,ax,ay,az,gx,gy,gz,wx,wy,wz", w.time, w.acc, w.gravity, w.gyro),
+    "a capture that starts within a line": lambda w: ("0.48,1,1,1", w.time, w.acc, w.gyro),
     "no header": lambda w: ("", w.stamps(), w.acc, np.degrees(w.gyro)),
 }
 
@@ -279,6 +282,27 @@ def test_rows_of_several_sensors_are_never_all_taken_for_acceleration(write, wal
 def test_a_row_for_each_value_is_refused(walk, key):
     with pytest.raises(InputError, match="pivot"):
         read(walk.frame().unpivot(index="time", variable_name=key))
+
+
+def test_a_resting_gyroscope_with_a_bias_is_not_gravity(walk, write):
+    path = write("a.csv", "time,ax,ay,az,gx,gy,gz", walk.time, walk.acc, walk.gravity)
+    assert read(path).channels[3:] == ("gyro_x", "gyro_y", "gyro_z")
+
+
+def test_tables_side_by_side_are_not_read_on_one_clock(walk, write):
+    header = "Time (s),acc_x,acc_y,acc_z,Time (s),gyro_x,gyro_y,gyro_z"
+    assert walk.is_in(read(write("a.csv", header, walk.time, walk.acc, walk.time, walk.gyro)))
+    with pytest.raises(InputError, match="run apart"):
+        read(write("b.csv", header, walk.time, walk.acc, 2 * walk.time, walk.gyro))
+
+
+def test_fractions_of_a_day_are_not_taken_for_seconds(walk):
+    frame = walk.frame(time=0.4 + walk.time / 86400)
+    with pytest.raises(InputError, match="--time-unit"):
+        read(frame)
+    data = read(frame, time_unit="days")
+    assert walk.is_in(data)
+    assert data[0].origin is None
 
 
 def test_numbered_accelerometers_without_gravity_stay_as_they_are(walk, write):

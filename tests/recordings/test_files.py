@@ -235,6 +235,37 @@ def test_first_rows_without_numbers_are_kept(write):
     assert table.frame["age"].to_list() == [None] * 20 + [31] * 60
 
 
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("400,410,class", ["400", "410"]),
+        (
+            "@relation r\n@attribute 'a b' real\n@attribute c real\n@attribute class {u,v}\n@data",
+            ["a b", "c"],
+        ),
+    ],
+)
+def test_a_tables_names_may_be_numbers_or_attributes(write, header, names):
+    table = read_table(write("t.csv", header, np.arange(30) / 4, 2.5, "u"))
+    assert (table.frame.columns, table.target.to_list()) == (names, ["u"] * 30)
+
+
+def test_an_unnamed_index_is_no_feature(write):
+    table = read_table(write("t.csv", ",a,label", np.arange(30), 2.5, "u"))
+    assert table.frame.columns == ["a"]
+
+
+def test_marks_among_measurements_make_no_categories(write):
+    def column(mark):
+        values = [mark(n) if n % 5 == 0 else str(n + 0.5) for n in range(60)]
+        return read_table(write("t.csv", "a,b", values, 1.5)).frame["a"]
+
+    assert column(lambda n: "#DIV/0!")[:2].to_list() == [None, 1.5]
+    assert column(lambda n: f"V{n}")[:2].to_list() == ["V0", "1.5"]
+    with pytest.raises(InputError, match="line 2: '<1'"):
+        column(lambda n: "<1")
+
+
 def test_a_zip_in_a_zip_is_named(walk, tmp_path):
     (tmp_path / "day").mkdir()
     walk.frame().write_csv(tmp_path / "day/a.csv")

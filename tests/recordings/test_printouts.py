@@ -13,6 +13,7 @@ FORMS = {
     "pairs": "t = {t} | AcX = {0} | AcY = {1} | AcZ = {2} | GyX = {3} | GyY = {4} | GyZ = {5}",
     "plotter": "millis:{t},ax:{0},ay:{1},az:{2},gx:{3},gy:{4},gz:{5}",
     "a sensor before its axes": "t={t} Accel X: {0} Y: {1} Z: {2}  Gyro X: {3} Y: {4} Z: {5}",
+    "vectors": "t: {t} Acc: {0}, {1}, {2}\tGyro: ({3}, {4}, {5})",
     "monitor": "{clock} -> {0},{1},{2},{3},{4},{5}",
     "monitor and pairs": "{clock} -> aX = {0} aY = {1} aZ = {2} gX = {3} gY = {4} gZ = {5}",
     "bracketed stamp": "[2024-03-15 {clock}] {0}\t{1}\t{2}\t{3}\t{4}\t{5}",
@@ -51,6 +52,13 @@ def test_a_key_that_first_comes_late_is_kept(walk, write):
     data = read(write("log.jsonl", "\n".join(map(json.dumps, rows))).parent)
     assert walk.is_in(data)
     assert data.to_frame()["label"].to_list() == [None] * 450 + ["sit"] * 150
+
+
+def test_settings_above_the_pairs_are_a_preamble(walk, write):
+    text = printed(walk, "ax:{0},ay:{1},az:{2},gx:{3},gy:{4},gz:{5},label:sit down")
+    data = read(write("a.log", "id:5 rate:50\n" + text))
+    assert walk.is_in(data)
+    assert (data[0].subject, *data[0].labelled_seconds()) == ("wearer", "sit down")
 
 
 def test_pairs_in_one_cell_leave_a_table_as_it_is(walk, write):

@@ -16,7 +16,10 @@ from driftkeep.recordings.names import unit_named
 from driftkeep.recordings.opening_lines import opening_lines
 from driftkeep.recordings.options import Options
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "nil", "?", "-", "--", "\\n")
+MISSING = (
+    *("", "na", "n/a", "nan", "-nan", "null", "none", "nil", "missing", "?", ".", "-", "--", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#num!", "#ref!"),
+)
 """How a missing number is written, in lower case."""
 GROUPED = {
     ".": r"^[+-]?[1-9]\d{0,2}(?:[, '’\u00a0\u202f]\d{3})+(?:\.\d*)?$",
@@ -30,6 +33,7 @@ _NUMBER = re.compile(r"[+\-−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+\-−]?\d
 _GROUPED = {mark: re.compile(pattern) for mark, pattern in GROUPED.items()}
 _ANY_GROUPED = re.compile("|".join(GROUPED.values()))
 _COMMENT = re.compile(r"^\s*(#+|%|//|;(?=[^;]*$))\s*((headers|columns|fields)[:,]\s*)?", re.I)
+_ARFF_NAME = re.compile(r"""(?im)^@attribute\s+('[^']*'|"[^"]*"|\S+)""")
 _GLANCED_AT, _TAIL = 16, 12
 _BLANK, _TEXT, _VALUE = range(3)
 
@@ -90,6 +94,10 @@ def sniff(lines: Sequence[str], name: str, options: Options) -> Dialect:
     # A typing slip in the first rows must not turn them into a preamble.
     while at is not None and first > at + 1 and _count(rows[first - 1], numeric, _VALUE):
         first -= 1
+    if at is None and first == 0 and len(rows[0]) < min(map(len, rows[1:]), default=0):
+        first = 1  # A capture of a serial port starts in the middle of a line.
+    if declared := _ARFF_NAME.findall("\n".join(texts[:first])):
+        header = [attribute.strip("'\"") for attribute in declared]
     body = rows[first:] + last_rows
     if header and not options.columns:
         header = _fitted(header, rows[first:], f"{name}, line {numbers[first] + 1}")
@@ -189,18 +197,23 @@ def _first_data_row(
         is_comment = _COMMENT.match(row[0]) and not commented and 0 in numeric
         return values > _count(row, numeric, _TEXT) and 3 * values >= usual and not is_comment
 
-    def is_numbering(row: Row) -> bool:
-        cells = [cell for cell in row if cell.isdigit()]
-        return len(cells) > 3 and cells == [str(n) for n in range(len(cells))]
-
     for index, row in enumerate(rows):
-        if not is_data(row) or (index == 0 and is_numbering(row)):
+        if not is_data(row) or (index == 0 and _is_numbering(row)):
             continue
         under_header = index and _is_header(rows[index - 1], numeric)
         whole = len(row) > numeric[len(numeric) * 3 // 4 - 1]
         if whole and (under_header or all(map(is_data, rows[index + 1 : index + 4]))):
             return _with_rows_of_gaps(rows, index, numeric)
     return None
+
+
+def _is_numbering(row: Row) -> bool:
+    """Whether numbers name the columns, as 0, 1, 2, 3 do, or years beside `label`."""
+    numbers = [int(cell) for cell in row if re.fullmatch(r"[0-9]{1,6}", cell)]
+    if len(numbers) > 3 and numbers == list(range(len(numbers))):
+        return True
+    named = any(cell.lower() in ("id", "label", "class", "target", "y") for cell in row)
+    return named and len(numbers) > max(1, len(row) - 4) and numbers == sorted(set(numbers))
 
 
 def _with_rows_of_gaps(rows: Sequence[Row], first: int, numeric: Sequence[int]) -> int:

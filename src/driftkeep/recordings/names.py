@@ -55,7 +55,7 @@ _GYRO = _set(
 _MAG = _set("mag magn magnet magnetic magnetometer")
 _FILLER = _set(
     "axis total raw cal calibrated motion device sensor data value values rate rotation velocity "
-    "vel field force with including without uncalibrated uncal out"
+    "vel field force with including without uncalibrated uncal out attr"
 )
 _AXES = _set("x y z")
 _SHORT = {"a": "acc", "ac": "acc", "g": "gyro", "gy": "gyro", "w": "gyro", "m": "mag", "b": "mag"}

@@ -15,10 +15,15 @@ Record = Mapping[str, Any]
 
 _RECEIVED = "received"
 _STAMP = re.compile(r"(?:(\d[\d:.]{7,15}) -?> |\[(\d[-\d:./ T]{7,30})\] ?)")
-_WRAPPED = re.compile(r'\(([^()]*)\)|\[([^\[\]]*)\]|"([^"]*[,;\t][^"]*)"[,;]*')
+_WRAPPED = re.compile(r'\(([^()]*)\)|\[([^\[\]]*)\]|"([^",;\t]*[,;\t][^"]*)"[,;]*')
 _PAIR = re.compile(
     r"(?:\b([A-Za-z]{3,20}):? +)?\b([A-Za-z]\w{0,40}) ?[:=]\s{0,9}"
-    r"([-+]?(?:[\d.][\d.,:eE+-]{0,40})?\d|[A-Za-z]\w{0,40}\b(?! ?[:=]))"
+    r"([-+]?(?:[\d.][\d.,:eE+-]{0,40})?\d"
+    r"|[A-Za-z][\w ]{0,40}(?=[,;|\t]|$)|[A-Za-z]\w{0,40}\b(?! ?[:=]))"
+)
+_NUMBER = r"(-?\d{1,9}(?:\.\d{1,20})?)"
+_VECTOR = re.compile(
+    rf"\b([A-Za-z]{{3,20}}) ?[:=]\s{{0,9}}\(?{_NUMBER}[,\s]{{1,9}}{_NUMBER}[,\s]{{1,9}}{_NUMBER}\b"
 )
 
 
@@ -37,8 +42,10 @@ def as_table(first: Sequence[str], lines: Iterable[str], name: str) -> tuple[byt
     keys: dict[str, None] = {}
     row: dict[str, Any] = {}
     preamble, left_out = [], 0
+    usual = {key for line in _later(first) for key in record_in(line)}
     for line in lines:
-        if not (record := record_in(line)):
+        record = record_in(line)
+        if not record or (not keys and usual.isdisjoint(record)):
             preamble += [] if keys else [_cell(line)]
             left_out += bool(keys)
             continue
@@ -89,7 +96,10 @@ def record_in(line: str) -> Record:
             if len(flat := dict(_flattened(json.loads(line)))) <= MAX_COLUMNS:
                 return flat
         return {}
-    if ("=" not in line and ":" not in line) or len(pairs := _PAIR.findall(line)) < 2:
+    if "=" not in line and ":" not in line:
+        return {}
+    line = _VECTOR.sub(_as_pairs, line)
+    if len(pairs := _PAIR.findall(line)) < 2:
         return {}
     # A table may have such pairs in a cell, but then it has numbers outside them.
     stamp = _STAMP.match(line)
@@ -102,6 +112,10 @@ def record_in(line: str) -> Record:
         sensor = word if parse_name(word).kind else sensor
         record[f"{sensor} {key}{unit}".strip() if key in tuple("xyzXYZ") else key] = value
     return record
+
+
+def _as_pairs(vector: re.Match[str]) -> str:
+    return vector.expand(r"\1 x=\2 y=\3 z=\4") if parse_name(vector[1]).kind else vector[0]
 
 
 def is_json(line: str) -> bool:

@@ -19,9 +19,10 @@ _AXES = ("x", "y", "z")
 _RAW_G = 1500
 """Gravity reads more than this only in the counts of a 16-bit chip."""
 _CANONICAL = re.compile(r"(\w+_)?(acc|gyro|mag)_[xyz]")
+_G_AXIS = re.compile(r"g_?[xyz]|[xyz]g")
 _RESERVED = ("subject", "recording", "time", "label")
-_BARE = frozenset({"x", "y", "z", "axis", "value", "values", "data", "raw", "sensor"})
-_BARE_OR_WORN = _BARE | names.WORN_AT
+_BARE = frozenset({"x", "y", "z", "axis", "value", "values", "data", "raw", "sensor", "attr"})
+_BARE_OR_WORN = _BARE | names.WORN_AT | {"#"}
 _NOT_AXES = names.SURROUNDINGS | names.LOCATION | {"bias", "accuracy"}
 _NOT_MOTION = "not body motion"
 _NOT_CHANNELS = {
@@ -156,11 +157,13 @@ def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bo
     groups: dict[tuple[str, ...], dict[str, str]] = {}
     for column in columns:
         name = sheet.name_of(column)
-        is_axis = name.kind or _kind_by_unit(name) or _BARE_OR_WORN.issuperset(name.words)
+        is_axis = name.kind or _kind_by_unit(name) or _BARE_OR_WORN.issuperset(_family(name))
         if name.axis and is_axis and not name.has(_NOT_AXES):
             others = tuple(word for word in name.words if word != name.axis)
+            others += ("g",) if _G_AXIS.fullmatch(name.clean) else ()
             groups.setdefault(others, {}).setdefault(name.axis, column)
     sensors = [_triaxial(sheet, options, by_axis) for by_axis in groups.values()]
+    sensors = [_if_g_is_gravity(sheet, options, sensor, sensors) for sensor in sensors]
     sensors = sensors or _numbered(sheet, options, columns)
     sensors = [s for s in sensors if s.kind or not _only_placed(sheet, s) or _weighs_1_g(sheet, s)]
     if picked:
@@ -170,6 +173,21 @@ def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bo
     # Loggers leave the columns of a sensor that is switched off empty.
     running = [s for s in sensors if any(sheet.head[column].count() for column in s.columns)]
     return running if running and len(sheet.head) < HEAD_ROWS else sensors
+
+
+def _if_g_is_gravity(
+    sheet: Sheet, options: Options, sensor: Sensor, sensors: Sequence[Sensor]
+) -> Sensor:
+    """The g of gx is for the gyroscope, unless there is another or no accelerometer."""
+    kinds = [other.kind for other in sensors if other is not sensor]
+    has_acc = any(kind in ("acc", "linear", None) for kind in kinds)
+    if (has_acc and "gyro" not in kinds) or sensor.unit or kind_of_file(sheet, options) == "gyro":
+        return sensor
+    if not _G_AXIS.fullmatch(sheet.name_of(sensor.columns[0]).clean):
+        return sensor
+    level = np.linalg.norm(np.nan_to_num(_axes(sheet, sensor)[:, :100]).mean(axis=1))
+    holds_gravity = _weighs_1_g(sheet, sensor) and level > 0.7 * _size(sheet, sensor)
+    return replace(sensor, kind="gravity" if has_acc else "acc") if holds_gravity else sensor
 
 
 def _numbered(sheet: Sheet, options: Options, columns: Sequence[str]) -> list[Sensor]:
@@ -187,8 +205,8 @@ def _numbered(sheet: Sheet, options: Options, columns: Sequence[str]) -> list[Se
 
 
 def _only_placed(sheet: Sheet, sensor: Sensor) -> bool:
-    """Whether its columns, like thigh_x, might as well hold a position."""
-    return sheet.name_of(sensor.columns[0]).has(names.WORN_AT)
+    """Whether its columns, like thigh_x or x1, might as well hold a position."""
+    return not _BARE.issuperset(sheet.name_of(sensor.columns[0]).words)
 
 
 def _weighs_1_g(sheet: Sheet, sensor: Sensor) -> bool:
@@ -200,9 +218,12 @@ def _size(sheet: Sheet, sensor: Sensor) -> float:
     return float(np.median(np.nan_to_num(_norm(sheet, sensor))))
 
 
+def _axes(sheet: Sheet, sensor: Sensor) -> np.ndarray:
+    return np.array([sheet.head[c].cast(pl.Float64, strict=False) for c in sensor.columns])
+
+
 def _norm(sheet: Sheet, sensor: Sensor) -> np.ndarray:
-    axes = [sheet.head[c].cast(pl.Float64, strict=False).to_numpy() for c in sensor.columns]
-    return np.linalg.norm(axes, axis=0)
+    return np.linalg.norm(_axes(sheet, sensor), axis=0)
 
 
 def _triaxial(sheet: Sheet, options: Options, by_axis: dict[str, str]) -> Sensor:

@@ -14,6 +14,7 @@ from driftkeep.recordings import moments
 from driftkeep.recordings.clock import Pace
 from driftkeep.recordings.names import BOOKKEEPING, LOCATION, UNITS
 from driftkeep.recordings.options import OR_A_TABLE, Options
+from driftkeep.recordings.preamble import stated_order, stated_rate, stated_start
 from driftkeep.recordings.sheets import Schema, Sheet
 
 EPOCH_RANGE = (9.4e8, 2.6e9)
@@ -54,7 +55,7 @@ class Stamps:
             return None
         texts = stamps.texts(sheet.head).drop_nulls()
         some = [*texts.head(10), *texts.tail(10)]
-        order = options.date_order or _declared_order(sheet) or moments.date_order(some)
+        order = options.date_order or stated_order(sheet) or moments.date_order(some)
         found = [moment for text in some if (moment := moments.parse_moment(text, order or "mdy"))]
         if 2 * len(found) <= len(some):
             return None
@@ -132,6 +133,7 @@ def find_clocks(sheet: Sheet, options: Options, free: Sequence[str]) -> list[Sta
         _refuse_unreadable(sheet, columns)
     if len(clocks) == 1:
         return clocks
+    _refuse_side_by_side(sheet, clocks)
     return sorted(clocks, key=lambda stamps: -round(_steadiness(stamps.read(sheet.head)), 1))
 
 
@@ -159,6 +161,19 @@ def _refuse_unreadable(sheet: Sheet, columns: Sequence[str]) -> None:
             )
 
 
+def _refuse_side_by_side(sheet: Sheet, clocks: Sequence[Stamps]) -> None:
+    """Clocks of one name that run apart belong to tables that were pasted beside each other."""
+    spans: dict[str, float] = {}
+    for column in (stamps.columns[0] for stamps in clocks if stamps.numeric):
+        name = re.sub(r"\.\d$|'+$", "", column)
+        span = float(np.ptp(sheet.head[column].drop_nulls().to_numpy()))
+        if abs(span - spans.setdefault(name, span)) > 0.02 * span:
+            raise InputError(
+                f"{sheet.name} has several clocks called {name!r} that run apart; save each "
+                "sensor with its clock in a file of its own, or give --time-column and --channels"
+            )
+
+
 def _steadiness(stamps: Array) -> float:
     """The share of steps near the usual one; below zero if it goes round or stands still."""
     steps = np.abs(np.diff(stamps))
@@ -167,12 +182,6 @@ def _steadiness(stamps: Array) -> float:
         return -2.0
     goes_round = np.nanmax(stamps) - np.nanmin(stamps) < 0.3 * moves.sum()
     return float(np.mean(np.abs(steps / np.median(moves) - 1) < 0.5)) - 1.1 * goes_round
-
-
-def _declared_order(sheet: Sheet) -> str | None:
-    text = " ".join([sheet.preamble, *sheet.head.columns, *sheet.units.values()]).lower()
-    found = re.search(r"\b(m+[-/]d+|d+[-/]m+)[-/]y+\b", text)
-    return found and ("mdy" if found[1].startswith("m") else "dmy")
 
 
 def timebase(
@@ -194,13 +203,13 @@ def timebase(
         raise InputError(
             f"the time in column {column} of {sheet.name} is too coarse to show a rate; give --rate"
         )
-    if not unit and (per_second := _ticks_per_second(pace, _rate_stated(sheet))):
+    if not unit and (per_second := _ticks_per_second(pace, stated_rate(sheet))):
         elapsed = Timebase(per_second, None, None, f"{column}, {per_second:,.0f} ticks a second")
         return _dated_by_another(elapsed, sheet, clocks)
     if not (unit := unit or _unit_of(level, pace)):
         raise InputError(
             f"column {column} of {sheet.name} steps by {1 / pace.rate:g}, which could be seconds, "
-            "a smaller unit or a count of samples; give --time-unit or --rate"
+            "another unit or a count of samples; give --time-unit or --rate"
         )
     per_second = UNITS["time"][unit]
     if not 1e-6 < pace.rate * per_second < 1e7:
@@ -211,7 +220,7 @@ def timebase(
     if stamps.dated:
         zone = stamps.zone
         return Timebase(per_second, 0.0, zone, f"{column}, date-times", stamps.order is not None)
-    if unit == "days":
+    if unit == "days" and SPREADSHEET_RANGE[0] < level < SPREADSHEET_RANGE[1]:
         return Timebase(per_second, -SPREADSHEET_1970, None, f"{column}, spreadsheet dates")
     if EPOCH_RANGE[0] < level / per_second < EPOCH_RANGE[1]:
         return Timebase(per_second, 0.0, UTC, f"{column}, {unit} since 1970")
@@ -235,7 +244,7 @@ def _unit_of(level: float, pace: Pace) -> str | None:
     if SPREADSHEET_RANGE[0] < level < SPREADSHEET_RANGE[1] and rates["s"] > 8e4:
         return "days"
     if rates["s"] > 1.4:
-        return "s"
+        return "s" if rates["s"] < 8e4 else None
     return next((unit for unit, rate in rates.items() if 1.4 < rate < 700), None)
 
 
@@ -257,29 +266,15 @@ def counted_timebase(sheet: Sheet, options: Options) -> Timebase:
     if stated := stated_in_rows(sheet):
         rate = options.rate or stated[1]
         return Timebase(rate, stated[0], UTC, f"none; {rate:g} Hz")
-    rate = options.rate or _rate_stated(sheet)
+    rate = options.rate or stated_rate(sheet)
     if not rate:
         raise InputError(
             f"{sheet.name} has no time column and states no rate; give --rate in Hz, "
             f"or --time-column. {OR_A_TABLE}"
         )
-    parts = [
-        re.search(rf"(?im)^start {p}\W+([^,;\t\r\n]+)", sheet.preamble) for p in ("date", "time")
-    ]
-    text = " ".join(part[1] for part in parts if part)
-    order = options.date_order or _declared_order(sheet) or moments.date_order([text])
-    start = moments.parse_moment(text, order) if order else None
-    epoch = start.micros / moments.MICRO if start and start.dated else None
+    start = stated_start(sheet, options.date_order)
+    epoch = start and start.micros / moments.MICRO
     return Timebase(rate, epoch, start and start.zone, f"none; {rate:g} Hz")
-
-
-def _rate_stated(sheet: Sheet) -> float:
-    """The rate in the preamble, or 0."""
-    rates = set(re.findall(r"(?i)(?<![\d.])(\d{1,6}(?:\.\d+)?) ?Hz", sheet.preamble))
-    keyed = re.search(
-        r"(?i)(?:rate|frequency)(?: ?\(hz\))?\W{1,4}(\d{1,6}(?:\.\d+)?)", sheet.preamble
-    )
-    return float(keyed[1] if keyed else rates.pop() if len(rates) == 1 else 0)
 
 
 def stated_in_rows(sheet: Sheet) -> tuple[float, float] | None:

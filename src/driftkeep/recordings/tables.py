@@ -73,12 +73,18 @@ def _from_text(sheet: TextSheet) -> pl.DataFrame:
     frame = frame.with_columns(pl.when(stripped != "").then(stripped))
     kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     texts = pl.DataFrame([_bare(column) for column in frame if column.dtype == pl.String])
-    typed = sheet.typed(texts, share=0.95)
-    for column in typed:
-        _refuse_strays(sheet, column, texts[column.name])
-    columns = (_whole(typed.get_column(column.name, default=column)) for column in frame)
-    used = [c for c in columns if c.count() or not c.name.startswith("column_")]
-    return pl.DataFrame(used).filter(kept)
+    typed = {c.name: _numbers_or_words(sheet, c, texts[c.name]) for c in sheet.typed(texts, 0.6)}
+    columns = (_whole(typed.get(column.name, column)) for column in frame)
+    frame = pl.DataFrame([c for c in columns if c.count() or not c.name.startswith("column_")])
+    frame = frame.filter(kept) if frame.width else frame
+    return frame[:, 1:] if sheet.has_header and _numbers_its_rows(frame) else frame
+
+
+def _numbers_its_rows(frame: pl.DataFrame) -> bool:
+    """Whether the first column is the unnamed index that pandas and R write."""
+    if frame.columns[:1] not in (["column_1"], ["Unnamed: 0"]) or frame.width == 1:
+        return False
+    return frame.dtypes[0] == pl.Int64 and frame.to_series().is_unique().all()
 
 
 def _bare(texts: pl.Series) -> pl.Series:
@@ -97,15 +103,20 @@ def _bare(texts: pl.Series) -> pl.Series:
     return table["number"].alias(texts.name) if units.n_unique() == 1 else texts
 
 
-def _refuse_strays(sheet: Sheet, numbers: pl.Series, texts: pl.Series) -> None:
+def _numbers_or_words(sheet: Sheet, numbers: pl.Series, texts: pl.Series) -> pl.Series:
+    """A column of codes may hold numbers, but measurements may hold no word or mark like <0.1."""
     if numbers.null_count() == texts.null_count():
-        return
+        return numbers
     stray = (numbers.is_null() & ~texts.str.to_lowercase().is_in(MISSING)).arg_true()
-    if len(stray):
-        raise InputError(
-            f"{sheet.where(sheet.first_row + stray[0])}: {texts[stray[0]][:40]!r} in column "
-            f"{numbers.name!r} is not a number; correct it or leave it empty"
-        )
+    if not len(stray):
+        return numbers
+    measured = texts.gather(stray).n_unique() <= 3 and numbers.n_unique() > 20
+    if not measured and len(stray) > 0.05 * texts.count():
+        return texts
+    raise InputError(
+        f"{sheet.where(sheet.first_row + stray[0])}: {texts[stray[0]][:40]!r} in column "
+        f"{numbers.name!r} is not a number; correct it or leave it empty"
+    )
 
 
 def _whole(column: pl.Series) -> pl.Series:
