@@ -1,10 +1,11 @@
 """The one place where Numba's options are set."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,9 +31,14 @@ def strict(function: Function) -> Function:
     return _compile(function, fastmath=False)
 
 
+class _Cache(FunctionCache):
+    def save_overload(self, *compiled: Any) -> None:
+        with suppress(OSError):  # A full disk costs the next run a compilation, and nothing else.
+            super().save_overload(*compiled)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
-        return cast(Function, jit(cache=True)(function))
-    except RuntimeError:  # Neither the install folder nor the user's cache can be written.
-        return cast(Function, jit()(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # Neither the install folder nor the user's cache can be written.
+        compiled._cache = _Cache(function)  # What `cache=True` does, with Numba's own class.
+    return cast(Function, compiled)
