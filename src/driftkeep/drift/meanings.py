@@ -2,20 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from operator import attrgetter
+from typing import NamedTuple
 
 from driftkeep.contract import Array
 from driftkeep.drift.contexts import Contexts, Switch
-from driftkeep.drift.lookalikes import LOOK_ALIKE
+from driftkeep.drift.lookalikes import LOOK_ALIKE, are_two_activities, contrast
 from driftkeep.drift.motions import Grounds, Moments, Motion
 
 # Distances between motions, in the unit of `Moments.distance`.
-_SURELY_SAME, _SAME, _KIN = 0.15, 0.38, 0.7
+_SURELY_SAME, _SAME_LOOKS, _KIN, _FAR = 0.15, 0.38, 0.7, 1.4
+# Contrasts, as `contrast` gives them.
+_FAINT, _SAME, _SAME_ON_STRONG_GROUNDS = 0.2, 0.4, 0.48
 # Evidence, in windows that overlap by half.
 _LEAST_TO_SETTLE, _RECALL, _CHANGE = 3, 4, 8
-_OWN_FURTHER = 6  # how many times as far as the rival the label's own motions must be
+# How many times as far as the rival the label's own motions must be, and a third activity.
+_OWN_FURTHER, _RUNNER_UP_FURTHER = 6, 1.3
 _CONFIRMATION, _FLAPS = 3, 3
 _DOUBT_FADE, _MOST_DOUBT = 0.99, 24
 _COMPARED_OF_A_LABEL = 8
@@ -65,6 +69,16 @@ def _latest(latest_first: Iterable[Motion]) -> list[Motion]:
     return [motion for group in kept.values() for motion in group[:_COMPARED_OF_A_LABEL]]
 
 
+class _Neighbour(NamedTuple):
+    contrast: float
+    distance: float
+    motion: Motion
+
+    @property
+    def surely_same(self) -> bool:
+        return self.distance < _SURELY_SAME and self.contrast < _FAINT
+
+
 class Judge:
     """Weighs labelled windows as they come. `enough` is the evidence for a close call."""
 
@@ -87,16 +101,17 @@ class Judge:
         """`motion` has just taken windows of this `weight`."""
         if motion.settled:
             if self._meanings.of(motion) != motion.label:
-                return self._contradict(motion, motion, 0.0, weight)
+                return self._contradict(motion, _Neighbour(0.0, 0.0, motion), weight)
             self._confirm(motion, weight)
             return None
-        rival, distance, twin = self._neighbours(motion)
-        if rival:
+        own, nearest, runner_up = self._neighbours(motion)
+        if self._renames(motion, own, nearest, runner_up):
             credited = self._credited.setdefault(motion, {})
-            weight = motion.moments.weight - credited.get(rival.concept, 0.0)
-            credited[rival.concept] = motion.moments.weight
-            return self._contradict(motion, rival, distance, weight)
-        plain = twin is not None and motion.distance(twin) < distance
+            weight = motion.moments.weight - credited.get(nearest.motion.concept, 0.0)
+            credited[nearest.motion.concept] = motion.moments.weight
+            return self._contradict(motion, nearest, weight)
+        twin = own.motion if own.distance < _KIN else None
+        plain = twin is not None and own.distance < nearest.distance
         if twin:
             self._join(motion, twin.concept, twin.family)
         if plain:
@@ -105,45 +120,61 @@ class Judge:
             self._settle(motion)
         return None
 
-    def conclude(self, motions: Iterable[Motion]) -> None:
-        """No more windows will come for these motions: accept those that contradict nothing."""
+    def conclude(self, motions: Sequence[Motion]) -> None:
+        """A recording's motions are complete: accept those that contradict nothing, and take back
+        each renaming that they show to be a second activity."""
         for motion in motions:
             waiting = not motion.settled and motion.moments.weight >= _LEAST_TO_SETTLE
-            if waiting and not self._neighbours(motion)[0]:
+            if waiting and not self._renames(motion, *self._neighbours(motion)):
                 self._settle(motion)
             self._credited.pop(motion, None)
+        for family in sorted({motion.family for motion in motions} - {""}):
+            if self._is_two_activities(family) or self._outgrown(family, motions):
+                self._dissolve(family)
 
-    def _neighbours(self, motion: Motion) -> tuple[Motion | None, float, Motion | None]:
-        """A motion of another meaning that this can't be told from, the distance to the nearest
-        motion of another meaning, and kin of its own meaning."""
+    def _neighbours(self, motion: Motion) -> tuple[_Neighbour, _Neighbour, _Neighbour]:
+        """The nearest motion that means its label, and the nearest of two other meanings."""
         nearest: dict[str, tuple[float, Motion]] = {}
         for other in self.compared:
             distance = motion.distance(other) + (0 if other.lasting else _KIN / 2)
             meaning = self._meanings.of(other)
             if meaning not in nearest or distance < nearest[meaning][0]:
                 nearest[meaning] = distance, other
-        own, twin = nearest.pop(motion.label, (math.inf, None))
-        ranked = sorted(nearest.values(), key=lambda pair: pair[0]) + [(math.inf, motion)] * 2
-        (distance, rival), (runner_up, _) = ranked[:2]
-        if self._recalls(rival, motion.label):
-            same = distance < min(_KIN, own / 2)
-        else:
-            apart = twin.distance(rival) if twin else math.inf
-            motion.grounds = self._grounds(motion.label, distance, apart)
-            same = (
-                distance < _SAME
-                and own > max(_OWN_FURTHER * distance, _KIN)
-                and apart > LOOK_ALIKE
-                and (motion.grounds == "strong" or runner_up > 1.3 * distance + 0.05)
-                and not self._only_resembles(motion, rival.concept)
-            )
-        return (rival, distance, None) if same else (None, distance, twin if own < _KIN else None)
+        near = {
+            meaning: _Neighbour(contrast(motion, other, distance), distance, other)
+            for meaning, (distance, other) in nearest.items()
+            if distance < _FAR or meaning == motion.label
+        }
+        nobody = _Neighbour(math.inf, math.inf, motion)
+        own = near.pop(motion.label, nobody)
+        first, second, *_ = *sorted(near.values(), key=attrgetter("contrast")), nobody, nobody
+        return own, first, second
 
-    def _grounds(self, label: str, distance: float, apart: float) -> Grounds:
+    def _renames(
+        self, motion: Motion, own: _Neighbour, nearest: _Neighbour, runner_up: _Neighbour
+    ) -> bool:
+        """Whether `motion` can't be told from the nearest motion of another meaning."""
+        if self._recalls(rival := nearest.motion, motion.label):
+            return nearest.contrast < min(_KIN, own.contrast / 2)
+        apart = math.inf if own.motion is motion else own.motion.distance(rival)
+        motion.grounds = self._grounds(motion.label, nearest, apart)
+        if motion.grounds == "strong":
+            alike = nearest.contrast < _SAME_ON_STRONG_GROUNDS
+        else:
+            alike = nearest.contrast < min(_SAME, runner_up.contrast / _RUNNER_UP_FURTHER)
+        return (
+            alike
+            and own.contrast > _OWN_FURTHER * nearest.contrast
+            and own.distance > _KIN
+            and apart > LOOK_ALIKE
+            and not self._only_resembles(motion, rival.concept)
+        )
+
+    def _grounds(self, label: str, nearest: _Neighbour, apart: float) -> Grounds:
         """`apart` is how far the label's own motion lies from the one that it would rename."""
         if label in self._old_labels:
             return "strong" if apart > 2 * LOOK_ALIKE else "fair"
-        return "fair" if distance < _SURELY_SAME else "weak"
+        return "fair" if nearest.surely_same else "weak"
 
     def _recalls(self, rival: Motion, label: str) -> bool:
         contexts = self._meanings.contexts
@@ -159,42 +190,50 @@ class Judge:
                 if claim.score + claim.doubt < 0.1:
                     del claims[switch]
 
-    def _contradict(
-        self, motion: Motion, rival: Motion, distance: float, weight: float
-    ) -> Verdict | None:
+    def _contradict(self, motion: Motion, nearest: _Neighbour, weight: float) -> Verdict | None:
+        rival = nearest.motion
         claims, key = self._meanings.claims, Switch(rival.family, rival.concept, motion.label)
         claim = claims.setdefault(key, Claim())
         claim.score += weight
         recalled = self._recalls(rival, motion.label)
-        needed = _RECALL if recalled else _CHANGE if distance < _SURELY_SAME else self._enough
+        needed = _RECALL if recalled else _CHANGE if nearest.surely_same else self._enough
         if claim.score < needed + min(2 * claim.doubt, _MOST_DOUBT):
             return None
         was = self._meanings.of(rival)
-        self._switches[rival.family] += 1
-        if recalled and self._switches[rival.family] >= _FLAPS and self._dissolved(rival.family):
+        switch = key._replace(family=rival.family or f"{motion.source[1]}:{motion.source[2]}")
+        self._switches[switch.family] += 1
+        if self._is_two_activities(switch.family):
+            self._dissolve(switch.family)
             del claims[key]
             return None
-        switch = key._replace(family=rival.family or f"{motion.source[1]}:{motion.source[2]}")
         self._gather(switch, motion, rival)
         self._meanings.contexts.apply(switch)
         del claims[key]
         claims[switch._replace(label=was)] = Claim(doubt=claim.doubt)
-        return Verdict(switch, was, recalled, distance, claim.score)
+        return Verdict(switch, was, recalled, nearest.distance, claim.score)
 
-    def _dissolved(self, family: str) -> bool:
-        """Labels that keep taking turns on motions that can be told apart are two activities."""
-        members = [motion for motion in self._meanings.motions if motion.family == family]
-        gaps = [
-            one.distance(other)
-            for one, other in combinations(members, 2)
-            if one.label != other.label and one.lasting and other.lasting
-        ]
-        if min(gaps, default=0.0) < _SURELY_SAME:
+    def _members(self, family: str) -> list[Motion]:
+        return [motion for motion in self._meanings.motions if motion.family == family]
+
+    def _is_two_activities(self, family: str) -> bool:
+        return are_two_activities(self._members(family), self._switches[family] >= _FLAPS)
+
+    def _outgrown(self, family: str, recorded: Sequence[Motion]) -> bool:
+        """Whether a label that only just passed for a new name went on to be mostly its own."""
+        first = next((m for m in self._members(family) if m.settled and m.label != m.concept), None)
+        if first is None or first.grounds != "weak" or first not in recorded:
             return False
-        for motion in members:
+        labelled = [m for m in self._meanings.motions if m.label == first.label]
+        if any(motion.lasting for motion in labelled[: labelled.index(first)]):
+            return False
+        its_own = sum(m.windows for m in labelled if m.lasting and m.concept == m.label)
+        return its_own > sum(m.windows for m in labelled if m.concept != m.label)
+
+    def _dissolve(self, family: str) -> None:
+        """They are two activities after all, so each is taught under its own label."""
+        for motion in self._members(family):
             self._join(motion, motion.label, "")
         self.compared = self._meanings.compared()
-        return True
 
     def _gather(self, switch: Switch, motion: Motion, rival: Motion) -> None:
         """Make one family of the old motions like `motion`, and the strays that had its label."""
@@ -217,7 +256,7 @@ class Judge:
         if distance < _KIN or not old.lasting:
             return True
         looks = (either.moments.only(self._drift_proof) for either in (old, motion))
-        return distance < 2 * _KIN and Moments.distance(*looks) < _SAME
+        return distance < _FAR and Moments.distance(*looks) < _SAME_LOOKS
 
     def _join(self, motion: Motion, concept: str, family: str) -> None:
         motion.family = family
