@@ -24,8 +24,8 @@ def contrast(one: Motion, other: Motion, distance: float) -> float:
     varied one is near everything. So this is the better sign of another activity.
     """
     a, b = one.moments, other.moments
-    spread = a.weight * a.variance.sum() + b.weight * b.variance.sum()
-    variance = (float(spread) / len(a.variance) + 2 * _USUAL_VARIANCE) / (a.weight + b.weight)
+    spread = a.weight * float(a.variance.sum()) + b.weight * float(b.variance.sum())
+    variance = (spread / len(a.variance) + 2 * _USUAL_VARIANCE) / (a.weight + b.weight)
     scale = min(max(math.sqrt(variance / _USUAL_VARIANCE), _LEAST_SCALE), _MOST_SCALE)
     return (max(distance, 0.0) + _LEAST_DISTANCE) * scale
 

@@ -13,7 +13,7 @@ from driftkeep.drift.lookalikes import LOOK_ALIKE, are_two_activities, contrast
 from driftkeep.drift.motions import Grounds, Moments, Motion
 
 # Distances between motions, in the unit of `Moments.distance`.
-_SURELY_SAME, _SAME_LOOKS, _KIN, _FAR = 0.15, 0.38, 0.7, 1.4
+_SURELY_SAME, _SAME_LOOKS, _KIN, _WITHIN_REACH = 0.15, 0.38, 0.7, 0.85
 # Contrasts, as `contrast` gives them.
 _FAINT, _SAME, _SAME_ON_STRONG_GROUNDS = 0.2, 0.4, 0.48
 # Evidence, in windows that overlap by half.
@@ -55,6 +55,8 @@ class Meanings:
     motions: list[Motion] = field(default_factory=list)
 
     def of(self, motion: Motion, context: int | None = None) -> str:
+        if not motion.family:
+            return motion.concept
         return self.contexts.meaning(motion.family, motion.concept, context)
 
     def compared(self) -> list[Motion]:
@@ -136,19 +138,22 @@ class Judge:
         """The nearest motion that means its label, and the nearest of two other meanings."""
         nearest: dict[str, tuple[float, Motion]] = {}
         for other in self.compared:
-            distance = motion.distance(other) + (0 if other.lasting else _KIN / 2)
+            distance = motion.moments.distance(other.moments)
             meaning = self._meanings.of(other)
-            if meaning not in nearest or distance < nearest[meaning][0]:
-                nearest[meaning] = distance, other
-        near = {
-            meaning: _Neighbour(contrast(motion, other, distance), distance, other)
-            for meaning, (distance, other) in nearest.items()
-            if distance < _FAR or meaning == motion.label
-        }
+            if distance < _WITHIN_REACH or meaning == motion.label:
+                distance += 0 if other.lasting else _KIN / 2
+                if meaning not in nearest or distance < nearest[meaning][0]:
+                    nearest[meaning] = distance, other
+        to_own, own = nearest.pop(motion.label, (math.inf, motion))
         nobody = _Neighbour(math.inf, math.inf, motion)
-        own = near.pop(motion.label, nobody)
-        first, second, *_ = *sorted(near.values(), key=attrgetter("contrast")), nobody, nobody
-        return own, first, second
+        if not nearest:  # The usual case, in which no contrast is needed.
+            return _Neighbour(math.inf, to_own, own), nobody, nobody
+        mine, *others = (
+            _Neighbour(contrast(motion, other, distance), distance, other)
+            for distance, other in ((to_own, own), *nearest.values())
+        )
+        first, second, *_ = *sorted(others, key=attrgetter("contrast")), nobody
+        return mine, first, second
 
     def _renames(
         self, motion: Motion, own: _Neighbour, nearest: _Neighbour, runner_up: _Neighbour
@@ -256,7 +261,7 @@ class Judge:
         if distance < _KIN or not old.lasting:
             return True
         looks = (either.moments.only(self._drift_proof) for either in (old, motion))
-        return distance < _FAR and Moments.distance(*looks) < _SAME_LOOKS
+        return distance < 2 * _KIN and Moments.distance(*looks) < _SAME_LOOKS
 
     def _join(self, motion: Motion, concept: str, family: str) -> None:
         motion.family = family
