@@ -250,6 +250,11 @@ def test_a_tables_names_may_be_numbers_or_attributes(write, header, names):
     assert (table.frame.columns, table.target.to_list()) == (names, ["u"] * 30)
 
 
+def test_comments_and_rows_of_dashes_are_no_rows_of_a_table(write):
+    for lines in ("```\nname,a\nann,1.5\n# checked\nbob,2.5\n```", "name,a\n,-\nann,1.5\nbob,2.5"):
+        assert read_table(write("t.csv", lines)).frame.rows() == [("ann", 1.5), ("bob", 2.5)]
+
+
 def test_an_unnamed_index_is_no_feature(write):
     table = read_table(write("t.csv", ",a,label", np.arange(30), 2.5, "u"))
     assert table.frame.columns == ["a"]

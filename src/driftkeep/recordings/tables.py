@@ -71,13 +71,20 @@ def _from_text(sheet: TextSheet) -> pl.DataFrame:
         raise InputError(f"{sheet.notes[0].rpartition(';')[0]}; correct it or leave it empty")
     stripped = pl.col(pl.String).str.strip_chars()
     frame = frame.with_columns(pl.when(stripped != "").then(stripped))
-    kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     texts = pl.DataFrame([_bare(column) for column in frame if column.dtype == pl.String])
     typed = {c.name: _numbers_or_words(sheet, c, texts[c.name]) for c in sheet.typed(texts, 0.6)}
     columns = (_whole(typed.get(column.name, column)) for column in frame)
     frame = pl.DataFrame([c for c in columns if c.count() or not c.name.startswith("column_")])
-    frame = frame.filter(kept) if frame.width else frame
+    frame = frame.filter(_holds_something(frame)) if frame.width else frame
     return frame[:, 1:] if sheet.has_header and _numbers_its_rows(frame) else frame
+
+
+def _holds_something(frame: pl.DataFrame) -> pl.Expr:
+    """Not empty rows, nor comments, which fill only the first cell."""
+    first, *others = map(pl.nth, range(frame.width))
+    is_text = frame.dtypes[0] == pl.String
+    is_aside = first.str.contains("^(#|//|```)").fill_null(True) if is_text else first.is_null()
+    return pl.any_horizontal(~is_aside, *(c.is_not_null() for c in others))
 
 
 def _numbers_its_rows(frame: pl.DataFrame) -> bool:
