@@ -455,6 +455,16 @@ def test_dated_files_named_for_places_on_the_body_are_one_recording(walk, write,
     assert walk.is_in(read(tmp_path / "dated/acc_wrist.csv"), ("acc_x", "acc_y", "acc_z"))
 
 
+def test_dated_folders_named_for_places_on_the_body_are_one_recording(walk, write, tmp_path):
+    for place, sign in (("wrist", 1), ("ankle", -1)):
+        write(f"{place}/acc.csv", "time,x,y,z", walk.stamps(), sign * walk.acc)
+        write(f"{place}/gyro.csv", "time,x,y,z", walk.stamps(), sign * walk.gyro)
+    frame = read(tmp_path).to_frame()
+    np.testing.assert_allclose(frame["wrist_gyro_y"], walk.gyro[:, 1], atol=1e-5)
+    np.testing.assert_allclose(frame["ankle_acc_y"], -walk.acc[:, 1], atol=1e-5)
+    assert len(sources(tmp_path)) == 1
+
+
 def test_axes_named_only_for_a_place_are_acceleration_if_they_hold_gravity(walk, write):
     header = "time,back_x,back_y,back_z,thigh_x,thigh_y,thigh_z"
     frame = read(write("worn.csv", header, walk.time, walk.acc, G * walk.acc)).to_frame()

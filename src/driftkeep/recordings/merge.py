@@ -24,8 +24,8 @@ _VERSIONS = frozenset({"total", "uncalibrated", "uncal", "raw", "with", "includi
 def session_of(file: File) -> tuple[tuple[str, ...], ...]:
     """A file's folder and name without the words for sensors: what one export's files share."""
     folder = file.place.parent
-    folder = folder.parent if parse_name(folder.name).kind_alone else folder
-    words = parse_name(re.sub(r"(?i)[\d.]+ ?hz|[()\[\]{}]", " ", file.stem)).place
+    folder = folder.parent if file.worn_at or parse_name(folder.name).kind_alone else folder
+    words = parse_name(re.sub(r"(?i)[\d.]+ ?hz|[()\[\]{}]", " ", file.stem)).place + file.worn_at
     return folder.parts, tuple(word for word in words if word not in FAST_BODY | SLOW_BODY)
 
 

@@ -15,7 +15,7 @@ def name_of(tracks: Sequence[Track]) -> str:
     file = tracks[0].file
     if file is None:
         return tracks[0].sensors[0].source
-    generic = not session_of(file)[1] and not (file.chosen and len(tracks) == 1)
+    generic = session_of(file)[1] == file.worn_at and not (file.chosen and len(tracks) == 1)
     return (generic and File(Path(file.place.parent)).stem) or file.stem
 
 

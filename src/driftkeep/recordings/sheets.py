@@ -172,7 +172,9 @@ def polars_errors(name: str) -> Iterator[None]:
     """Turn Polars' failure to read a table into a message."""
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except pl.exceptions.PanicException:
+        raise InputError(f"can't read {name}: it is damaged") from None
+    except (pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(f"can't read {name}: {cause}") from None
 

@@ -159,7 +159,8 @@ class TextSheet(Sheet):
             if not marks or len(long) > 3 + 0.05 * len(texts):
                 raise InputError(f"{found}; put cells that hold the separator in quotes")
             self.notes.append(f"{found}; such lines are skipped")
-        blanked = texts.select(pl.when(~aside & ~too_long).then(pl.exclude(_BEYOND)))
+        kept = texts.select(~aside & ~too_long).to_series()
+        blanked = texts.select(pl.when(kept).then(pl.exclude(_BEYOND)))
         return self._converted(blanked, schema, line + 1)
 
     def _parse(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
@@ -196,7 +197,7 @@ class TextSheet(Sheet):
         header = dict(zip(self._columns, self.dialect.header or (), strict=False))
         repeats = [
             pl.col(column).str.strip_chars("\ufeff ") == header[column]
-            for column in texts.columns
+            for column in texts.columns[:8]
             if any(map(str.isalpha, header.get(column, "")))
         ]
         again = pl.all_horizontal(repeats) if repeats else pl.lit(False)
