@@ -10,6 +10,7 @@ from driftkeep.drift.calibration import Adjustment
 from driftkeep.drift.contexts import MOST_CONTEXTS, Contexts, Switch
 from driftkeep.drift.motions import Moments
 from driftkeep.drift.rig import Rig
+from driftkeep.recognition.answers import decide
 from driftkeep.recognition.smoothing import smooth
 from driftkeep.recordings import Layout, windows
 from driftkeep.simulated import wearer
@@ -117,6 +118,16 @@ def test_smoothing_matches_a_sum_over_all_paths():
         marginals[range(5), path] += evidence[range(5), path].prod() * steps.prod()
     found = smooth(chances, np.array([0, 6, 12, 60, 66.0]), hop=6, weight=1)
     np.testing.assert_allclose(found, marginals / marginals.sum(axis=1, keepdims=True))
+
+
+def test_deciding_matches_its_plain_twin():
+    random = np.random.default_rng(0)
+    chances, strangeness = random.dirichlet(np.ones(3), 40), random.random(40)
+    answers, confidence = decide("abc", chances, strangeness)
+    best = np.array([*"abc"])[chances.argmax(axis=1)]
+    assert answers.tolist() == np.where(strangeness > 0.5, "unknown", best).tolist()
+    assert (confidence == np.where(strangeness > 0.5, strangeness, chances.max(axis=1))).all()
+    assert decide("abc", chances, None)[0].tolist() == best.tolist()
 
 
 def test_contexts_are_bounded_and_keep_the_first_meanings():

@@ -6,12 +6,12 @@ from states import same
 
 from driftkeep import InputError
 from driftkeep.contract import Problem, Source
-from driftkeep.learners.discriminant import Discriminant, spread_factor
+from driftkeep.learners.discriminant import Discriminant, _project, spread_factor
 from driftkeep.learners.expansion import UNIT, Expansion
 from driftkeep.learners.gram import Gram
 from driftkeep.learners.prototypes import Prototypes
 from driftkeep.learners.ridge import Ridge, RidgeRegression
-from driftkeep.learners.sums import Total
+from driftkeep.learners.sums import Total, column_sums
 
 CENTRES = {"a": [1, 0, 0, 0], "b": [0, 1, 0, 0], "c": [0, 0, 1, 0]}
 
@@ -45,6 +45,14 @@ def test_gram_is_exact_for_any_size_of_value_and_any_chunking(largest, chunks):
     np.testing.assert_array_equal(gram.packed(), (rows.T @ rows)[np.triu_indices(6)])
 
 
+@pytest.mark.parametrize("count", [0, 1, 4, 7])
+def test_products_and_sums_match_their_plain_twins_in_any_batch(count):
+    rows, basis = np.split(np.random.default_rng(0).random((count + 3, 70), np.float32), [count])
+    np.testing.assert_allclose(found := _project(rows, basis), rows @ basis.T, rtol=1e-5)
+    assert all((_project(row[None], basis) == found[n]).all() for n, row in enumerate(rows))
+    np.testing.assert_allclose(column_sums(rows), rows.sum(axis=0, dtype=float))
+
+
 def plain_clouds(totals):
     everyone, *own = [total.sum / total.count for total in totals]
     if not own:
@@ -71,7 +79,9 @@ def test_prototypes_match_their_plain_twin_as_totals_and_directions_are_added():
     assert project.dimensions == 3
 
     clouds = [plain_clouds(totals) for totals in classes]
-    squares = [np.square(project(rows[:, None] - points)).sum(axis=2) for points, _ in clouds]
+    squares = [
+        np.square(project(rows)[:, None] - project(points)).sum(axis=2) for points, _ in clouds
+    ]
     least = np.hstack(squares).min(axis=1, keepdims=True)
     spread = 1.8 * np.sqrt(3) * (4 + least) / (4 + np.minimum(least, 2))
     pairs = zip(squares, clouds, strict=True)

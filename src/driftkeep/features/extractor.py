@@ -18,7 +18,7 @@ _INERTIAL_FLOOR, _PLAIN_FLOOR = 2e-3, 1e-9
 _PLAIN_NEIGHBOURS = 7
 _LARGEST_SAMPLE = 1e15  # its square still fits float32
 _LARGEST_FEATURE = 30.0
-_BATCH_SAMPLES = 1 << 19  # a batch's signals stay in the processor's last cache
+_BATCH_SAMPLES = 3 << 19  # few calls, yet a batch's signals stay in the processor's last cache
 
 
 class Features:

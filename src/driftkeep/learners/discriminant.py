@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, lapack, qr
 
+from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.learners.expansion import UNIT
 
@@ -44,7 +45,7 @@ class Discriminant:
 
     def __call__(self, rows: Array, first: int = 0) -> Array:
         """The rows' coordinates, from dimension `first` on."""
-        return rows @ self._basis[first : self.dimensions].T
+        return _project(rows, self._basis[first : self.dimensions])
 
     def include(self, mean: Array) -> None:
         """Add the direction of a new or moved class mean, for the cost of two triangular solves."""
@@ -57,3 +58,20 @@ class Discriminant:
             self._directions[self.dimensions] = direction = direction / size
             self._basis[self.dimensions] = blas.strsv(self.factor, direction, lower=1, trans=1)
             self.dimensions += 1
+
+
+@kernel
+def _project(rows: Array, basis: Array) -> Array:
+    """`rows @ basis.T`, four rows at a time. BLAS is slow on so few, and rounds by their number."""
+    out, last = np.empty((len(rows), len(basis)), np.float32), len(rows) - 1
+    for a in range(0, len(rows), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for k in range(len(basis)):
+            of_a = of_b = of_c = of_d = np.float32(0)
+            for j in range(basis.shape[1]):
+                of_a += rows[a, j] * basis[k, j]
+                of_b += rows[b, j] * basis[k, j]
+                of_c += rows[c, j] * basis[k, j]
+                of_d += rows[d, j] * basis[k, j]
+            out[a, k], out[b, k], out[c, k], out[d, k] = of_a, of_b, of_c, of_d
+    return out

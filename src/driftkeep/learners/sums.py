@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftkeep.compiled import kernel
 from driftkeep.contract import Array, Source
 
 
@@ -20,9 +21,13 @@ class Total:
         return self.sum.astype(np.float32) / self.count
 
 
-def column_sums(whole: Array) -> Array:
-    """Exact for a batch of expanded rows, whose sums stay below 2²⁴."""
-    return np.add.reduce(whole).astype(np.float64)
+@kernel
+def column_sums(rows: Array) -> Array:
+    sums = np.zeros(rows.shape[1])
+    for row in range(len(rows)):
+        for j in range(len(sums)):
+            sums[j] += rows[row, j]
+    return sums
 
 
 def narrowed(whole: Array) -> Array:

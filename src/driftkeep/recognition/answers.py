@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftkeep.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.drift.motions import Motion
 from driftkeep.recognition.memory import Memory
@@ -69,7 +70,19 @@ def decide(labels: Sequence[str], chances: Array, novelty: Array | None) -> tupl
     """Each window's answer and confidence. Without `novelty`, the answer is the best guess."""
     if not labels:
         return np.full(len(chances), None if novelty is None else UNKNOWN, object), chances.sum(1)
-    best, confidence = chances.argmax(axis=1), np.minimum(chances.max(axis=1), 1.0)
-    if novelty is not None and np.count_nonzero(strange := novelty > 0.5):
-        best[strange], confidence[strange] = len(labels), novelty[strange]
+    best, confidence = _choose(chances, np.zeros(len(chances)) if novelty is None else novelty)
     return np.array([*labels, UNKNOWN], object)[best], confidence
+
+
+@kernel
+def _choose(chances: Array, novelty: Array) -> tuple[Array, Array]:
+    """Each row's likeliest column and its chance. A strange row gets the column after the last."""
+    best, confidence = np.zeros(len(chances), np.int64), np.empty(len(chances))
+    for row in range(len(chances)):
+        for column in range(chances.shape[1]):
+            if chances[row, column] > chances[row, best[row]]:
+                best[row] = column
+        confidence[row] = min(chances[row, best[row]], 1.0)
+        if novelty[row] > 0.5:
+            best[row], confidence[row] = chances.shape[1], novelty[row]
+    return best, confidence

@@ -173,6 +173,8 @@ class _Reader:
             best = settled == settled.max(axis=1, keepdims=True, initial=0)
             chances = best * (settled + chances) / 2
             strange = np.where(novelty > 0, novelty, 0.15)
-            novelty = smooth(np.column_stack([strange, 1 - strange]), start, hop, weight)[:, 0]
+            novelty = smooth(np.column_stack([strange, 1 - strange]), start, hop, weight)[
+                :, 0
+            ].copy()
         decided = decide(self._labels, chances[rows], novelty[rows] if question.unknown else None)
         return Answers(start[rows], end[rows], np.full(len(decided[0]), None), *decided)
