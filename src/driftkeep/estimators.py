@@ -15,7 +15,7 @@ from driftkeep import store
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
-from driftkeep.streams.columns import Columns, is_frame, names_of, values_of
+from driftkeep.streams.columns import Columns, is_frame, names_of, unmasked, values_of
 from driftkeep.streams.committee import CommitteeStream
 from driftkeep.streams.memory import Setup
 from driftkeep.streams.mixture import Mixture
@@ -169,7 +169,7 @@ class Classifier(ClassifierMixin, _TableEstimator):
     def predict_then_learn(self, X: Any, y: Any, delay: int = 0) -> Array:
         """Each row's class, from the labels of rows more than `delay` before it.
 
-        Before any label the answer is a blank of the labels' type: "", -1 or False.
+        Before any label the answer is a blank that is no class: "", or a negative number.
         The last `delay` labels wait for the next call, so a stream may be cut anywhere.
         """
         x, codes = self._accept(X, y, delay)
@@ -280,6 +280,10 @@ def _chunks(x: Array) -> Iterator[tuple[slice, Array]]:
 
 
 def _checked_table(X: Any, least_rows: int) -> Any:
+    if hasattr(X, "column_names"):
+        import polars as pl
+
+        X = pl.from_arrow(X)
     if hasattr(X, "collect_schema"):
         X = X.lazy().collect()
         if nested := [name for name, dtype in X.schema.items() if dtype.is_nested()]:
@@ -291,7 +295,7 @@ def _checked_table(X: Any, least_rows: int) -> Any:
             raise InputError(f"The table is empty: its shape is {X.shape}")
         return X
     try:
-        table = np.array(X, object) if isinstance(X, list | tuple) else X
+        table = np.array(X, object) if isinstance(X, list | tuple) else unmasked(X)
         return check_array(
             table, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows
         )

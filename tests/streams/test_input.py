@@ -1,5 +1,7 @@
 """Tables as people have them."""
 
+from datetime import date, datetime, time, timedelta
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -55,13 +57,74 @@ def test_rows_without_labels(wrap, labels):
     assert (model.n_rows_, model.n_labels_) == (3, 2)
 
 
-@pytest.mark.parametrize("pair", [("up", "down"), (7, 3), (7.0, 3.0), (True, False)])
+@pytest.mark.parametrize("pair", [("up", "down"), (7, 3), (7.0, 3.0), (True, False), (1, -1)])
 def test_answers_suit_scikit_learn_s_metrics_and_the_first_gives_nothing_away(pair):
     x = np.arange(40)[:, None] % 2
     one, other = (np.array(labels * 20) for labels in (pair, pair[::-1]))
     predicted = dk.Classifier().predict_then_learn(x, one, delay=2)
     assert accuracy_score(one, predicted) > 0.8
+    assert not set(predicted[:3]) & set(pair)
     assert np.array_equal(predicted[:3], dk.Classifier().predict_then_learn(x, other, delay=2)[:3])
+
+
+def test_answers_keep_the_labels_type_once_none_is_blank():
+    model = dk.Classifier().fit(np.eye(2), [True, False])
+    assert model.predict_then_learn(np.eye(2), [True, False]).dtype == bool
+
+
+def test_the_largest_whole_numbers_stay_apart_as_classes():
+    y = np.array([2**63 + 1, 2**63 + 2] * 20, np.uint64)
+    predicted = dk.Classifier().predict_then_learn(np.arange(40)[:, None] % 2, y)
+    assert predicted[-2:].tolist() == y[-2:].tolist()
+
+
+@pytest.mark.parametrize("gap", [pd.NA, pd.NaT, ""])
+@pytest.mark.parametrize("kind", [dk.Classifier, dk.Regressor])
+def test_every_mark_of_a_gap_is_as_none(kind, gap):
+    x, y = np.sin(np.arange(60.0))[:, None].astype(object), [1, 2, 3] * 20
+    x[3] = y[4] = None
+    expected = kind().predict_then_learn(x, y)
+    x[3] = y[4] = gap
+    assert np.array_equal(kind().predict_then_learn(x, y), expected)
+
+
+def test_what_lies_under_a_mask_is_not_learned(simulated_values):
+    x, y = simulated_values(300)
+    x[::7, 0] = y[::5] = np.nan
+    masked = (np.ma.masked_equal(np.nan_to_num(values, nan=-999), -999) for values in (x, y))
+    expected = dk.Regressor().predict_then_learn(x, y)
+    assert np.array_equal(dk.Regressor().predict_then_learn(*masked), expected)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda n: date(2020, 1, 1) + timedelta(n),
+        lambda n: datetime(2020, 1, 1) + timedelta(hours=n),
+        lambda n: time(n // 60, n % 60),
+        lambda n: timedelta(n),
+        lambda n: np.datetime64(n, "D"),
+    ],
+)
+def test_dates_and_times_as_objects_keep_their_order(spell):
+    steps = np.random.default_rng(0).permutation(600)
+    frame, y = pd.DataFrame({"when": [spell(n) for n in steps.tolist()]}, dtype=object), steps > 300
+    assert dk.Classifier().fit(frame[:400], y[:400]).score(frame[400:], y[400:]) > 0.95
+    model = pytest.importorskip("driftkeep.river").Classifier()
+    rows = [{"when": when} for when in frame["when"]]
+    for row, label in zip(rows[:400], y, strict=False):
+        model.learn_one(row, label)
+    assert np.mean([model.predict_one(row) for row in rows[400:]] == y[400:]) > 0.9
+
+
+def test_durations_are_no_targets_since_their_unit_is_unknown():
+    with pytest.raises(dk.InputError, match="timedelta"):
+        dk.Regressor().fit(np.eye(2), pd.Series(pd.to_timedelta([None, "1s"])))
+
+
+def test_a_code_is_the_same_text_when_it_is_read_as_a_float():
+    model = dk.Classifier().fit([["1"], ["2"], ["more"]] * 50, ["a", "b", "c"] * 50)
+    assert model.predict(np.array([[1.0], [2.0]])).tolist() == ["a", "b"]
 
 
 def test_units_make_no_difference(simulated_values):
@@ -144,6 +207,8 @@ def test_a_stray_word_among_numbers_never_turns_them_into_text(simulated):
     spelt[5, 0] = "error"
     with pytest.raises(dk.InputError, match="'error'"):
         dk.Classifier().fit(spelt, y)
+    with pytest.raises(dk.InputError, match="'error'"):
+        dk.Regressor().fit([[pulse] for pulse in [*range(60, 120), "error"]], range(61))
 
 
 def test_a_column_that_begins_blank_may_turn_out_to_be_text(tmp_path):
@@ -163,8 +228,9 @@ def test_an_empty_text_is_no_class():
 def test_a_lazy_frame_is_read_and_a_column_of_lists_refused():
     frame = pl.DataFrame({"a": [1.0, 2.0], "b": [[1, 2], [3]]})
     assert dk.Classifier().fit(frame.lazy().drop("b"), [0, 1]).n_rows_ == 2
-    with pytest.raises(dk.InputError, match="'b' has several values"):
-        dk.Classifier().fit(frame, [0, 1])
+    for table in (frame, frame.to_pandas(), frame.to_arrow()):
+        with pytest.raises(dk.InputError, match="'b' has several values"):
+            dk.Classifier().fit(table, [0, 1])
 
 
 def test_an_accent_is_the_same_text_however_it_is_stored():

@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from collections.abc import Hashable
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, lru_cache
 from typing import Any
 
@@ -17,11 +18,15 @@ TEXT_WIDTH = 16
 WIDTHS = {"numbers": 1, "text": TEXT_WIDTH, "blank": 1, "late text": 1}
 """A column is blank until its first value. If that is text, it must do with the place it has."""
 
-_FRACTIONS_FOR_A_SLIP = 20
+_NUMBERS_FOR_A_SLIP = 20
+_EPOCH = date(1970, 1, 1)
 
 
 def is_missing(value: Any) -> bool:
-    return value is None or (isinstance(value, float | np.floating) and value != value)
+    """None, NaN, or pandas' NaT or NA."""
+    if isinstance(value, float | np.floating | datetime):
+        return bool(value != value)
+    return value is None or type(value).__name__ == "NAType"
 
 
 def kind_of(column: Array, name: Hashable) -> str:
@@ -29,13 +34,17 @@ def kind_of(column: Array, name: Hashable) -> str:
     try:
         return "blank" if np.isnan(_numbers(column, name)).all() else "numbers"
     except InputError:
-        words = fractions = 0
-        for text in set(map(str, column.tolist())):
+        values, words, numbers = column.tolist(), 0, 0
+        if any(isinstance(value, list | np.ndarray) for value in values):
+            raise InputError(
+                f"Column {name!r} has several values in a cell: give each a column"
+            ) from None
+        for value in {str(value): value for value in values}.values():
             try:
-                fractions += number(text, name) % 1 > 0
+                numbers += not is_missing(number(value, name))
             except InputError:
                 words += 1
-        if fractions > _FRACTIONS_FOR_A_SLIP * words:
+        if numbers > _NUMBERS_FOR_A_SLIP * words:
             raise
         return "text"
 
@@ -63,13 +72,26 @@ def number(value: Any, name: Hashable) -> float:
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
-        if value is None:
+        if is_missing(value):
             return np.nan
         if isinstance(value, str) and (word := value.strip().lower()) in _spelt_numbers():
             return _spelt_numbers()[word]
-        if hasattr(value, "timestamp"):
-            return value.timestamp()
+        if isinstance(value, date | time | timedelta):
+            return _seconds(value)
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            return float(value.astype(np.float64))  # As NumPy turns a whole row into numbers.
     raise InputError(f"Column {name!r} holds numbers, but also {str(value)[:40]!r}")
+
+
+def _seconds(value: date | time | timedelta) -> float:
+    """As for NumPy's dates, whatever this machine's time zone is."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, time):
+        value = datetime.combine(_EPOCH, value)
+    elif not isinstance(value, datetime):
+        value = datetime.combine(value, time())
+    return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
 
 
 @cache
@@ -81,13 +103,20 @@ def _spelt_numbers() -> dict[str, float]:
 
 def _text_codes(column: Array) -> Array:
     places: dict[str, int] = {}
-    texts = ("" if is_missing(value) else str(value) for value in column.tolist())
+    texts = map(_text, column.tolist())
     index = np.array([places.setdefault(text, len(places)) for text in texts], np.int64)
     return np.array([text_code(text) for text in places]).reshape(-1, TEXT_WIDTH)[index]
 
 
 def text_code(value: Any) -> Array:
-    return _hashed("" if is_missing(value) else str(value))
+    return _hashed(_text(value))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    # A column of codes is read as floats where it has gaps and no words.
+    return "" if is_missing(value) else str(value).removesuffix(".0")
 
 
 @lru_cache(maxsize=4_096)

@@ -130,9 +130,14 @@ def values_of(column: Any) -> Array:
         if column.dtype.is_integer() and column.null_count():
             return np.array(column.to_list(), object)
         return column.to_numpy()
-    values = np.asarray(column)
+    values = np.asarray(unmasked(column))
     # NumPy would spell the NaN in a list of texts as "nan".
     return np.array(column, object) if isinstance(column, list | tuple) else values
+
+
+def unmasked(values: Any) -> Any:
+    """NumPy's masked values as None, since `asarray` would show what lies under the mask."""
+    return np.array(values.tolist(), object) if np.ma.is_masked(values) else values
 
 
 def _split(table: Any) -> list[Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_CLASSES
-from driftkeep.streams.cells import is_missing
+from driftkeep.streams.cells import is_missing, number
 
 _LARGEST_TARGET = 1e30
 
@@ -48,18 +48,27 @@ class Classes:
         return _array_of(self.labels)[codes], codes
 
     def decode(self, codes: Array) -> Array:
-        """The labels with these codes. Code -1, for no answer, gets a blank of the labels' type."""
+        """The labels with these codes. Code -1, for no answer, gets a value that is no class."""
+        return _array_of([*self.labels, self._blank()] if -1 in codes else self.labels)[codes]
+
+    def _blank(self) -> Any:
+        """Of the labels' type if it can be, because scikit-learn's metrics refuse None."""
         if not self.labels:
-            return np.full(len(codes), None)
-        blank = {"O": "", "b": False, "u": 0}.get(_array_of(self.labels).dtype.kind, -1)
-        return _array_of([*self.labels, blank])[codes]
+            return None
+        if any(isinstance(label, str) for label in self.labels):
+            return ""
+        if isinstance(least := min(self.labels), bool):
+            return -1.0  # Whole numbers in place of booleans would pass for row numbers in a mask.
+        return min(least, 0) - 1
 
 
 def numeric_targets(targets: Array) -> Array:
+    if targets.dtype.kind in "mM":
+        raise InputError(f"A regression's targets must be numbers, not {targets.dtype}")
     try:
         values = targets.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"A regression's targets must be numbers ({error})") from None
+    except (TypeError, ValueError):
+        values = np.array([_target(target) for target in targets.tolist()])
     if (np.abs(values) > _LARGEST_TARGET).any():
         raise InputError(f"Input y contains infinity or a value too large (over {_LARGEST_TARGET})")
     return values
@@ -71,8 +80,16 @@ def numeric_target(target: Any) -> float:
     return float(numeric_targets(np.array([target], object))[0])
 
 
+def _target(target: Any) -> float:
+    try:
+        return number(target, "y")
+    except InputError:
+        raise InputError(f"A regression's targets must be numbers, not {target!r:.40}") from None
+
+
 def _array_of(labels: list[Any]) -> Array:
-    return np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
+    fit = all(isinstance(label, int | float) and abs(label) < 2**63 for label in labels)
+    return np.array(labels, None if fit else object)
 
 
 def _checked(label: Any) -> Any:
