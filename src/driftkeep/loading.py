@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import driftkeep
 from driftkeep import store
 from driftkeep.errors import InputError
@@ -21,7 +23,8 @@ def load(path: store.PathLike, **options: Any) -> Any:
     """
     kind, state = store.read(path)
     try:
-        return getattr(driftkeep, _CLASSES[kind]).from_state(state, **options)
+        with np.errstate(invalid="raise"):  # such as NaN where a whole number belongs
+            return getattr(driftkeep, _CLASSES[kind]).from_state(state, **options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except _MISFITS as error:

@@ -45,7 +45,6 @@ def test_damaged_bytes_are_refused(path, models):
     assert outcomes.count("refused") > 50
 
 
-@pytest.mark.filterwarnings("ignore:invalid value")
 def test_damaged_contents_under_a_valid_checksum_are_opened_or_refused(path, models):
     outcomes = {fuzz_model.attempt("state", seed, path, models) for seed in range(60)}
     assert outcomes == {"opened", "refused"}
