@@ -136,6 +136,42 @@ def test_a_table_is_scaled_for_scikit_learn_and_the_model_is_left_unfitted(table
     assert not hasattr(model, "coef_")
 
 
+@pytest.mark.parametrize("block", [1, 20])
+def test_the_level_of_the_targets_leaves_test_then_train_errors_alone(table, block):
+    options = QUICK | {"prequential": True, "label_delay": 5, "block": block, "target": "value"}
+    low, high = (
+        only(evaluate(table.with_columns(pl.col("value") + level), **options))
+        for level in (0, 10_000)
+    )
+    for name in ("prequential_rmse", "repeat_last_rmse"):
+        assert high[name] == pytest.approx(low[name], rel=0.02)
+
+
+def test_a_regression_whose_labels_never_arrive_is_refused(table):
+    with pytest.raises(dk.InputError, match="no label arrives"):
+        evaluate(table, target="value", label_delay=10_000, jobs=1)
+
+
+def test_unknown_is_a_class_of_a_table_as_it_is_for_learn(table):
+    examples = prepare(table.with_columns(pl.col("label").replace("up", "unknown")), target="label")
+    assert (len(examples), set(examples.y)) == (table.height, {"down", "unknown"})
+
+
+@pytest.mark.parametrize("target", [0, 2, ""])
+def test_a_target_that_is_no_name_is_never_taken_for_another_column(target):
+    with pytest.raises(dk.InputError, match="column_1"):
+        prepare(np.eye(3), target=target)
+
+
+def test_a_river_model_gets_an_infinite_value_as_missing(table):
+    model = pytest.importorskip("river.tree").HoeffdingTreeClassifier()
+    infinite, missing = (
+        only(evaluate(table.with_columns(odd=odd), "time", model, target="label", **QUICK))
+        for odd in (np.inf, np.nan)
+    )
+    assert infinite["accuracy"] == missing["accuracy"]
+
+
 def test_in_regression_too_a_loss_is_negative_transfer(lookup):
     x = np.tile(np.linspace(0, 1, 10), 10)
     changed = pl.DataFrame({"x": x, "y": np.where(np.arange(100) < 50, x, x + 5)})

@@ -1,5 +1,6 @@
 """Other libraries' models, and raw table rows, fitted to the learner contract."""
 
+import math
 import pickle
 from collections.abc import Sequence
 from typing import Any, Literal, Protocol
@@ -93,7 +94,7 @@ class TableModel(PartialFit):
 
 
 class OneByOne(_Foreign):
-    """A River model, which gets each row as a dict without its missing values.
+    """A River model, which gets each row as a dict without its missing or infinite values.
 
     One that knows only False and True is given them in place of the two classes in `pair`.
     """
@@ -114,7 +115,7 @@ class OneByOne(_Foreign):
 
     def _named(self, row: Array) -> dict[str, float]:
         pairs = zip(self._columns, row.tolist(), strict=True)
-        return {name: value for name, value in pairs if value == value}
+        return {name: value for name, value in pairs if math.isfinite(value)}
 
 
 class Scaled:

@@ -67,7 +67,7 @@ def _targets(target: pl.Series, task: Task) -> tuple[Array, Array]:
 
 def spelt_alike(labels: pl.Series) -> Array:
     """Labels as objects, each class in its first spelling, with None for no label."""
-    vocabulary = Vocabulary()
+    vocabulary = Vocabulary(unknown_is_a_class=True)
     codes = encode(labels, vocabulary.code)
     return spell(codes, vocabulary.names)
 

@@ -94,7 +94,7 @@ def name_methods(methods: Any) -> dict[str, Any]:
         listed = methods if isinstance(methods, list | tuple) else [methods]
         names = [_name(method) for method in listed]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"two methods are called {twice[0]}")
+            raise InputError(f"two methods are called {twice[0]}; in Python, name them in a dict")
         methods = dict(zip(names, listed, strict=True))
     if not methods:
         raise InputError("name at least one method, such as ridge")

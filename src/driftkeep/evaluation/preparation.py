@@ -40,6 +40,11 @@ def prepare(
         "target": target,
     }
     if target is not None:
+        if not isinstance(target, str) or not target:
+            raise InputError(
+                f"target must be a column's name, not {target!r}; "
+                "columns without one are column_1, column_2 and so on"
+            )
         if window is not None or hop is not None:
             raise InputError("--window and --hop are for recordings, and --target for tables")
         return table_examples(whole_table(data, target, reading), task, reading, settings)

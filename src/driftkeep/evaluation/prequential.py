@@ -76,8 +76,15 @@ def predict_then_learn(
     else:
         predicted = _in_blocks(course, learner, stream, arrivals, arrived, feedback.block)
     repeated = np.concatenate([[None], course.y[arrivals]])[arrived[:-1]]
-    is_new = ~are_copies(origin[stream])
-    return _scores(course, predicted[is_new], repeated[is_new], course.y[stream][is_new])
+    scored = ~are_copies(origin[stream])
+    if course.score.task == "regression":
+        # An answer of 0 for want of any would measure the targets' level, and swamp all errors.
+        has_begun = np.logical_or.accumulate(np.nan_to_num(predicted.astype(float)) != 0)
+        predicted = np.where(has_begun, predicted, repeated)
+        scored &= arrived[:-1] > 0
+    if not scored.any():
+        raise InputError("no label arrives in time: lower --label-delay or raise --label-share")
+    return _scores(course, predicted[scored], repeated[scored], course.y[stream][scored])
 
 
 def _in_blocks(
