@@ -224,3 +224,35 @@ def test_recordings_can_be_joined_but_not_labelled_again(walk):
     assert list(read([data, data[0]])) == [data[0]] * 2
     with pytest.raises(InputError, match="label="):
         read(data, label="run")
+
+
+@pytest.mark.parametrize("ends", [{}, {"end": ["23:59:58", "00:00:02", "00:00:08"]}])
+def test_times_of_day_go_on_past_midnight(walk, ends):
+    stamps = walk.stamps(began=walk.began.replace(hour=23, minute=59, second=56))
+    log = {"start": ["23:59:56", "23:59:58", "00:00:02"], **ends, "label": list("abc")}
+    found = labels_of(read(walk.frame().with_columns(time=pl.Series(stamps)), labels=log))
+    assert found == ["a"] * 100 + ["b"] * 200 + ["c"] * 300
+
+
+def test_a_label_lasts_until_the_same_subjects_next(walk):
+    frame = pl.concat([walk.frame(subject=["ann"] * 600), walk.frame(subject=["bob"] * 600)])
+    log = {"subject": ["ann", "ann", "bob", "bob"], "time": [0, 8, 0, 2], "label": list("abcd")}
+    found = labels_of(read(frame, labels=log))
+    assert found == ["a"] * 400 + ["b"] * 200 + ["c"] * 100 + ["d"] * 500
+
+
+@pytest.mark.parametrize(
+    ("table", "seconds"),
+    [
+        ("time,label\n0,a start\n4,b start\n4,a end\n10,b end", "aaaabbbbbb.."),
+        ("time,label,what\n0,a,start\n2,b,start\n3,b,stop\n6,a,stop", "aa.aaa......"),
+        ("time,label,what\n0,a,START\n2,b,POINT\n6,a,STOP\n8,a,START", "aaaaaa..aaaa"),
+        ("time,label\n0,a\n4,STOP\n6,b\n10,END", "aaaa..bbbb.."),
+        ("time,label\n0,a\n4,stop\n6,b", "aaaassbbbbbb"),
+        ("start_ms,duration,label\n0,4000,a\n6000,2000,b", "aaaa..bb...."),
+        ("start,end,state\n0,4,on\n6,8,off", "oooo..oo...."),
+    ],
+)
+def test_each_label_ends_where_its_table_says(walk, write, table, seconds):
+    found = labels_of(read(walk.frame(), labels=write("labels.csv", table)))
+    assert "".join((label or ".")[0] for label in found[25::50]) == seconds

@@ -75,3 +75,32 @@ def test_a_gyroscopes_counts_are_never_taken_for_degrees(walk, write):
 def test_a_log_that_keeps_naming_new_values_is_refused(write):
     with pytest.raises(InputError, match="columns"):
         read(write("a.log", "".join(f"t={n} v{n}=1\n" for n in range(6000))))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "user={user} label={label} t={t}ms ax={0} ay={1} az={2}",
+        "user:{user},t:{t},ax:{0},ay:{1},az:{2},label:{label}",
+        'user="{user}" t={t} label="{label}" Accel X: {0} Y: {1} Z: {2}',
+    ],
+)
+@pytest.mark.parametrize(
+    ("users", "labels"),
+    [(("P-01", "P-02"), ("sit-down", "sit-up")), (("1a", "1b"), ("sit down", "étirer"))],
+)
+def test_printed_names_are_read_whole(walk, write, form, users, labels):
+    lines = (
+        form.format(*row, t=20 * n, user=users[n // 300], label=labels[n // 300])
+        for n, row in enumerate(walk.acc.round(6))
+    )
+    data = read(write("a.log", "\n".join(lines)))
+    found = [(recording.subject, *recording.labelled_seconds()) for recording in data]
+    assert found == list(zip(users, labels, strict=True))
+    np.testing.assert_allclose(data.to_frame().select(data.channels), walk.acc, atol=1e-5)
+
+
+def test_a_label_in_json_keeps_its_quotes(walk, write):
+    rows = [row | {"label": '5" step'} for row in walk.frame().to_dicts()]
+    data = read(write("log.jsonl", "\n".join(map(json.dumps, rows))))
+    assert list(data[0].labelled_seconds()) == ['5" step']

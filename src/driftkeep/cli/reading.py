@@ -29,7 +29,7 @@ _FLAGS: dict[str, tuple[type, str, str]] = {
     "subject_column": (str, "COLUMN", "The subjects; - for none."),
     "recording_column": (str, "COLUMN", "The recordings' names; - for none."),
     "sensor": (str, "KIND", "What bare x, y, z are: acc, linear, gravity, gyro or mag."),
-    "time_unit": (str, "UNIT", "s, ms, us, ns, min or days."),
+    "time_unit": (str, "UNIT", "s, ms, us, ns, min, h or days."),
     "acc_unit": (str, "UNIT", "g, m/s2, mg, cm/s2 or ft/s2."),
     "gyro_unit": (str, "UNIT", "rad/s, deg/s, mdeg/s, or counts: raw250 to raw2000."),
     "gravity": (bool, "", "Whether the acceleration includes gravity."),

@@ -10,13 +10,11 @@ import polars as pl
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_CHANNELS
 from driftkeep.recordings.files import NoSignalError
-from driftkeep.recordings.names import parse_name, role_rank
+from driftkeep.recordings.names import NAMING_ROLES, parse_name, role_rank
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.sensors import Sensor, kind_of_file, named_sensors, unnamed_sensors
 from driftkeep.recordings.sheets import Schema, Sheet, listing
 from driftkeep.recordings.stamps import Stamps, find_clocks, stated_in_rows
-
-NAMING_ROLES = ("subject", "recording", "label")
 
 _MOST_TURNS = 16
 _LONG_KEYS = ("axis", "channel", "variable", "field", "signal", "component", "metric", "name")
@@ -71,9 +69,8 @@ def find_role(sheet: Sheet, role: str, free: Sequence[str]) -> str | None:
 def assign_roles(sheet: Sheet, options: Options) -> Roles:
     """Guess each column's use, where `options` don't give it."""
     picked = _picked(sheet, options)
-    if not picked and len(sheet.head.columns) < 8 and _holds_intervals(sheet):
-        raise NoSignalError(f"{sheet.name} holds intervals, not samples; give it as --labels")
-    if not picked:
+    if not picked and not any(sheet.name_of(column).axis for column in sheet.head.columns):
+        _refuse_intervals(sheet)
         _refuse_long_table(sheet)
     roles = _naming_roles(sheet, options, picked)
     used = {*roles.owners, roles.label, *picked}
@@ -127,10 +124,10 @@ def _naming_roles(sheet: Sheet, options: Options, picked: Sequence[str]) -> Role
     return Roles(**found, sensor=_sensor_column(sheet, free))
 
 
-def _holds_intervals(sheet: Sheet) -> bool:
+def _refuse_intervals(sheet: Sheet) -> None:
     columns = sheet.head.columns
-    has_axes = any(sheet.name_of(column).axis for column in columns)
-    return not has_axes and all(find_role(sheet, role, columns) for role in ("start", "end"))
+    if len(columns) < 8 and all(find_role(sheet, role, columns) for role in ("start", "end")):
+        raise NoSignalError(f"{sheet.name} holds intervals, not samples; give it as --labels")
 
 
 def _refuse_long_table(sheet: Sheet) -> None:

@@ -5,12 +5,14 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise, permutations
+from itertools import pairwise
 
 SENSOR_KINDS = ("acc", "linear", "gravity", "gyro", "mag")
+NAMING_ROLES = ("subject", "recording", "label")
 
 UNITS: dict[str, dict[str, float]] = {
-    "time": {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60, "days": 1 / 86400},
+    "time": {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+    | {"min": 1 / 60, "h": 1 / 3600, "days": 1 / 86400},
     "acc": {"g": 1, "m/s2": 9.80665, "mg": 1e3, "cm/s2": 980.665, "ft/s2": 32.174},
     "gyro": {"rad/s": 1, "deg/s": 180 / math.pi, "mdeg/s": 180e3 / math.pi}
     | {f"raw{most}": 2**15 / math.radians(most) for most in (250, 500, 1000, 2000)},
@@ -204,8 +206,8 @@ def _without_unit(text: str) -> tuple[str, str | None]:
 def _spelt_out(words: list[str]) -> list[str]:
     """With the sensor's name for its initial, if that and an axis end the name but for fillers."""
     telling = [n for n, word in enumerate(words) if word not in _FILLER and not word.isdigit()]
-    for short, axis in permutations(telling[-2:], 2):
-        if words[short] in _SHORT and words[axis] in _AXES and abs(short - axis) == 1:
+    for short, axis in pairwise(telling[-2:]):
+        if words[short] in _SHORT and words[axis] in _AXES and axis == short + 1:
             return [*words[:short], _SHORT[words[short]], *words[short + 1 :]]
     return words
 
@@ -214,7 +216,7 @@ def _unglued(token: str) -> list[str]:
     if token[:-1] in _SHORT and token[-1] in _AXES:
         return [token[:-1], token[-1]]
     if token[0] in _AXES and token[1:] in ("a", "g"):
-        return list(token)
+        return [token[1], token[0]]
     parts = _GLUED.findall(token)
     return parts if "".join(parts) == token else [token]
 

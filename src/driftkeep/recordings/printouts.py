@@ -9,7 +9,7 @@ from typing import Any
 
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_COLUMNS
-from driftkeep.recordings.names import parse_name, unit_named
+from driftkeep.recordings.names import NAMING_ROLES, parse_name, role_rank, unit_named
 
 Record = Mapping[str, Any]
 
@@ -17,9 +17,11 @@ _RECEIVED = "received"
 _STAMP = re.compile(r"(?:(\d[\d:.]{7,15}) -?> |\[(\d[-\d:./ T]{7,30})\] ?)")
 _WRAPPED = re.compile(r'\(([^()]*)\)|\[([^\[\]]*)\]|"([^",;\t]*[,;\t][^"]*)"[,;]*')
 _PAIR = re.compile(
-    r"(?:\b([A-Za-z]{3,20}):? +)?\b([A-Za-z]\w{0,40}) ?[:=]\s{0,9}"
-    r"([-+]?(?:[\d.][\d.,:eE+-]{0,40})?\d"
-    r"|[A-Za-z][\w ]{0,40}(?=[,;|\t]|$)|[A-Za-z]\w{0,40}\b(?! ?[:=]))"
+    r"""(?:\b(?P<word>[A-Za-z]{3,20}):?\ +)? \b(?P<key>[A-Za-z]\w{0,40})\ ?[:=]\s{0,9}["']?
+    (?: (?P<number>[-+]?(?:[\d.][\d.,:eE+-]{0,40})?\d) (?P<tail>[^\s,;|=:]{0,40}(?![\w=:]))?
+      | (?P<words>[^\W\d][^,;|\t=:]{0,80}?)
+        (?= [,;|\t] | $ | \ +(?:(?i:acc|gyr|mag|rot)[a-z]{0,17}\ )?[A-Za-z]\w{0,40}\ ?[:=] ) )""",
+    re.VERBOSE,
 )
 _NUMBER = r"(-?\d{1,9}(?:\.\d{1,20})?)"
 _VECTOR = re.compile(
@@ -46,7 +48,7 @@ def as_table(first: Sequence[str], lines: Iterable[str], name: str) -> tuple[byt
     for line in lines:
         record = record_in(line)
         if not record or (not keys and usual.isdisjoint(record)):
-            preamble += [] if keys else [_cell(line)]
+            preamble += [] if keys else [line]
             left_out += bool(keys)
             continue
         # One sample may take a line for each sensor.
@@ -58,7 +60,7 @@ def as_table(first: Sequence[str], lines: Iterable[str], name: str) -> tuple[byt
         if len(keys) > MAX_COLUMNS:
             raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns")
     table.write(_encoded(_cell(row.get(key)) for key in keys))
-    top = _encoded([" ".join(preamble)[:1000]]) + _encoded(map(_cell, keys))
+    top = _encoded([_cell(" ".join(preamble)[:1000])]) + _encoded(map(_cell, keys))
     return top + table.getvalue(), left_out
 
 
@@ -75,7 +77,8 @@ def _encoded(cells: Iterable[str]) -> bytes:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else " ".join(str(value).replace('"', "'").split())
+    text = "" if value is None else " ".join(str(value).split())
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 
 def unwrapped(line: str) -> str:
@@ -108,10 +111,16 @@ def record_in(line: str) -> Record:
     record, sensor = {_RECEIVED: stamp[1] or stamp[2]} if stamp else {}, ""
     last = line.rsplit(maxsplit=1)[-1][:20]
     unit = f" ({last})" if len(pairs) == 3 and last[0].isalpha() and unit_named(last) else ""
-    for word, key, value in pairs:
+    for word, key, number, tail, words in pairs:
+        # What follows a number is its unit, but in a name such as 1a it tells two apart.
+        value = (number + tail if tail and _names_rows(key) else number or words).rstrip("\"' ")
         sensor = word if parse_name(word).kind else sensor
         record[f"{sensor} {key}{unit}".strip() if key in tuple("xyzXYZ") else key] = value
     return record
+
+
+def _names_rows(key: str) -> bool:
+    return any(role_rank(parse_name(key), role) for role in NAMING_ROLES)
 
 
 def _as_pairs(vector: re.Match[str]) -> str:

@@ -119,7 +119,8 @@ def _counts_apart(sheet: Sheet, options: Options, sensors: list[Sensor]) -> list
     """A gyroscope beside raw acceleration is raw too, and nothing shows the size of its counts."""
     raw = [s for s in sensors if not s.unit and _is_whole(sheet, s)]
     turning = [sensor for sensor in raw if sensor.kind == "gyro" and not options.gyro_unit]
-    if not turning or all(_size(sheet, s) < _RAW_G for s in raw if s not in turning):
+    pushed = [sensor for sensor in raw if sensor.kind in ("acc", None)]
+    if not turning or all(_size(sheet, sensor) < _RAW_G for sensor in pushed):
         return sensors
     sheet.notes.append(
         f"{sheet.name}: rotation stays in the chip's counts; for rad/s give its range, as in "
@@ -165,7 +166,7 @@ def _inertial(sheet: Sheet, options: Options, columns: Sequence[str], picked: bo
     sensors = [_triaxial(sheet, options, by_axis) for by_axis in groups.values()]
     sensors = [_if_g_is_gravity(sheet, options, sensor, sensors) for sensor in sensors]
     sensors = sensors or _numbered(sheet, options, columns)
-    sensors = [s for s in sensors if s.kind or not _only_placed(sheet, s) or _weighs_1_g(sheet, s)]
+    sensors = _without_positions(sheet, sensors)
     if picked:
         return sensors
     has_acc = any(sensor.kind in ("acc", "linear") for sensor in sensors)
@@ -198,15 +199,18 @@ def _numbered(sheet: Sheet, options: Options, columns: Sequence[str]) -> list[Se
     sensors = []
     for family, members in families.items():
         if len(members) == 3 and family.count("#") == 1:
-            sensor = _triaxial(sheet, options, dict(zip(_AXES, sorted(members), strict=True)))
+            members.sort(key=lambda column: (len(column), column))
+            sensor = _triaxial(sheet, options, dict(zip(_AXES, members, strict=True)))
             sensors += [replace(sensor, place=sensor.place[:-1])] if sensor.kind else []
     in_own_file = len(sensors) == 1 and kind_of_file(sheet, options)
     return sensors if in_own_file or any(_weighs_1_g(sheet, s) for s in sensors) else []
 
 
-def _only_placed(sheet: Sheet, sensor: Sensor) -> bool:
-    """Whether its columns, like thigh_x or x1, might as well hold a position."""
-    return not _BARE.issuperset(sheet.name_of(sensor.columns[0]).words)
+def _without_positions(sheet: Sheet, sensors: list[Sensor]) -> list[Sensor]:
+    """Columns like thigh_x or x1 are acceleration only if all such triples hold gravity."""
+    bare = [s for s in sensors if s.kind or _BARE.issuperset(sheet.name_of(s.columns[0]).words)]
+    weighed = [sensor for sensor in sensors if sensor not in bare and len(sensor.axes) == 3]
+    return bare + weighed if all(_weighs_1_g(sheet, sensor) for sensor in weighed) else bare
 
 
 def _weighs_1_g(sheet: Sheet, sensor: Sensor) -> bool:

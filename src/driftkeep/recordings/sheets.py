@@ -74,7 +74,8 @@ class Sheet:
     def typed(self, frame: pl.DataFrame, share: float = 0.9) -> pl.DataFrame:
         """`frame` with numbers for text in each column where `share` of the cells are numbers."""
         columns = {column.name: self._plain_numbers(column) for column in frame}
-        if names := [name for name, column in columns.items() if column.dtype == pl.String]:
+        texts = (column for column in columns.values() if column.dtype == pl.String)
+        if names := [column.name for column in texts if not (share and _are_words(column))]:
             numbers = frame.select(map(self._as_number, names))
             written = frame.select(_is_written(pl.col(names)).sum()).row(0)
             for column, count in zip(numbers, written, strict=True):
@@ -135,6 +136,14 @@ class Sheet:
             if converted[column].dtype != kind
         ]
         return converted.with_columns(casts) if casts else converted
+
+
+def _are_words(texts: pl.Series) -> bool:
+    """Whether it holds only a few names, as a column of labels does."""
+    distinct = texts.drop_nulls().unique()
+    return 0 < len(distinct) <= 100 and all(
+        text[:1].isalpha() and text.strip().lower() not in MISSING for text in distinct.to_list()
+    )
 
 
 def _is_written(text: pl.Expr) -> pl.Expr:

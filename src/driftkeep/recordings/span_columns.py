@@ -58,7 +58,8 @@ def span_columns(sheet: Sheet) -> dict[str, str]:
     dates = [column for column in dates if not head[column].dtype.is_numeric()]
     if dates and "start" in roles and _holds_times_of_day(head[roles["start"]]):
         roles["date"] = dates[0]
-    if edges := [c for c in words if _EDGES.issuperset(_lower(head[c]))]:
+    edges = [c for c in words if _EDGES.issuperset(_lower(head[c]))]
+    if edges and ("label" in roles or len(words) > 1):
         roles["edge"] = words.pop(words.index(edges[0]))
     if not sheet.has_header and timed and "by spaces" not in sheet.format:
         # Tiers and subjects stand before the times, and remarks after the label.

@@ -11,6 +11,7 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.recordings import moments
 from driftkeep.recordings.alignment import Times, line_up
+from driftkeep.recordings.label_logs import closed, labels_and_stops
 from driftkeep.recordings.labeller import Labeller
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.recordings.names import UNITS
@@ -21,9 +22,6 @@ from driftkeep.recordings.span_columns import span_columns, unpacked
 from driftkeep.recordings.stamps import EPOCH_RANGE, SPREADSHEET_RANGE
 
 _ROW_WORDS = frozenset({"sample", "samples", "index", "idx", "row", "rows"})
-_EDGE = "start|begin|stop|end"
-_WITH_EDGE = rf"(?i)^(?:(?<before>{_EDGE})[ _:-]+)?(?<label>.+?)(?:[ _:-]+(?<after>{_EDGE}))?$"
-_STOPS = r"(?i)stop|end|off|point"
 
 
 class Spans:
@@ -37,8 +35,10 @@ class Spans:
         if {"start", "end"} <= roles.keys() and table[roles["start"]].equals(table[roles["end"]]):
             del roles["end"]
         labels, is_log = table[roles["label"]], not roles.keys() & {"end", "duration"}
-        if is_log:
-            labels = _without_stops(labels, table.get_column(roles.get("edge", ""), default=None))
+        stops = np.zeros(len(table), bool)
+        if is_log and "start" in roles:
+            edges = table.get_column(roles.get("edge", ""), default=None)
+            labels, stops = labels_and_stops(labels, edges)
         try:
             codes = np.array([vocabulary.code(label) for label in labels])
         except InputError as error:
@@ -48,7 +48,8 @@ class Spans:
         used = (codes != UNLABELLED) | is_log
         filled = pl.any_horizontal(pl.col(timed or roles["label"]).is_not_null())
         used &= table.select(filled).to_series().to_numpy()
-        self._table, self._codes = table.filter(used), codes[used]
+        self._table, self._codes = table.filter(used), np.where(stops, UNLABELLED, codes)[used]
+        self._stopped = np.where(stops, codes, UNLABELLED)[used]
         self._lines = np.flatnonzero(used) + sheet.first_row
         if not len(self._table):
             raise InputError(f"{sheet.name} holds no labelled interval")
@@ -103,7 +104,11 @@ class Spans:
         return len(set(ids)) == len(ids) and all(r.subject == WEARER for r in recordings)
 
     def _line_up(self, recording: Recording, start: float, mine: Array) -> tuple[Array, bool]:
-        readings = [replace(times, seconds=times.seconds[:, mine]) for times in self._readings]
+        codes, stopped = self._codes[mine], self._stopped[mine]
+        readings = [
+            replace(times, seconds=closed(_own_seconds(times, mine, recording), codes, stopped))
+            for times in self._readings
+        ]
         try:
             return line_up(readings, recording, start, self._options.zone)
         except InputError as error:
@@ -146,7 +151,8 @@ class Spans:
         if not found:
             raise failure or InputError(f"can't read the times of {self._sheet.name}")
         yield found[0]
-        yield from (other for other in found[1:] if (other.seconds != found[0].seconds).any())
+        if not np.array_equal(found[0].seconds, found[-1].seconds, equal_nan=True):
+            yield found[-1]
 
     def _times(self, order: str) -> Times:
         if "start" not in self._roles:
@@ -162,12 +168,12 @@ class Spans:
         return replace(starts, seconds=np.array([starts.seconds[0], ends]))
 
     def _ends(self, starts: Times, order: str) -> Array:
-        """In the unit of the starts. An interval with no end lasts until the next."""
-        begins = starts.seconds[0]
+        """In the unit of the starts. NaN where none is given."""
+        begins, ends = starts.seconds[0], np.full(len(self._codes), np.nan)
         role = next((role for role in ("end", "duration") if role in self._roles), None)
         if role is None or not (given := self._is_given(role)).any():
-            return _next_starts(begins)
-        times, ends = self._column(role, order), _next_starts(begins)
+            return ends
+        times = self._column(role, order)
         if role == "duration":
             if starts.kind == "rows" and times.kind not in ("rows", "number"):
                 raise InputError(f"{self._sheet.name}: give starts and durations in one unit")
@@ -183,8 +189,8 @@ class Spans:
         return ((self._texts(role).fill_null("") != "") | (role == "start")).to_numpy()
 
     def _unit(self, role: str) -> str | None:
-        """A unit in the name of only the start or the end holds for both."""
-        roles = [role] if role == "duration" else [role, "start", "end"]
+        """A unit in the name of the start or the end holds for each time that names none."""
+        roles = (role, "start", "end")
         units = (self._sheet.name_of(self._roles.get(one, "")).unit for one in roles)
         return next(filter(None, units), None)
 
@@ -218,19 +224,13 @@ class Spans:
         return Times(seconds, "date" if stamps[0].dated else "time", stamps[0].zone, short)
 
 
-def _without_stops(labels: pl.Series, edges: pl.Series | None) -> pl.Series:
-    """A log's labels, with none on the rows that say that an activity stopped."""
-    labels = labels.cast(pl.String).str.strip_chars()
-    if edges is None:
-        parts = labels.str.extract_groups(_WITH_EDGE).struct.unnest()
-        edges, bare = parts["before"].fill_null(parts["after"]), parts["label"]
-        stops = edges.str.contains(_STOPS).fill_null(False)
-        started, stopped = (set(bare.filter(rows).str.to_lowercase()) for rows in (~stops, stops))
-        # "bus stop" is an activity, unless "bus" also starts.
-        if not stopped or not stopped <= started:
-            return labels
-        labels = bare
-    return labels.set(edges.cast(pl.String).str.contains(_STOPS).fill_null(False), None)
+def _own_seconds(times: Times, mine: Array, recording: Recording) -> Array:
+    """A recording's rows. Times of day go on past midnight, if the recording is that long."""
+    seconds = times.seconds[:, mine]
+    if times.kind != "time" or not mine.any():
+        return seconds
+    unwrapped = seconds + 86400 * np.cumsum(np.diff(seconds[0], prepend=0) < -12 * 3600)
+    return unwrapped if np.ptp(unwrapped[0]) < recording.duration + 3600 else seconds
 
 
 def _ticks_per_second(starts: Times) -> float:
@@ -249,8 +249,3 @@ def _overlaps_another(times: Array, codes: Array) -> Array:
         np.diff(codes[order]) != 0
     )
     return overlaps
-
-
-def _next_starts(starts: Array) -> Array:
-    later = np.r_[np.unique(starts), np.inf]
-    return later[np.searchsorted(later, starts, side="right")]

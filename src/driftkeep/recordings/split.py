@@ -10,9 +10,9 @@ import polars as pl
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_COLUMNS
-from driftkeep.recordings.columns import NAMING_ROLES, Roles
+from driftkeep.recordings.columns import Roles
 from driftkeep.recordings.labels import UNLABELLED, Vocabulary, as_text, label_key
-from driftkeep.recordings.names import parse_name, role_rank
+from driftkeep.recordings.names import NAMING_ROLES, parse_name, role_rank
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import Sheet
 from driftkeep.recordings.units import blank_absurd

@@ -12,7 +12,7 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.recordings import moments
 from driftkeep.recordings.clock import Pace
-from driftkeep.recordings.names import BOOKKEEPING, LOCATION, UNITS
+from driftkeep.recordings.names import BOOKKEEPING, FAST_BODY, LOCATION, UNITS
 from driftkeep.recordings.options import OR_A_TABLE, Options
 from driftkeep.recordings.preamble import stated_order, stated_rate, stated_start
 from driftkeep.recordings.sheets import Schema, Sheet
@@ -25,6 +25,9 @@ SPREADSHEET_RANGE = (36_500, 55_000)
 _DECIMAL_UNITS = ("s", "ms", "us", "ns")
 _ODD_TICKS = (1e4, 2.0**15, 1e7)
 SPREADSHEET_1970 = 25569 * 86400.0
+_WINDOWS_TICKS = 1e7
+_WINDOWS_EPOCHS = {".NET ticks": (-62135596800.0, None), "Windows file time": (-11644473600.0, UTC)}
+_WEARABLE_RATES = (20, 25, 30, 32, 40, 50, 60, 64, 100, 128, 200)
 
 
 @dataclass(frozen=True)
@@ -167,7 +170,8 @@ def _refuse_side_by_side(sheet: Sheet, clocks: Sequence[Stamps]) -> None:
     for column in (stamps.columns[0] for stamps in clocks if stamps.numeric):
         name = re.sub(r"\.\d$|'+$", "", column)
         span = float(np.ptp(sheet.head[column].drop_nulls().to_numpy()))
-        if abs(span - spans.setdefault(name, span)) > 0.02 * span:
+        first = spans.setdefault(name, span)
+        if all(abs(span * 1e3**power - first) > 0.02 * first for power in range(-3, 4)):
             raise InputError(
                 f"{sheet.name} has several clocks called {name!r} that run apart; save each "
                 "sensor with its clock in a file of its own, or give --time-column and --channels"
@@ -193,6 +197,9 @@ def timebase(
     level = float(np.median(some[np.isfinite(some)])) if np.isfinite(some).any() else 0.0
     declared = stamps.unit if stamps.unit in UNITS["time"] else None
     unit = (options.time_unit if stamps.numeric else None) or declared
+    for name, (epoch, zone) in _WINDOWS_EPOCHS.items() if pace and not unit else ():
+        if _is_date(level / _WINDOWS_TICKS + epoch):
+            return Timebase(_WINDOWS_TICKS, epoch, zone, f"{column}, {name}")
     if pace and options.rate:
         units = [unit] if unit else _DECIMAL_UNITS
         fits = (u for u in units if abs(pace.rate * UNITS["time"][u] / options.rate - 1) < 0.2)
@@ -206,6 +213,11 @@ def timebase(
     if not unit and (per_second := _ticks_per_second(pace, stated_rate(sheet))):
         elapsed = Timebase(per_second, None, None, f"{column}, {per_second:,.0f} ticks a second")
         return _dated_by_another(elapsed, sheet, clocks)
+    if not unit and not _is_date(level) and _may_be_minutes(sheet, pace):
+        raise InputError(
+            f"column {column} of {sheet.name} gives {pace.rate:.0f} Hz in seconds, or "
+            f"{pace.rate / 60:.0f} Hz in minutes; give --time-unit s or --time-unit min"
+        )
     if not (unit := unit or _unit_of(level, pace)):
         raise InputError(
             f"column {column} of {sheet.name} steps by {1 / pace.rate:g}, which could be seconds, "
@@ -222,12 +234,23 @@ def timebase(
         return Timebase(per_second, 0.0, zone, f"{column}, date-times", stamps.order is not None)
     if unit == "days" and SPREADSHEET_RANGE[0] < level < SPREADSHEET_RANGE[1]:
         return Timebase(per_second, -SPREADSHEET_1970, None, f"{column}, spreadsheet dates")
-    if EPOCH_RANGE[0] < level / per_second < EPOCH_RANGE[1]:
+    if _is_date(level / per_second):
         return Timebase(per_second, 0.0, UTC, f"{column}, {unit} since 1970")
     elapsed = Timebase(
         per_second, None, None, f"{column}, elapsed {unit if stamps.numeric else 'time'}"
     )
     return _dated_by_another(elapsed, sheet, clocks)
+
+
+def _is_date(seconds: float) -> bool:
+    return EPOCH_RANGE[0] < seconds < EPOCH_RANGE[1]
+
+
+def _may_be_minutes(sheet: Sheet, pace: Pace) -> bool:
+    """Whether axes seem sampled at 60 times a usual rate. EMG and the like really are."""
+    names = list(map(sheet.name_of, sheet.head.columns))
+    is_motion = any(name.axis for name in names) and not any(n.has(FAST_BODY) for n in names)
+    return is_motion and any(abs(pace.rate / 60 / usual - 1) < 0.03 for usual in _WEARABLE_RATES)
 
 
 def _ticks_per_second(pace: Pace, rate: float) -> float | None:
@@ -239,7 +262,7 @@ def _unit_of(level: float, pace: Pace) -> str | None:
     """The unit that makes the stamps dates, else the one that gives 1.5 to 700 Hz."""
     rates = {unit: pace.rate * UNITS["time"][unit] for unit in _DECIMAL_UNITS}
     for unit, rate in rates.items():
-        if EPOCH_RANGE[0] < level / UNITS["time"][unit] < EPOCH_RANGE[1] and 0.2 < rate < 2e4:
+        if _is_date(level / UNITS["time"][unit]) and 0.2 < rate < 2e4:
             return unit
     if SPREADSHEET_RANGE[0] < level < SPREADSHEET_RANGE[1] and rates["s"] > 8e4:
         return "days"
@@ -256,7 +279,7 @@ def _dated_by_another(elapsed: Timebase, sheet: Sheet, clocks: Sequence[Stamps])
         if other.dated and other.order and np.isfinite(stamp - own):
             return replace(elapsed, epoch=stamp / moments.MICRO - own, zone=other.zone)
         for unit in _DECIMAL_UNITS if other.numeric and np.isfinite(own) else ():
-            if EPOCH_RANGE[0] < (seconds := stamp / UNITS["time"][unit]) < EPOCH_RANGE[1]:
+            if _is_date(seconds := stamp / UNITS["time"][unit]):
                 return replace(elapsed, epoch=seconds - own, zone=UTC)
     return elapsed
 
@@ -284,7 +307,7 @@ def stated_in_rows(sheet: Sheet) -> tuple[float, float] | None:
     (start, *others), (rate, *more) = (list(set(row)) for row in sheet.head[:2].rows())
     if others or more or not isinstance(start, float) or not isinstance(rate, float):
         return None
-    return (start, rate) if EPOCH_RANGE[0] < start < EPOCH_RANGE[1] and 0 < rate < 1e4 else None
+    return (start, rate) if _is_date(start) and 0 < rate < 1e4 else None
 
 
 def first_stamp(stamps: Array, pace: Pace) -> float:

@@ -204,8 +204,8 @@ class TextSheet(Sheet):
         return again.fill_null(False) | first.str.contains(r"^(#( |$)|//|```)").fill_null(False)
 
     def _without_asides(self, texts: pl.DataFrame) -> pl.DataFrame:
-        if not texts.to_series().cast(pl.Float64, strict=False).has_nulls():
-            return texts  # Every line starts with a number.
+        if any(not column.cast(pl.Float64, strict=False).has_nulls() for column in texts[:, :4]):
+            return texts  # Every line has a number there.
         return texts.filter(~self._is_aside(texts) & pl.any_horizontal(pl.all().is_not_null()))
 
 
