@@ -81,6 +81,10 @@ def test_misuse_is_named():
         buffer.sample(1)
     with pytest.raises(InputError, match="one label for each"):
         buffer.add(numbers(0, 3), ["a"])
+    for listed in ({"source": [Source()] * 2}, {"notes": np.zeros((4, 1))}):
+        with pytest.raises(InputError, match="as many as the rows"):
+            buffer.add(numbers(0, 3), ["a"] * 3, **listed)
+    assert not buffer.counts
     buffer.add(numbers(0, 1), ["a"])
     with pytest.raises(InputError, match=r"shape \(1,\), not \(2,\)"):
         buffer.add(np.zeros((1, 2)), ["a"])

@@ -68,6 +68,8 @@ class ReplayBuffer:
         x, labels = np.asarray(x), np.asarray(y).tolist()
         self._check(x, labels)
         sources = [source] * len(x) if isinstance(source, Source) else source
+        if len(sources) != len(x) or (notes is not None and len(notes) != len(x)):
+            raise InputError("sources and notes, if listed, must be as many as the rows")
         chances = self._random.random(len(x)).tolist()
         for n, (label, origin, chance) in enumerate(zip(labels, sources, chances, strict=True)):
             if (place := self._place(label, chance)) < self.per_class:
