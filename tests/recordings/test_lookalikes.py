@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from driftkeep import InputError
-from driftkeep.recordings import read
+from driftkeep.recordings import read, read_table
 
 ACC = ("acc_x", "acc_y", "acc_z")
 
@@ -60,3 +60,20 @@ def test_a_clock_that_may_be_in_minutes_is_refused(walk):
     assert walk.is_in(read(walk.frame().with_columns(time=walk.time / 3600), time_unit="h"))
     assert read(minutes.with_columns(emg="acc_x"))[0].rate == pytest.approx(3000)
     assert read(walk.frame().with_columns(time=walk.time / 32))[0].rate == pytest.approx(1600)
+
+
+def test_a_first_row_of_rising_numbers_and_a_class_is_no_header(write):
+    table = read_table(write("a.csv", "1,2,5,y\n3,4,1,n\n2,2,2,y"), "4")
+    assert table.target.to_list() == ["y", "n", "y"]
+
+
+def test_printed_dictionaries_are_not_cut_at_their_spaces(walk, write):
+    path = write("a.log", "\n".join(map(str, walk.frame().to_dicts())))
+    with pytest.raises(InputError, match="export it as CSV"):
+        read(path, rate=50)
+
+
+def test_folders_for_places_give_the_name_of_the_one_above(walk, write, tmp_path):
+    for place in ("wrist", "ankle"):
+        write(f"monday/{place}/acc.csv", "time,x,y,z", walk.epoch + walk.time, walk.acc)
+    assert [recording.name for recording in read(tmp_path)] == ["monday"]

@@ -14,6 +14,8 @@ FORMS = {
     "plotter": "millis:{t},ax:{0},ay:{1},az:{2},gx:{3},gy:{4},gz:{5}",
     "a sensor before its axes": "t={t} Accel X: {0} Y: {1} Z: {2}  Gyro X: {3} Y: {4} Z: {5}",
     "vectors": "t: {t} Acc: {0}, {1}, {2}\tGyro: ({3}, {4}, {5})",
+    "dates": "time=2024-03-15T{clock}Z ax={0} ay={1} az={2} gx={3} gy={4} gz={5}",
+    "exponents": "t: {t} Acc: {0:e}, {1:e}, {2:e} Gyro: {3:+e}, {4:+e}, {5:+e}",
     "monitor": "{clock} -> {0},{1},{2},{3},{4},{5}",
     "monitor and pairs": "{clock} -> aX = {0} aY = {1} aZ = {2} gX = {3} gY = {4} gZ = {5}",
     "bracketed stamp": "[2024-03-15 {clock}] {0}\t{1}\t{2}\t{3}\t{4}\t{5}",
@@ -104,3 +106,20 @@ def test_a_label_in_json_keeps_its_quotes(walk, write):
     rows = [row | {"label": '5" step'} for row in walk.frame().to_dicts()]
     data = read(write("log.jsonl", "\n".join(map(json.dumps, rows))))
     assert list(data[0].labelled_seconds()) == ['5" step']
+
+
+@pytest.mark.parametrize(
+    ("form", "prefix"),
+    [
+        ("t={t} wrist X={0} Y={1} Z={2} ankle X={2} Y={1} Z={0}", "ankle_"),
+        ("t={t} ax={0} ay={1} az={2} ax={2} ay={1} az={0}", "2_"),
+    ],
+)
+def test_a_second_sensor_on_a_line_does_not_replace_the_first(walk, write, form, prefix):
+    frame = read(write("a.log", printed(walk, form))).to_frame()
+    np.testing.assert_allclose(frame[:, 4:7], walk.acc, atol=1e-5)
+    np.testing.assert_allclose(frame[f"{prefix}acc_x"], walk.acc[:, 2], atol=1e-5)
+
+
+def test_a_log_may_be_in_utf_16(walk, write):
+    assert walk.is_in(read(write("a.log", printed(walk, FORMS["plotter"]), encoding="utf-16")))

@@ -198,7 +198,7 @@ def _first_data_row(
         return values > _count(row, numeric, _TEXT) and 3 * values >= usual and not is_comment
 
     for index, row in enumerate(rows):
-        if not is_data(row) or (index == 0 and _is_numbering(row)):
+        if not is_data(row) or (index == 0 and _is_numbering(row, rows[1:])):
             continue
         under_header = index and _is_header(rows[index - 1], numeric)
         whole = len(row) > numeric[len(numeric) * 3 // 4 - 1]
@@ -207,8 +207,10 @@ def _first_data_row(
     return None
 
 
-def _is_numbering(row: Row) -> bool:
+def _is_numbering(row: Row, below: Sequence[Row]) -> bool:
     """Whether numbers name the columns, as 0, 1, 2, 3 do, or years beside `label`."""
+    if _kind(row[-1]) == _TEXT and any(other[-1] == row[-1] for other in below):
+        return False  # The word is a class, as y is beside n.
     numbers = [int(cell) for cell in row if re.fullmatch(r"[0-9]{1,6}", cell)]
     if len(numbers) > 3 and numbers == list(range(len(numbers))):
         return True

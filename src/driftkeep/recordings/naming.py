@@ -16,7 +16,9 @@ def name_of(tracks: Sequence[Track]) -> str:
     if file is None:
         return tracks[0].sensors[0].source
     generic = session_of(file)[1] == file.worn_at and not (file.chosen and len(tracks) == 1)
-    return (generic and File(Path(file.place.parent)).stem) or file.stem
+    in_several_places = len({track.file and track.file.worn_at for track in tracks}) > 1
+    folder = file.place.parent.parent if in_several_places else file.place.parent
+    return (generic and File(Path(folder)).stem) or file.stem
 
 
 def make_names_unique(recordings: Sequence[Recording]) -> None:

@@ -9,7 +9,7 @@ from driftkeep.recordings.files import NoSignalError
 _LOOKED_AT = 300
 _PADDING = ',;\t\r "'
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
-_DOCUMENT = re.compile(r'\ufeff?\s*(<\?xml|(\[\s*)?\{\s*")')
+_DOCUMENT = re.compile(r"""\ufeff?\s*(<\?xml|(\[\s*)?\{\s*["'])""")
 
 
 def opening_lines(
@@ -27,7 +27,7 @@ def opening_lines(
     later = "".join(texts[len(texts) // 2 :][:12])[:2000]
     if 50 * len(_CONTROL.findall(later)) > len(later):
         raise NoSignalError(f"{name} is a binary file; export it as CSV or Parquet")
-    if _DOCUMENT.match("".join(texts[:3])) and re.search('":|<', later):
+    if _DOCUMENT.match("".join(texts[:3])) and re.search("[\"']:|<", later):
         raise NoSignalError(f"{name} is a document in JSON or XML; export it as CSV or Parquet")
     return numbers, texts
 

@@ -3,13 +3,14 @@
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_COLUMNS
-from driftkeep.recordings.names import NAMING_ROLES, parse_name, role_rank, unit_named
+from driftkeep.recordings.names import NAMING_ROLES, WORN_AT, parse_name, role_rank, unit_named
 
 Record = Mapping[str, Any]
 
@@ -18,12 +19,13 @@ _STAMP = re.compile(r"(?:(\d[\d:.]{7,15}) -?> |\[(\d[-\d:./ T]{7,30})\] ?)")
 _WRAPPED = re.compile(r'\(([^()]*)\)|\[([^\[\]]*)\]|"([^",;\t]*[,;\t][^"]*)"[,;]*')
 _PAIR = re.compile(
     r"""(?:\b(?P<word>[A-Za-z]{3,20}):?\ +)? \b(?P<key>[A-Za-z]\w{0,40})\ ?[:=]\s{0,9}["']?
-    (?: (?P<number>[-+]?(?:[\d.][\d.,:eE+-]{0,40})?\d) (?P<tail>[^\s,;|=:]{0,40}(?![\w=:]))?
+    (?: (?P<number>(?:\d{4}-\d\d-\d\d[T\ ]|[-+])?(?:[\d.][\d.,:eE+-]{0,40})?\d(?:Z\b)?)
+        (?P<tail>[^\s,;|=:]{0,40}(?![\w=:]))?
       | (?P<words>[^\W\d][^,;|\t=:]{0,80}?)
         (?= [,;|\t] | $ | \ +(?:(?i:acc|gyr|mag|rot)[a-z]{0,17}\ )?[A-Za-z]\w{0,40}\ ?[:=] ) )""",
     re.VERBOSE,
 )
-_NUMBER = r"(-?\d{1,9}(?:\.\d{1,20})?)"
+_NUMBER = r"([-+]?\d{1,9}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,3})?)"
 _VECTOR = re.compile(
     rf"\b([A-Za-z]{{3,20}}) ?[:=]\s{{0,9}}\(?{_NUMBER}[,\s]{{1,9}}{_NUMBER}[,\s]{{1,9}}{_NUMBER}\b"
 )
@@ -109,13 +111,16 @@ def record_in(line: str) -> Record:
     if re.search(r"(?<![\w^])\d", _PAIR.sub("", line[stamp.end() if stamp else 0 :])):
         return {}
     record, sensor = {_RECEIVED: stamp[1] or stamp[2]} if stamp else {}, ""
+    met: Counter[str] = Counter()
     last = line.rsplit(maxsplit=1)[-1][:20]
     unit = f" ({last})" if len(pairs) == 3 and last[0].isalpha() and unit_named(last) else ""
     for word, key, number, tail, words in pairs:
         # What follows a number is its unit, but in a name such as 1a it tells two apart.
         value = (number + tail if tail and _names_rows(key) else number or words).rstrip("\"' ")
-        sensor = word if parse_name(word).kind else sensor
-        record[f"{sensor} {key}{unit}".strip() if key in tuple("xyzXYZ") else key] = value
+        sensor = word if parse_name(word).kind or word.lower() in WORN_AT else sensor
+        key = f"{sensor} {key}{unit}".strip() if key in tuple("xyzXYZ") else key
+        met[key] += 1
+        record[key if met[key] == 1 else f"{met[key]} {key}"] = value
     return record
 
 

@@ -1,6 +1,7 @@
 """Tells the files of an export that hold the signal from those that came with them."""
 
 import io
+import json
 from dataclasses import replace
 
 from driftkeep.errors import InputError
@@ -36,12 +37,12 @@ def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
 
 
 def _sheet(file: File, options: Options) -> Sheet:
-    encoding = options.encoding or "utf-8-sig"
     with file.open() as stream:
         first = stream.read(_FIRST_BYTES)
         if first[257:262] == b"ustar" or (file.member and first.startswith(b"PK\x03\x04")):
             outer = "the zip around it" if file.member else "it"
             raise NoSignalError(f"{file} is an archive; unpack {outer}, and give the folder")
+        encoding = options.encoding or json.detect_encoding(first)
         lines = first.decode(encoding, "replace").splitlines()[:-1]
         if not is_printout(lines):
             return open_sheet(file, options)
