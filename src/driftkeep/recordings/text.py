@@ -13,7 +13,7 @@ import polars as pl
 
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_LINE_BYTES
-from driftkeep.recordings.dialect import Dialect, sniff
+from driftkeep.recordings.dialect import Dialect, is_number, sniff
 from driftkeep.recordings.files import File, NoSignalError, find_files
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import (
@@ -104,11 +104,24 @@ class TextSheet(Sheet):
             first_row=dialect.first_line + 1,
             decimals=dict(zip(self._columns, dialect.decimals, strict=True)),
         )
-        body = "\n".join(lines[dialect.first_line :][:HEAD_ROWS]).encode() + b"\n"
-        texts = self._parse(self._tidied(body), dict.fromkeys(self._columns), dialect.first_line)
-        self.head = self.typed(self._without_asides(texts), share=0.7 if len(texts) < 40 else 0.9)
+        rows = self._first_rows(lines[dialect.first_line :][:HEAD_ROWS])
+        self.head = self.typed(rows, share=0.7 if len(rows) < 40 else 0.9)
         if not self.head.height:
             raise NoSignalError(f"{name} has no rows")
+
+    def _first_rows(self, lines: list[str]) -> pl.DataFrame:
+        """Without asides, and already as numbers where all of them are plain."""
+        body = self._tidied("\n".join(lines).rstrip("\r\n").encode() + b"\n")
+        schema: Schema = dict.fromkeys(self._columns)
+        first = zip(self._columns, self.dialect.split(lines[0]), strict=False)
+        numbers = {column: pl.Float64 for column, cell in first if is_number(cell)}
+        if numbers and "," not in self.dialect.decimals:
+            with suppress(pl.exceptions.PolarsError):
+                rows = self._read(body, {**schema, **numbers})
+                if not all(rows[column].has_nulls() for column in numbers):
+                    return rows
+        texts = self._parse(body, schema, self.dialect.first_line)
+        return texts.filter(~self._is_aside(texts) & pl.any_horizontal(pl.all().is_not_null()))
 
     def where(self, row: int) -> str:
         return f"{self.name}, line {row}"
@@ -202,11 +215,6 @@ class TextSheet(Sheet):
         ]
         again = pl.all_horizontal(repeats) if repeats else pl.lit(False)
         return again.fill_null(False) | first.str.contains(r"^(#( |$)|//|```)").fill_null(False)
-
-    def _without_asides(self, texts: pl.DataFrame) -> pl.DataFrame:
-        if any(not column.cast(pl.Float64, strict=False).has_nulls() for column in texts[:, :4]):
-            return texts  # Every line has a number there.
-        return texts.filter(~self._is_aside(texts) & pl.any_horizontal(pl.all().is_not_null()))
 
 
 def _described(dialect: Dialect) -> str:
