@@ -234,9 +234,10 @@ def test_times_of_day_go_on_past_midnight(walk, ends):
     assert found == ["a"] * 100 + ["b"] * 200 + ["c"] * 300
 
 
-def test_a_label_lasts_until_the_same_subjects_next(walk):
+@pytest.mark.parametrize("subjects", [["ann", "ann", "bob", "bob"], ["ann", None, "bob", " "]])
+def test_a_label_lasts_until_the_same_subjects_next(walk, subjects):
     frame = pl.concat([walk.frame(subject=["ann"] * 600), walk.frame(subject=["bob"] * 600)])
-    log = {"subject": ["ann", "ann", "bob", "bob"], "time": [0, 8, 0, 2], "label": list("abcd")}
+    log = {"subject": subjects, "time": [0, 8, 0, 2], "label": list("abcd")}
     found = labels_of(read(frame, labels=log))
     assert found == ["a"] * 400 + ["b"] * 200 + ["c"] * 100 + ["d"] * 500
 

@@ -32,6 +32,7 @@ class Spans:
         self._sheet, self._options, self._names = sheet, options, vocabulary.names
         self._roles = roles = span_columns(sheet)
         table = pl.concat(sheet.batches(dict.fromkeys(roles.values())))
+        table = _with_owners_filled(table, roles)
         if {"start", "end"} <= roles.keys() and table[roles["start"]].equals(table[roles["end"]]):
             del roles["end"]
         labels, is_log = table[roles["label"]], not roles.keys() & {"end", "duration"}
@@ -222,6 +223,15 @@ class Spans:
         seconds = np.array([[moment.micros / moments.MICRO for moment in stamps]])
         short = bool(texts.str.contains(r"^\d+:\d\d$").all())
         return Times(seconds, "date" if stamps[0].dated else "time", stamps[0].zone, short)
+
+
+def _with_owners_filled(table: pl.DataFrame, roles: dict[str, str]) -> pl.DataFrame:
+    """People write a name once, above all its rows. A recording's is of one subject only."""
+    within = pl.lit(0)
+    for column in (roles[role] for role in ("subject", "recording") if role in roles):
+        names = pl.col(column).cast(pl.String).str.strip_chars().replace("", None)
+        table, within = table.with_columns(names.forward_fill().over(within)), pl.col(column)
+    return table
 
 
 def _own_seconds(times: Times, mine: Array, recording: Recording) -> Array:

@@ -230,8 +230,8 @@ def timebase(
             "give --time-unit or --rate"
         )
     if stamps.dated:
-        zone = stamps.zone
-        return Timebase(per_second, 0.0, zone, f"{column}, date-times", stamps.order is not None)
+        known = stamps.order is not None
+        return Timebase(per_second, 0.0, stamps.zone, f"{column}, date-times", known)
     if unit == "days" and SPREADSHEET_RANGE[0] < level < SPREADSHEET_RANGE[1]:
         return Timebase(per_second, -SPREADSHEET_1970, None, f"{column}, spreadsheet dates")
     if _is_date(level / per_second):
