@@ -183,3 +183,13 @@ def test_regression_fits_a_curve():
     ridge = RidgeRegression(Problem(4, "regression"))
     ridge.learn(x[:3000], y[:3000])
     assert np.std(ridge.predict(x[3000:]) - y[3000:]) < 0.1 * np.std(y)
+
+
+def test_a_relabelled_source_is_answered_before_the_stage_ends():
+    ridge = Ridge(Problem(4))
+    for label in "ab":
+        ridge.learn(*cloud(label, 600), Source("own", label))
+    ridge.learn(cloud("c", 30)[0], np.full(30, "a"), Source("own", "c"))
+    ridge.predict(cloud("a", 1)[0], "own")
+    ridge.relabel(Source("own", "c"), "b")
+    assert np.mean(ridge.predict(cloud("c", 100, seed=1)[0], "own") == "b") > 0.9

@@ -24,6 +24,7 @@ from driftkeep.limits import MAX_CLASSES
 
 _USUAL_WIDTH, _WIDEST = 1216, 1536
 _BATCH_ROWS = 2048
+_MOVED_ROWS_TO_SOLVE = 24  # a tick or two that change their class leave the spread as it was
 _FEWEST_ROWS_BETWEEN_SOLVES, _MOST_ROWS_BETWEEN_SOLVES = 256, 65_536
 
 
@@ -92,6 +93,8 @@ class Ridge(_Sums):
                 self._add(source, old, -summed, -count)
                 self._add(source, label, summed, count)
                 self._prototypes = None
+                if count >= _MOVED_ROWS_TO_SOLVE:
+                    self._project = None
 
     def unlearn(self, x: Array, label: str, source: Source) -> None:
         """Take out rows that were learned, leaving no trace of them."""
@@ -128,6 +131,8 @@ class Ridge(_Sums):
         self._gram.unpack(state["gram"])
         self._sums = ClassSums()
         for *source, label, count, summed in state["sources"]:
+            if count <= 0 or not isinstance(label, str) or summed.dtype.kind != "i":
+                raise ValueError("the sums are damaged")
             self._sums.add(Source(*source), label, summed.reshape(self._expand.size), count)
         self._unsolve()
 
