@@ -13,6 +13,7 @@ FORMS = {
     "pairs": "t = {t} | AcX = {0} | AcY = {1} | AcZ = {2} | GyX = {3} | GyY = {4} | GyZ = {5}",
     "plotter": "millis:{t},ax:{0},ay:{1},az:{2},gx:{3},gy:{4},gz:{5}",
     "a sensor before its axes": "t={t} Accel X: {0} Y: {1} Z: {2}  Gyro X: {3} Y: {4} Z: {5}",
+    "initials": "t={t} A X={0} Y={1} Z={2} G X={3} Y={4} Z={5}",
     "vectors": "t: {t} Acc: {0}, {1}, {2}\tGyro: ({3}, {4}, {5})",
     "dates": "time=2024-03-15T{clock}Z ax={0} ay={1} az={2} gx={3} gy={4} gz={5}",
     "exponents": "t: {t} Acc: {0:e}, {1:e}, {2:e} Gyro: {3:+e}, {4:+e}, {5:+e}",

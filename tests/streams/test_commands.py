@@ -116,3 +116,17 @@ def test_a_text_file_with_other_capitals_and_spelt_truth_gets_the_same_answers(f
     predict_table(saved(flagged.rename(str.upper), tmp_path / "a.csv"), model, tmp_path / "out.csv")
     confidence = pl.read_csv(tmp_path / "out.csv")["confidence"].to_numpy()
     assert confidence == pytest.approx(model.predict_proba(flagged).max(axis=1), abs=1e-4)
+
+
+@pytest.mark.parametrize(("other", "labelled"), [("+", 800), ("sick", 400)])
+def test_a_dash_is_a_class_only_beside_a_plus(frame, tmp_path, capsys, other, labelled):
+    files = saved(frame.with_columns(kind=pl.Series([other, "-"] * 400)), tmp_path / "a.csv")
+    learn_table(files, "kind", tmp_path / "model.dk", as_json=True)
+    assert json.loads(capsys.readouterr().out)["labelled"] == labelled
+
+
+def test_the_answer_before_any_target_is_not_scored(frame, tmp_path, capsys):
+    files = saved(frame.with_columns(kind=1000 + pl.nth(0)), tmp_path / "a.csv")
+    learn_table(files, "kind", tmp_path / "model.dk", as_json=True)
+    facts = json.loads(capsys.readouterr().out)
+    assert (facts["labelled"], facts["prequential_rmse"] < 1) == (800, True)

@@ -39,7 +39,7 @@ def learn_table(
     method = method and {"ridge": "mixture"}.get(method, method)
     model = _existing(model_path, task, method, seed)
     earlier = len(model.events_) if model else 0
-    losses = []
+    losses, known = [], model.n_labels_ if model else 0
     for file in files:
         table = _read(file, target, reading)
         if table.target is None or not table.target.count():
@@ -52,7 +52,7 @@ def learn_table(
     if model is None:
         raise InputError("Name a table to learn")
     model.save(model_path)
-    _report(model, losses, earlier, as_json)
+    _report(model, losses, model.n_labels_ - known, earlier, as_json)
 
 
 def predict_table(
@@ -154,8 +154,9 @@ def _learn(model: Classifier | Regressor, x: pl.DataFrame, target: pl.Series) ->
         target = target.fill_nan(None)
     labelled = target.is_not_null().to_numpy()
     if isinstance(model, dk.Regressor):
+        blind = 0 if getattr(model, "n_labels_", 0) else 1  # The first answer has no scale yet.
         predicted = model.predict_then_learn(x, target)
-        return (predicted - target.to_numpy().astype(np.float64))[labelled] ** 2
+        return (predicted - target.to_numpy().astype(np.float64))[labelled][blind:] ** 2
     labels = np.array(_spelt_as_known(target, model), object)
     return (model.predict_then_learn(x, labels) != labels)[labelled]
 
@@ -174,10 +175,9 @@ def _spelt_as_known(target: pl.Series, model: Classifier) -> list[Any]:
 
 
 def _report(
-    model: Classifier | Regressor, losses: list[Array], earlier: int, as_json: bool
+    model: Classifier | Regressor, losses: list[Array], labelled: int, earlier: int, as_json: bool
 ) -> None:
-    labelled = sum(map(len, losses))
-    loss = float(sum(each.sum() for each in losses)) / max(labelled, 1)
+    loss = float(sum(each.sum() for each in losses)) / max(sum(map(len, losses)), 1)
     events = model.events_[earlier:]
     if isinstance(model, dk.Classifier):
         score, told = {"prequential_accuracy": 1 - loss}, f"{1 - loss:.1%} right"

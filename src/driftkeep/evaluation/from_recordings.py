@@ -10,11 +10,11 @@ import polars as pl
 from driftkeep.contract import Array, Problem
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, are_copies, stage_column, whereabouts
-from driftkeep.evaluation.from_tables import spelt_alike
 from driftkeep.evaluation.joining import whole_table
 from driftkeep.features import Features
 from driftkeep.recordings import Layout, Recording, Recordings, Windows, read, windows
 from driftkeep.recordings.marks import Known
+from driftkeep.recordings.targets import spelt_alike
 
 _USUAL_WINDOW = 2.56
 
@@ -44,7 +44,7 @@ def recording_examples(
         columns = pl.DataFrame({column: [value_of[r] for r in recordings]})[origin["track"]]
     return Examples(
         x,
-        spelt_alike(pl.Series(labels.tolist())),
+        spelt_alike(pl.Series(labels.tolist())).to_numpy(),
         origin,
         Problem(x.shape[1], "classification", len(layout.channels), layout.length),
         [f"feature_{index}" for index in range(x.shape[1])],

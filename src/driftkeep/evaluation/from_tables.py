@@ -11,11 +11,9 @@ from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered
 from driftkeep.evaluation.joining import owner_column
 from driftkeep.recordings import label_key
-from driftkeep.recordings.labels import Vocabulary
 from driftkeep.recordings.recording import WEARER
-from driftkeep.recordings.samples import spell
-from driftkeep.recordings.split import Keys, encode
-from driftkeep.recordings.targets import guess_task
+from driftkeep.recordings.split import Keys
+from driftkeep.recordings.targets import guess_task, spelt_alike
 
 
 def table_examples(
@@ -55,7 +53,7 @@ def table_examples(
 def _targets(target: pl.Series, task: Task) -> tuple[Array, Array]:
     """The labels or values, and which rows have one."""
     if task == "classification":
-        labels = spelt_alike(target)
+        labels = spelt_alike(target).to_numpy()
         return labels, np.not_equal(labels, np.array(None))
     if task != "regression":
         raise InputError(f"--task must be classification or regression, not {task!r}")
@@ -63,13 +61,6 @@ def _targets(target: pl.Series, task: Task) -> tuple[Array, Array]:
         raise InputError(f"regression needs numbers in {target.name!r}")
     values = target.cast(float).to_numpy()
     return values, np.isfinite(values)
-
-
-def spelt_alike(labels: pl.Series) -> Array:
-    """Labels as objects, each class in its first spelling, with None for no label."""
-    vocabulary = Vocabulary(unknown_is_a_class=True)
-    codes = encode(labels, vocabulary.code)
-    return spell(codes, vocabulary.names)
 
 
 def _names(frame: pl.DataFrame, column: str | None, default: str) -> pl.Series:

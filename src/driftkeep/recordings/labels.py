@@ -1,6 +1,7 @@
 """When two labels are the same label."""
 
 import unicodedata
+from collections.abc import Set
 
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_CLASSES
@@ -8,8 +9,10 @@ from driftkeep.limits import MAX_CLASSES
 UNLABELLED = -1
 
 _LONGEST_NAME = 1000
-_NO_LABEL = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
-_NO_LABEL |= {"unlabelled", "unlabeled"}
+NO_LABEL = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+NO_LABEL |= {"unlabelled", "unlabeled"}
+# A recogniser answers "unknown" itself, and loggers write it for whatever they can't tell.
+_NO_ACTIVITY = NO_LABEL | {"unknown"}
 
 
 def label_key(text: str) -> str:
@@ -34,9 +37,8 @@ def as_text(value: object) -> str:
 class Vocabulary:
     """Numbers labels in order of appearance, and keeps the first spelling of each."""
 
-    def __init__(self, unknown_is_a_class: bool = False) -> None:
-        # A recogniser answers "unknown" itself, and loggers write it for whatever they can't tell.
-        self._no_label = _NO_LABEL if unknown_is_a_class else _NO_LABEL | {"unknown"}
+    def __init__(self, no_label: Set[str] = _NO_ACTIVITY) -> None:
+        self._no_label = no_label
         self.names: list[str] = []
         self._codes: dict[str, int] = {}
 

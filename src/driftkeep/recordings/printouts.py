@@ -15,10 +15,11 @@ from driftkeep.recordings.names import NAMING_ROLES, WORN_AT, parse_name, role_r
 Record = Mapping[str, Any]
 
 _RECEIVED = "received"
+_INITIALS = {"A": "acc", "G": "gyro", "M": "mag"}
 _STAMP = re.compile(r"(?:(\d[\d:.]{7,15}) -?> |\[(\d[-\d:./ T]{7,30})\] ?)")
 _WRAPPED = re.compile(r'\(([^()]*)\)|\[([^\[\]]*)\]|"([^",;\t]*[,;\t][^"]*)"[,;]*')
 _PAIR = re.compile(
-    r"""(?:\b(?P<word>[A-Za-z]{3,20}):?\ +)? \b(?P<key>[A-Za-z]\w{0,40})\ ?[:=]\s{0,9}["']?
+    r"""(?:\b(?P<word>[A-Za-z]{3,20}|[AGM]):?\ +)? \b(?P<key>[A-Za-z]\w{0,40})\ ?[:=]\s{0,9}["']?
     (?: (?P<number>(?:\d{4}-\d\d-\d\d[T\ ]|[-+])?(?:[\d.][\d.,:eE+-]{0,40})?\d(?:Z\b)?)
         (?P<tail>[^\s,;|=:]{0,40}(?![\w=:]))?
       | (?P<words>[^\W\d][^,;|\t=:]{0,80}?)
@@ -117,6 +118,7 @@ def record_in(line: str) -> Record:
     for word, key, number, tail, words in pairs:
         # What follows a number is its unit, but in a name such as 1a it tells two apart.
         value = (number + tail if tail and _names_rows(key) else number or words).rstrip("\"' ")
+        word = _INITIALS.get(word, word)
         sensor = word if parse_name(word).kind or word.lower() in WORN_AT else sensor
         key = f"{sensor} {key}{unit}".strip() if key in tuple("xyzXYZ") else key
         met[key] += 1

@@ -10,10 +10,9 @@ import polars as pl
 from driftkeep.errors import InputError
 from driftkeep.recordings.columns import find_role
 from driftkeep.recordings.dialect import ACCOUNTED, MISSING
-from driftkeep.recordings.labels import Vocabulary
 from driftkeep.recordings.options import Options
 from driftkeep.recordings.sheets import Sheet
-from driftkeep.recordings.split import encode
+from driftkeep.recordings.targets import spelt_alike
 from driftkeep.recordings.text import TextSheet, single_sheet
 
 _WITH_UNIT = r"^(?P<before>[$€£¥]?) ?(?P<number>-?[\d.,]+) ?(?P<after>[^\d.,:]{0,6}\d?)$"
@@ -44,12 +43,10 @@ def read_table(source: Any, target: str | None = None, **overrides: Any) -> Tabl
         return Table(frame, None)
     values = frame[column]
     if values.dtype in (pl.String, pl.Categorical, pl.Enum):
-        vocabulary = Vocabulary(unknown_is_a_class=True)
         try:
-            codes = encode(values, vocabulary.code)
+            values = spelt_alike(values)
         except InputError as error:
             raise InputError(f"{sheet.name}, column {column!r}: {error}") from None
-        values = pl.Series(column, [*vocabulary.names, None], pl.String).gather(codes)
     return Table(frame.drop(column), values)
 
 
