@@ -4,7 +4,6 @@ import contextlib
 import io
 import multiprocessing
 import random
-import shutil
 import tempfile
 import time
 from collections import Counter
@@ -55,7 +54,7 @@ def kills(count, folder, seed=0):
     assert old != new
     while found["kills"] < count:
         model.write_bytes(old)
-        shutil.rmtree(draft, ignore_errors=True)
+        draft.unlink(missing_ok=True)
         process, aimed = start(second, model), found["kills"] % 2
         while aimed and process.is_alive() and not draft.exists():
             time.sleep(0.0005)

@@ -1,4 +1,4 @@
-"""A state as a few flat arrays: its JSON text, and a pool of its numbers for each type."""
+"""A state as a few flat pools: its JSON text, and its numbers of each type."""
 
 import json
 import math
@@ -9,10 +9,13 @@ import numpy as np
 
 from driftkeep.contract import Array
 
+Pools = dict[str, list[Array]]
+"""Each pool is its flat arrays end to end."""
+
 _TEXT = "json"
 
 
-def pack(state: Any) -> dict[str, Array]:
+def pack(state: Any) -> Pools:
     """The text is `[marker, state]`, in which `{marker: [type, shape]}` stands for an array."""
     marker, arrays = "$array", []
 
@@ -27,8 +30,8 @@ def pack(state: Any) -> dict[str, Array]:
         marker, arrays = f"{marker}{len(text):x}", []
     pools = {_TEXT: [np.frombuffer(text.encode(), np.uint8)]}
     for array in arrays:
-        pools.setdefault(_name(array.dtype), []).append(array.reshape(-1))
-    return {name: np.concatenate(parts) for name, parts in pools.items()}
+        pools.setdefault(_name(array.dtype), []).append(array.ravel())
+    return pools
 
 
 def unpack(pools: dict[str, Array]) -> Any:

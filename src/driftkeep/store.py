@@ -4,42 +4,43 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import safetensors
-import safetensors.numpy
 
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_MODEL_BYTES
-from driftkeep.packing import pack, unpack
+from driftkeep.packing import Pools, pack, unpack
 
 FORMAT_VERSION = 1
 PathLike = str | os.PathLike[str]
 
 _ENTRY = "driftkeep"
-_HEADER_BYTES = 4096  # at most
+_BUFFER_BYTES = 1 << 20
 
 
 def write(path: PathLike, kind: str, state: State) -> None:
     """Replace `path` atomically and durably: a kill or a full disk leaves the old file."""
-    tensors = pack({"kind": kind, "state": state})
-    if (size := _size(tensors) + _HEADER_BYTES) > MAX_MODEL_BYTES:
+    pools = pack({"kind": kind, "state": state})
+    header = _header(pools)
+    if (size := len(header) + _size(pools)) > MAX_MODEL_BYTES:
         raise InputError(f"{path}: not saved, since {_too_large(size)}")
     with locked(path):
         try:
-            _replace(Path(path).resolve(), tensors)
-        except (OSError, safetensors.SafetensorError) as error:
-            cause = getattr(error, "strerror", error)
-            raise InputError(f"{path}: not saved ({cause}); it is as it was") from error
+            _replace(Path(path).resolve(), chain([header], *pools.values()))
+        except OSError as error:
+            raise InputError(f"{path}: not saved ({error.strerror}); it is as it was") from error
 
 
 def read(path: PathLike) -> tuple[str, State]:
     """The kind of model in `path`, and its state."""
     entry, tensors = _open(Path(path))
+    pools = {name: [tensor] for name, tensor in tensors.items()}
     try:
         header = json.loads(entry)
         version, checksum = header["version"], header["checksum"]
@@ -48,7 +49,7 @@ def read(path: PathLike) -> tuple[str, State]:
                 f"{path}: saved in format {version} by a newer driftkeep, or altered; "
                 f"this one reads format {FORMAT_VERSION}"
             )
-        if version != FORMAT_VERSION or checksum != _checksum(tensors):
+        if version != FORMAT_VERSION or checksum != _checksum(pools):
             raise InputError(f"{path}: its checksum is wrong, so it was altered or damaged")
         content = unpack(tensors)
         return content["kind"], content["state"]
@@ -61,7 +62,7 @@ def read(path: PathLike) -> tuple[str, State]:
 def delete(path: Path) -> None:
     """Remove a model, with any draft of it that a kill left behind."""
     with locked(path):
-        shutil.rmtree(_draft_of(path.resolve()), ignore_errors=True)
+        _draft_of(path.resolve()).unlink(missing_ok=True)
         path.resolve().unlink()
 
 
@@ -128,8 +129,24 @@ def _open(path: Path) -> tuple[str, dict[str, Array]]:
         raise InputError(f"{path}: truncated, damaged or not a model file ({error})") from error
 
 
-def _size(tensors: dict[str, Array]) -> int:
-    return sum(tensor.nbytes for tensor in tensors.values())
+def _size(pools: Pools) -> int:
+    return sum(part.nbytes for parts in pools.values() for part in parts)
+
+
+def _header(pools: Pools) -> bytes:
+    """What safetensors puts before its tensors. Its own writer would need a copy of each pool."""
+    entry = json.dumps({"version": FORMAT_VERSION, "checksum": _checksum(pools)})
+    fields: State = {"__metadata__": {_ENTRY: entry}}
+    end = 0
+    for name, parts in pools.items():
+        kind, count = parts[0].dtype, sum(map(len, parts))
+        fields[name] = {
+            "dtype": "BOOL" if kind.kind == "b" else f"{kind.kind.upper()}{8 * kind.itemsize}",
+            "shape": [count],
+            "data_offsets": [end, end := end + count * kind.itemsize],
+        }
+    text = json.dumps(fields, separators=(",", ":")).encode()
+    return len(text).to_bytes(8, "little") + text
 
 
 def _too_large(size: int) -> str:
@@ -141,23 +158,19 @@ def _draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.draft")
 
 
-def _replace(path: Path, tensors: dict[str, Array]) -> None:
-    entry = json.dumps({"version": FORMAT_VERSION, "checksum": _checksum(tensors)})
-    # The draft is a folder, since safetensors writes through a temporary file of its own naming.
-    drafts = _draft_of(path)
-    draft = drafts / path.name
+def _replace(path: Path, content: Iterable[Any]) -> None:
+    draft = _draft_of(path)
     try:
-        shutil.rmtree(drafts, ignore_errors=True)
-        drafts.mkdir(0o700)
-        draft.touch()
-        mode = (path if path.exists() else draft).stat().st_mode
-        safetensors.numpy.save_file(tensors, draft, metadata={_ENTRY: entry})
-        with draft.open("r+b") as file:
-            draft.chmod(mode)
+        draft.unlink(missing_ok=True)
+        with draft.open("xb", _BUFFER_BYTES) as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.writelines(content)
+            file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     finally:
-        shutil.rmtree(drafts, ignore_errors=True)
+        draft.unlink(missing_ok=True)
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
@@ -166,9 +179,10 @@ def _replace(path: Path, tensors: dict[str, Array]) -> None:
             os.close(folder)
 
 
-def _checksum(tensors: dict[str, Array]) -> str:
+def _checksum(pools: Pools) -> str:
     digest = hashlib.sha256()
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype.str} {tensor.shape}".encode())
-        digest.update(tensor.reshape(-1).view(np.uint8).data)
+    for name, parts in sorted(pools.items()):
+        digest.update(f"{name} {parts[0].dtype.str} {sum(map(len, parts))}".encode())
+        for part in parts:
+            digest.update(part.data)
     return digest.hexdigest()

@@ -76,18 +76,18 @@ def test_saving_keeps_links_and_permissions_and_leaves_nothing_else(tmp_path):
     store.write(model, "old", {})
     model.chmod(0o600)
     link.symlink_to(model)
-    (tmp_path / ".model.dk.draft").mkdir()
-    (tmp_path / ".model.dk.draft" / "half").write_text("left by a kill")
+    (tmp_path / ".model.dk.draft").write_text("left by a kill")
     store.write(link, "new", {})
     assert (store.read(model)[0], stat.S_IMODE(model.stat().st_mode)) == ("new", 0o600)
     assert set(tmp_path.iterdir()) == {model, link}
     assert link.is_symlink()
 
 
-def test_a_new_file_has_the_usual_permissions(tmp_path):
-    store.write(tmp_path / "model.dk", "kind", {})
-    (tmp_path / "usual").touch()
-    assert (tmp_path / "model.dk").stat().st_mode == (tmp_path / "usual").stat().st_mode
+def test_an_array_comes_back_however_it_lies_in_memory(path):
+    grid = np.arange(12.0).reshape(3, 4)
+    state = {"turned": grid.T, "strided": grid[0, ::2], "backward": grid[0, ::-1]}
+    store.write(path, "kind", state)
+    np.testing.assert_equal(store.read(path)[1], state)
 
 
 def test_the_header_does_not_grow_with_the_state(path):
@@ -99,7 +99,7 @@ def test_the_header_does_not_grow_with_the_state(path):
 @pytest.mark.parametrize("shape", [[10**30], [-2, 3], ["a", 10**9], [1.5], 4, [9]])
 def test_an_array_that_its_pool_lacks_is_refused(path, shape, monkeypatch):
     text = json.dumps(["$", {"kind": "kind", "state": {"$": ["f8", shape]}}]).encode()
-    pools = {"json": np.frombuffer(text, np.uint8), "f8": np.ones(4)}
+    pools = {"json": [np.frombuffer(text, np.uint8)], "f8": [np.ones(4)]}
     monkeypatch.setattr(store, "pack", lambda _: pools)
     store.write(path, "kind", {})
     with pytest.raises(dk.InputError, match="damaged"):

@@ -26,9 +26,9 @@ class Prototypes:
         self.regroup(classes)
         self._rows: dict[Total, int] = {}
         self._moved: list[int] = []
-        self._counts = np.zeros(2 * classes)
-        self._means = np.empty((2 * classes, len(project.factor)), np.float32)
-        self._points = np.empty((2 * classes, project.capacity), np.float32)
+        self._counts: Array = np.zeros(2 * classes)
+        self._means: Array = np.empty((2 * classes, len(project.factor)), np.float32)
+        self._points: Array = np.empty((2 * classes, project.capacity), np.float32)
 
     def regroup(self, classes: int) -> None:
         """The classes are others now, and each must be placed again."""

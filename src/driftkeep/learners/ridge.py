@@ -58,6 +58,7 @@ class Ridge(_Sums):
 
     growth = "fixed, plus about 3 kB for each class in each recording"
     _classes: list[str] | None
+    _project: Discriminant | None
     _prototypes: Prototypes | None
 
     def __init__(self, problem: Problem, seed: int = 0) -> None:
@@ -139,7 +140,7 @@ class Ridge(_Sums):
     def _unsolve(self) -> None:
         self._changed = False
         self._classes = None
-        self._project: Discriminant | None = None
+        self._project = None
         self._prototypes = None
         self._subject = ""
         self._included: dict[str, int] = {}

@@ -55,8 +55,8 @@ class Memory:
 
     def monitor(self, wearer: Wearer, population: list[Motion]) -> Monitor:
         """A monitor that starts from the wearer's present calibration."""
-        others = [motion for motion in population if motion.source.subject != wearer.name]
-        references = References(self.features, others[:: 1 + len(others) // _MOST_REFERENCES])
+        sample = population[:: 1 + len(population) // _MOST_REFERENCES]
+        references = References(self.features, [m for m in sample if m.subject != wearer.name])
         references.set_own(wearer.meanings.compared())
         known = wearer.calibrations() or [self.rig.as_taught]
         return Monitor(self.rig, references, known[-1], known[:-1])

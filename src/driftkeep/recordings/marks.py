@@ -32,9 +32,9 @@ class Known:
 
     def add(self, marks: Array, notes: Array | int = 0) -> "Known":
         """A mark that is there already takes the new note."""
-        if 2 * (self._count + len(marks)) > len(self.slots):
+        if (needed := 3 * (self._count + len(marks)) // 2) > len(self.slots):
             old_marks, old_notes = self.slots[self.slots != 0], self._notes[self.slots != 0]
-            size = 1 << (2 * (self._count + len(marks))).bit_length()
+            size = 1 << needed.bit_length()
             self.slots, self._notes = np.zeros(size, np.uint64), np.zeros(size, np.int16)
             self._notes[_places(self.slots, old_marks, True)] = old_notes
         self._notes[_places(self.slots, np.array(marks), True)] = notes
