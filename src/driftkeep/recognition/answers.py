@@ -13,6 +13,8 @@ from driftkeep.recognition.wearer import Wearer
 
 UNKNOWN = "unknown"
 
+_NEGLIGIBLE = 1e-4
+
 
 class Answers(NamedTuple):
     """For each window: its span, the label given if any, and the answer with its confidence."""
@@ -56,11 +58,13 @@ def probabilities(
     meant = np.zeros((len(x), len(labels)))
     meant[:, : chances.shape[1]] = chances
     for concept in concepts:
+        moved = chances[:, labels.index(concept)]
+        if moved.max(initial=0) < _NEGLIGIBLE:
+            continue
         motions = [motion for motion in compared if motion.concept == concept]
         means = np.array([motion.moments.mean for motion in motions])
         nearest = (np.square(means).sum(axis=1) - 2 * x @ means.T).argmin(axis=1)
         columns = np.array([labels.index(wearer.meanings.of(m, context)) for m in motions])
-        moved = chances[:, labels.index(concept)]
         meant[:, labels.index(concept)] -= moved
         meant[np.arange(len(x)), columns[nearest]] += moved
     return labels, meant

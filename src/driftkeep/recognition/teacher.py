@@ -59,16 +59,16 @@ class Teacher:
             self._memory.retell,
             room.usage.only_resembles,
         )
-        self._lessons: dict[str, set[str]] = {}
-        for motion in self.judge.compared:
-            self._lessons.setdefault(motion.label, set()).add(motion.source.recording)
+        self._first_lessons = {m.label: m.source.recording for m in self.judge.compared}
+        self._last_lessons = dict(self._first_lessons)
         self._unsettled: dict[Motion, Place] = {}
         self._runs: dict[Motion, Place] = {}
         self._latest = 0.0
 
     def has_taught(self, label: str, but_for: Set[str]) -> bool:
-        """Whether the label was taught in a lesson whose key is not in `but_for`."""
-        return not self._lessons.get(label, set()) <= but_for
+        """Whether the label was taught outside `but_for`, the keys of some consecutive lessons."""
+        ends = (self._first_lessons.get(label), self._last_lessons.get(label))
+        return any(key is not None and key not in but_for for key in ends)
 
     def teach(self, lesson: Lesson, place: Place, tick: Stretch) -> None:
         self._latest, runs = float(tick.end[-1]), {}
@@ -130,7 +130,8 @@ class Teacher:
     def _refer(self, lesson: Lesson) -> None:
         own = [motion for motion in lesson.motions if motion.lasting]
         for motion in own:
-            self._lessons.setdefault(motion.label, set()).add(lesson.key)
+            self._first_lessons.setdefault(motion.label, lesson.key)
+            self._last_lessons[motion.label] = lesson.key
         self._references.set_own(list(dict.fromkeys(own + self.judge.compared)))
 
     def _welcome(self, lesson: Lesson, motion: Motion) -> None:
