@@ -24,7 +24,8 @@ METHOD = (
     "`predict` watches the sensor and smooths. The peer is Polars, vectorised NumPy features and "
     "River's 10-tree forest, timed on its first 1,500 windows, when its trees are smallest. The "
     "limit is the one product that the learner can't avoid, `HᵀH` in float32, at this machine's "
-    "BLAS rate on all cores."
+    "BLAS rate on all cores. Ten days are predicted by the model of all ten, which has more "
+    "motions to search."
 )
 ROOT = Path(__file__).parents[1]
 HOUR = days.DAY // 24
