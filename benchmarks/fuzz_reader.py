@@ -6,10 +6,12 @@ Each input that raises anything else, warns or is slow is kept in a temporary fo
 """
 
 import argparse
+import bz2
 import faulthandler
 import gzip
 import io
 import json
+import lzma
 import random
 import re
 import sys
@@ -19,6 +21,7 @@ import traceback
 import warnings
 import zipfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -143,27 +146,32 @@ def fuzz_text(path, chance, forms):
     use(read(path, **chance.choice(KEYWORDS)))
 
 
-def fuzz_packed(path, chance, forms):
-    packed = io.BytesIO()
-    match chance.randrange(4):
-        case 0:
-            signal().write_parquet(packed)
-        case 1:
-            packed.write(gzip.compress(chance.choice(forms), mtime=0))
-        case kind:
-            with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-                for name in chance.sample(["Accelerometer", "Gyroscope", "Gravity", "a/b"], 3):
-                    archive.writestr(
-                        f"{name}.csv", damaged(chance.choice([forms[5], *forms]), chance)
-                    )
-            if kind == 2:
-                path.write_bytes(packed.getvalue())
-                return use(read(path))
-    content = bytearray(packed.getvalue())
+def with_wrong_bytes(content, chance):
+    content = bytearray(content)
     for _ in range(chance.choice([1, 2, 5])):
         content[chance.randrange(len(content))] = chance.randrange(256)
-    path.write_bytes(content)
-    return use(read(path))
+    return content
+
+
+def fuzz_packed(path, chance, forms):
+    packed, kind = io.BytesIO(), chance.randrange(3)
+    if kind == 0:
+        compress = chance.choice([partial(gzip.compress, mtime=0), bz2.compress, lzma.compress])
+        packed.write(compress(chance.choice(forms)))
+    else:
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name in chance.sample(["Accelerometer", "Gyroscope", "Gravity", "a/b"], 3):
+                archive.writestr(f"{name}.csv", damaged(chance.choice([forms[5], *forms]), chance))
+    content = packed.getvalue()
+    path.write_bytes(content if kind == 1 else with_wrong_bytes(content, chance))
+    use(read(path))
+
+
+def fuzz_parquet(path, chance, forms):
+    """Polars decodes these, and aborts the process where a page has a negative number of values."""
+    signal().write_parquet(content := io.BytesIO())
+    path.write_bytes(with_wrong_bytes(content.getvalue(), chance))
+    use(read(path))
 
 
 def fuzz_labels(path, chance, forms):
@@ -195,6 +203,7 @@ def fuzz_live(path, chance, forms):
 PARSERS = {
     "text": fuzz_text,
     "packed": fuzz_packed,
+    "parquet": fuzz_parquet,
     "labels": fuzz_labels,
     "table": fuzz_table,
     "live": fuzz_live,
