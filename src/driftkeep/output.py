@@ -1,16 +1,16 @@
 """Write results: files whole or not at all, and users' text as text in a spreadsheet."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
 import polars as pl
 
+from driftkeep.drafts import drafted
 from driftkeep.errors import InputError
 
 # A plain signed number is no formula, and labels such as -1 must come back as they went in.
@@ -39,8 +39,8 @@ def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str] | None = None) -
 def writing(path: Path) -> Iterator[BinaryIO]:
     """A file that becomes `path` once it is whole, so that half a table never passes for all."""
     try:
-        place = _drafted(path) if _is_replaceable(path) else nullcontext(path)
-        with place as written, written.open("wb") as file:
+        draft = path.parent / f".{uuid4().hex}.draft"
+        with drafted(path, draft) if _is_replaceable(path) else path.open("wb") as file:
             yield file
     except (OSError, pl.exceptions.ComputeError) as error:
         cause = getattr(error, "strerror", None) or error
@@ -52,19 +52,6 @@ def _is_replaceable(path: Path) -> bool:
     if path.is_symlink() or not os.access(path.parent, os.W_OK):
         return False
     return not path.exists() or (path.is_file() and os.access(path, os.W_OK))
-
-
-@contextmanager
-def _drafted(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".{uuid4().hex}.draft")
-    try:
-        draft.touch(exist_ok=False)
-        if path.exists():
-            shutil.copymode(path, draft)
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:

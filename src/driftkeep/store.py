@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -13,6 +12,7 @@ from typing import Any
 import safetensors
 
 from driftkeep.contract import Array, State
+from driftkeep.drafts import drafted
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_MODEL_BYTES
 from driftkeep.packing import Pools, pack, unpack
@@ -21,7 +21,6 @@ FORMAT_VERSION = 1
 PathLike = str | os.PathLike[str]
 
 _ENTRY = "driftkeep"
-_BUFFER_BYTES = 1 << 20
 
 
 def write(path: PathLike, kind: str, state: State) -> None:
@@ -160,17 +159,11 @@ def _draft_of(path: Path) -> Path:
 
 def _replace(path: Path, content: Iterable[Any]) -> None:
     draft = _draft_of(path)
-    try:
-        draft.unlink(missing_ok=True)
-        with draft.open("xb", _BUFFER_BYTES) as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.writelines(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    draft.unlink(missing_ok=True)
+    with drafted(path, draft) as file:
+        file.writelines(content)
+        file.flush()
+        os.fsync(file.fileno())
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
