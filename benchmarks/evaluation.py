@@ -1,14 +1,12 @@
 """What an evaluation costs, and whether it can be fooled."""
 
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.harness import DATA, Figure, best_time
+from benchmarks.harness import DATA, Figure, command_time
 from driftkeep.contract import UNNAMED
 from driftkeep.evaluation import evaluate, prepare
 from driftkeep.methods import make_learner
@@ -57,14 +55,11 @@ def measure():
 
 
 def cost_beside_learning():
-    def run(command, *arguments):
-        line = [sys.executable, "-m", "driftkeep", command, FILE, *arguments]
-        subprocess.run(line, check=True, capture_output=True)
-
     with TemporaryDirectory() as folder:
-        models, page = (Path(folder, f"{n}.dk") for n in range(3)), Path(folder, "r.html")
-        learning = best_time(lambda: run("learn", "--model", next(models)))
-        ours = best_time(lambda: run("evaluate", "--stages", "class", "--report", page))
+        models, page = [Path(folder, f"{n}.dk") for n in range(3)], Path(folder, "r.html")
+        learning = min(command_time("learn", FILE, "--model", model) for model in models)
+        evaluating = ("evaluate", FILE, "--stages", "class", "--report", page)
+        ours = min(command_time(*evaluating) for _ in models)
     return Figure(
         "`evaluate --stages class --report`",
         f"{ours:.1f} s",
