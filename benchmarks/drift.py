@@ -21,7 +21,7 @@ from benchmarks.people import (
     spliced,
     split,
 )
-from driftkeep.recordings import windows
+from driftkeep.windows import windows
 
 TITLE = "Drift"
 METHOD = (

@@ -28,15 +28,8 @@ import numpy as np
 import polars as pl
 
 from driftkeep import InputError
-from driftkeep.recordings import (
-    Layout,
-    LiveReader,
-    LiveSamples,
-    Windower,
-    read,
-    read_table,
-    windows,
-)
+from driftkeep.io import LiveReader, LiveSamples, read, read_table
+from driftkeep.windows import Layout, Windower, windows
 
 SLOW_SECONDS = 10
 TOKENS = [

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import DATA, WINDOWS, Figure, held_out
-from driftkeep import parallel
+from driftkeep._support import parallel
 from driftkeep.evaluation import evaluate, prepare
 from driftkeep.methods import make_learner
 

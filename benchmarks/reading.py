@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Figure, best_time, peak_mebibytes
-from driftkeep.recordings import Layout, LiveReader, Windower, read, windows
+from driftkeep.io import LiveReader, read
+from driftkeep.windows import Layout, Windower, windows
 
 TITLE = "Reading"
 METHOD = (

@@ -27,7 +27,7 @@ def two_at_a_time(name, order):
 def extra_trees(name):
     from sklearn.ensemble import ExtraTreesClassifier
 
-    from driftkeep.recordings import windows
+    from driftkeep.windows import windows
 
     memory = population(name).memory
 

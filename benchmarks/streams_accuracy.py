@@ -8,7 +8,8 @@ from river import forest
 
 import driftkeep as dk
 from benchmarks.harness import DATA, Figure
-from driftkeep import parallel, store
+from driftkeep import store
+from driftkeep._support import parallel
 
 TITLE = "Feature tables: accuracy"
 METHOD = (

@@ -5,7 +5,7 @@ import sys
 
 PROGRAM = """
 import numpy as np
-from driftkeep.vectors import dot
+from driftkeep._support.vectors import dot
 print(dot(np.ones(3), np.ones(3)), sum(dot.stats.cache_hits.values()))
 """
 

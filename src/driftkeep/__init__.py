@@ -8,10 +8,10 @@ from driftkeep.errors import InputError
 if TYPE_CHECKING:
     from driftkeep.estimators import Classifier, Regressor
     from driftkeep.events import Event
+    from driftkeep.io import read
     from driftkeep.live import Live
     from driftkeep.loading import load
     from driftkeep.recognizer import Recognizer
-    from driftkeep.recordings import read
 
 __version__ = "0.1.0"
 __all__ = ["Classifier", "Event", "InputError", "Live", "Recognizer", "Regressor", "load", "read"]
@@ -23,7 +23,7 @@ _HOMES = {
     "Recognizer": "recognizer",
     "Regressor": "estimators",
     "load": "loading",
-    "read": "recordings",
+    "read": "io",
 }
 
 

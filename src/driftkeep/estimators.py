@@ -15,12 +15,12 @@ from driftkeep import store
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
-from driftkeep.streams.columns import Columns, is_frame, names_of, unmasked, values_of
-from driftkeep.streams.committee import CommitteeStream
-from driftkeep.streams.memory import Setup
-from driftkeep.streams.mixture import Mixture
-from driftkeep.streams.sentences import event_for
-from driftkeep.streams.targets import Classes, numeric_targets
+from driftkeep.tabular.columns import Columns, is_frame, names_of, unmasked, values_of
+from driftkeep.tabular.committee import CommitteeStream
+from driftkeep.tabular.memory import Setup
+from driftkeep.tabular.mixture import Mixture
+from driftkeep.tabular.sentences import event_for
+from driftkeep.tabular.targets import Classes, numeric_targets
 
 _CHUNK_ROWS = 4_096
 _LONGEST_DELAY = 2**62

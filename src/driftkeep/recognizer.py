@@ -9,10 +9,13 @@ import numpy as np
 import polars as pl
 
 from driftkeep import store
+from driftkeep._support.threads import one_blas_thread
 from driftkeep.contract import Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.features import Features
+from driftkeep.io import Recording, label_key, read
+from driftkeep.io.recording import WEARER
 from driftkeep.methods import make_learner
 from driftkeep.recognition import erasing, merging, summary
 from driftkeep.recognition.answers import Answers
@@ -20,10 +23,8 @@ from driftkeep.recognition.hindsight import Hindsight, Question
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.outcome import Outcome
 from driftkeep.recognition.studying import Progress, study
-from driftkeep.recordings import Layout, Recording, label_key, read
-from driftkeep.recordings.layout import no_whole_window, positive
-from driftkeep.recordings.recording import WEARER
-from driftkeep.threads import one_blas_thread
+from driftkeep.windows import Layout
+from driftkeep.windows.layout import no_whole_window, positive
 
 _OWN_STRATEGY = "own strategy"
 

@@ -7,12 +7,12 @@ from typing import Any
 from driftkeep.contract import Array
 from driftkeep.events import Event
 from driftkeep.limits import MAX_COLUMNS
-from driftkeep.streams.columns import Columns
-from driftkeep.streams.dialogue import Dialogue
-from driftkeep.streams.memory import Setup
-from driftkeep.streams.mixture import Mixture
-from driftkeep.streams.sentences import event_for
-from driftkeep.streams.targets import Classes, numeric_target
+from driftkeep.tabular.columns import Columns
+from driftkeep.tabular.dialogue import Dialogue
+from driftkeep.tabular.memory import Setup
+from driftkeep.tabular.mixture import Mixture
+from driftkeep.tabular.sentences import event_for
+from driftkeep.tabular.targets import Classes, numeric_target
 
 try:
     from river import base

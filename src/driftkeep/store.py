@@ -11,11 +11,11 @@ from typing import Any
 
 import safetensors
 
+from driftkeep._support.drafts import drafted
+from driftkeep._support.packing import Pools, pack, unpack
 from driftkeep.contract import Array, State
-from driftkeep.drafts import drafted
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_MODEL_BYTES
-from driftkeep.packing import Pools, pack, unpack
 
 FORMAT_VERSION = 1
 PathLike = str | os.PathLike[str]

@@ -11,7 +11,8 @@ import pytest
 import driftkeep as dk
 from benchmarks.kills import kills
 from benchmarks.startup import install_copy
-from driftkeep import parallel, store
+from driftkeep import store
+from driftkeep._support import parallel
 from driftkeep.cli.app import app
 
 resource = pytest.importorskip("resource", reason="needs POSIX")
@@ -137,7 +138,7 @@ def test_workers_leave_ctrl_c_to_their_parent():
 
 COMPILING_IN_WORKERS = """
 import numba
-from driftkeep import announcing, parallel
+from driftkeep._support import announcing, parallel
 
 def compile_one(number):
     return numba.njit(lambda: 1)()

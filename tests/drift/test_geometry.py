@@ -12,8 +12,8 @@ from driftkeep.drift.motions import Moments
 from driftkeep.drift.rig import Rig
 from driftkeep.recognition.answers import decide
 from driftkeep.recognition.smoothing import smooth
-from driftkeep.recordings import Layout, windows
 from driftkeep.simulated import wearer
+from driftkeep.windows import Layout, windows
 
 DATA = read(wearer([("walking", 6), ("cycling", 6), ("running", 6)]))
 SAMPLES = next(windows(DATA[0], Layout.for_data(DATA))).samples

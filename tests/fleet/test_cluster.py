@@ -9,7 +9,8 @@ from states import differences
 from threadpoolctl import threadpool_info
 
 import driftkeep as dk
-from driftkeep import fleet, parallel
+from driftkeep import fleet
+from driftkeep._support import parallel
 from driftkeep.fleet import common
 
 pytest.importorskip("distributed")

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from scipy.special import erf
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.theory import LVQ, Committee, DivergenceWarning
 from driftkeep.theory.draws import chi_square, normal, streams_for
 

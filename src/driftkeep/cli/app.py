@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from driftkeep import __version__
-from driftkeep.announcing import announcing_compilation
+from driftkeep._support.announcing import announcing_compilation
 from driftkeep.cli import theory
 from driftkeep.cli.console import say
 from driftkeep.cli.demo import demo

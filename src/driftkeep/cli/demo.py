@@ -65,7 +65,7 @@ def _scored(accuracy: float, before: float | None = None) -> str:
 
 def _leave(files: dict[str, bytes]) -> Path:
     """Write the files into the first folder where they replace nothing else."""
-    from driftkeep.output import writing
+    from driftkeep._support.output import writing
 
     folders = (Path(_FOLDER if n == 1 else f"{_FOLDER}-{n}") for n in count(1))
     try:

@@ -74,7 +74,7 @@ def evaluate(
       driftkeep evaluate prices.csv --target label --stages time --label-delay 100 --json
     """
     from driftkeep import evaluation
-    from driftkeep.output import write_csv
+    from driftkeep._support.output import write_csv
 
     outputs.check_outputs([report, out], [*files, groups, reading.get("labels")])
     with progress("Evaluating", 1) as advance:

@@ -13,7 +13,7 @@ from driftkeep.cli.telling import counted
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
-    from driftkeep.recordings import Recordings
+    from driftkeep.io import Recordings
 
 
 @reading_flags()
@@ -88,8 +88,8 @@ def _delete(path: Path, as_json: bool) -> None:
 
 def _recordings(files: list[Path], subject: str | None, reading: Keywords) -> "Recordings":
     """`subject` chooses among those in the files. If it is none of them, it is whose they are."""
-    from driftkeep.recordings import label_key, read
-    from driftkeep.recordings.recording import WEARER
+    from driftkeep.io import label_key, read
+    from driftkeep.io.recording import WEARER
 
     reading = {**reading, "ignore_labels": True}
     data = inputs.read_noting(files, reading)

@@ -9,13 +9,13 @@ from driftkeep.cli.console import note, progress
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
+    from driftkeep.io import Recordings
     from driftkeep.recognition.outcome import Outcome
-    from driftkeep.recordings import Recordings
 
 
 def read_noting(files: Sequence[Path], reading: Mapping[str, Any]) -> "Recordings":
     """Read, and say what was skipped or mended."""
-    from driftkeep.recordings import read
+    from driftkeep.io import read
 
     with progress("Reading", None):
         data = read(files, **reading)
@@ -35,7 +35,7 @@ def holding(model: Path) -> Iterator[None]:
 
 def check_windows(outcome: "Outcome", data: "Recordings", window: float) -> None:
     """Refuse data with no whole window, and name the recordings that had none."""
-    from driftkeep.recordings.layout import no_whole_window
+    from driftkeep.windows.layout import no_whole_window
 
     if outcome.predictions.is_empty():
         raise no_whole_window(data, window)

@@ -8,7 +8,7 @@ from driftkeep.cli.console import note, print_json, print_table, say
 from driftkeep.cli.reading import Files, Keywords, reading_flags
 
 if TYPE_CHECKING:
-    from driftkeep.recordings import Recordings
+    from driftkeep.io import Recordings
 
 _MOST_SHOWN = 20
 
@@ -28,7 +28,7 @@ def inspect(
       driftkeep inspect walk.csv --labels walk_labels.csv
       driftkeep inspect raw.txt --columns acc_x,acc_y,acc_z --rate 50 --acc-unit mg
     """
-    from driftkeep.recordings import read
+    from driftkeep.io import read
 
     data = read(files, **reading)
     report = _report(data)

@@ -41,7 +41,7 @@ def write_timeline(
 
 
 def write_page(path: Path, html: str) -> None:
-    from driftkeep.output import writing
+    from driftkeep._support.output import writing
 
     with writing(path) as file:
         file.write(html.encode(errors="replace"))
@@ -53,7 +53,7 @@ def title_for(files: Sequence[Path]) -> str:
 
 
 def _is_or_holds(source: Path, path: Path) -> bool:
-    from driftkeep.recordings.files import File
+    from driftkeep.io.files import File
 
     if not (source.exists() and path.exists()):
         return source.resolve() == path.resolve()

@@ -86,7 +86,7 @@ def predict(
 def _deliver(
     outcome: "Outcome", files: list[Path], bouts: bool, out: Path | None, report: Path | None
 ) -> None:
-    from driftkeep.output import write_csv
+    from driftkeep._support.output import write_csv
 
     for event in outcome.events:
         note(told(event))
@@ -100,7 +100,7 @@ def _deliver(
 def _recognise(
     model: "Recognizer", files: list[Path], reading: Keywords, question: Keywords
 ) -> "Outcome":
-    from driftkeep.recordings.recording import WEARER
+    from driftkeep.io.recording import WEARER
 
     data = inputs.read_noting(files, reading)
     known = [subject["subject"] for subject in model.info()["subjects"]]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from driftkeep.contract import Array
     from driftkeep.estimators import Classifier, Regressor
-    from driftkeep.recordings.tables import Table
+    from driftkeep.io.tables import Table
 
 _TASKS = ("classification", "regression")
 
@@ -61,7 +61,7 @@ def predict_table(
     """Write a CSV row for each row of `files`, from the long memory. Labels are never read."""
     import polars as pl
 
-    from driftkeep.output import write_csv
+    from driftkeep._support.output import write_csv
 
     frames = []
     for file in files:
@@ -104,8 +104,8 @@ def describe_table_model(model: Classifier | Regressor, *, as_json: bool = False
 
 
 def _read(file: Path, target: str | None, reading: dict[str, Any]) -> Table:
-    from driftkeep.recordings import read_table
-    from driftkeep.streams.dates import with_dates
+    from driftkeep.io import read_table
+    from driftkeep.tabular.dates import with_dates
 
     table = read_table(file, target, **reading)
     return replace(table, frame=with_dates(table.frame, reading.get("date_order")))
@@ -131,7 +131,7 @@ def _new_model(
     target: pl.Series, task: str | None, method: str | None, seed: int
 ) -> Classifier | Regressor:
     if task is None and method != "committee":
-        from driftkeep.recordings.targets import guess_task
+        from driftkeep.io.targets import guess_task
 
         task = guess_task(target)
         console.note(f"Taking {target.name!r} as a target for {task}; --task says otherwise.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from driftkeep.events import Event
-    from driftkeep.recordings import Recording, Recordings
+    from driftkeep.io import Recording, Recordings
 
 
 def told(event: "Event") -> str:
@@ -32,7 +32,7 @@ def with_undo_commands(
     reading: Mapping[str, Any],
 ) -> list["Event"]:
     """The events of learning `data`, whose `undo` is now a shell command."""
-    from driftkeep.recordings import label_key
+    from driftkeep.io import label_key
 
     named = {(label_key(recording.subject), recording.name): recording for recording in data}
 

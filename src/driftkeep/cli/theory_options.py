@@ -110,7 +110,7 @@ def records(table: "pl.DataFrame") -> list[dict[str, Any]]:
 
 def deliver(table: "pl.DataFrame", out: Path | None, as_json: bool) -> None:
     """CSV to `out`, and to standard output JSON if asked for, or else CSV if not saved."""
-    from driftkeep.output import write_csv
+    from driftkeep._support.output import write_csv
 
     if out or not as_json:
         write_csv(table, out)
@@ -119,7 +119,7 @@ def deliver(table: "pl.DataFrame", out: Path | None, as_json: bool) -> None:
 
 
 def save(figure: "Figure", path: Path) -> None:
-    from driftkeep.output import writing
+    from driftkeep._support.output import writing
 
     with writing(path) as file:
         try:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from driftkeep.compiled import inlined, kernel
+from driftkeep._support.compiled import inlined, kernel
 from driftkeep.contract import Array, Source
 
 Grounds = Literal["weak", "fair", "strong"]

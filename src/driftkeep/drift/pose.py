@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import inlined, kernel
+from driftkeep._support.compiled import inlined, kernel
 from driftkeep.contract import Array
 
 f32 = np.float32

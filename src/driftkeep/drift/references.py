@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.drift.motions import Motion
 from driftkeep.features import Features

@@ -129,7 +129,7 @@ class Scaled:
         self._count = self._fitted_count = 0
 
     def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
-        from driftkeep.streams.scaling import fit_scaling
+        from driftkeep.tabular.scaling import fit_scaling
 
         self._learned.append(x)
         self._count += len(x)

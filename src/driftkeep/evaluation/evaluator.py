@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from driftkeep import parallel
+from driftkeep._support import parallel
 from driftkeep.contract import Array, Source
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered

@@ -12,9 +12,10 @@ from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, are_copies, stage_column, whereabouts
 from driftkeep.evaluation.joining import whole_table
 from driftkeep.features import Features
-from driftkeep.recordings import Layout, Recording, Recordings, Windows, read, windows
-from driftkeep.recordings.marks import Known
-from driftkeep.recordings.targets import spelt_alike
+from driftkeep.io import Recording, Recordings, read
+from driftkeep.io.targets import spelt_alike
+from driftkeep.windows import Layout, Windows, windows
+from driftkeep.windows.fingerprints import Known
 
 _USUAL_WINDOW = 2.56
 

@@ -10,17 +10,17 @@ from driftkeep.contract import Array, Problem, Task
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered
 from driftkeep.evaluation.joining import owner_column
-from driftkeep.recordings import label_key
-from driftkeep.recordings.recording import WEARER
-from driftkeep.recordings.split import Keys
-from driftkeep.recordings.targets import guess_task, spelt_alike
+from driftkeep.io import label_key
+from driftkeep.io.recording import WEARER
+from driftkeep.io.split import Keys
+from driftkeep.io.targets import guess_task, spelt_alike
 
 
 def table_examples(
     frame: pl.DataFrame, task: Task | None, reading: dict[str, Any], settings: dict[str, Any]
 ) -> Examples:
-    from driftkeep.streams.columns import Columns
-    from driftkeep.streams.dates import with_dates
+    from driftkeep.tabular.columns import Columns
+    from driftkeep.tabular.dates import with_dates
 
     target, frame = frame[:, -1], with_dates(frame[:, :-1], reading.get("date_order"))
     task = task or guess_task(target)

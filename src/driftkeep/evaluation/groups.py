@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.recordings import label_key, read_table
-from driftkeep.recordings.labels import as_text
-from driftkeep.recordings.names import parse_name, role_rank
-from driftkeep.recordings.sheets import listing
+from driftkeep.io import label_key, read_table
+from driftkeep.io.labels import as_text
+from driftkeep.io.names import parse_name, role_rank
+from driftkeep.io.sheets import listing
 
 _MOST_NUMBERED_GROUPS = 4
 

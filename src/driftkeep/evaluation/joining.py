@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.recordings import label_key, read_table
-from driftkeep.recordings.files import File, find_files
-from driftkeep.recordings.names import parse_name, role_rank
+from driftkeep.io import label_key, read_table
+from driftkeep.io.files import File, find_files
+from driftkeep.io.names import parse_name, role_rank
 
 
 def whole_table(data: Any, target: str | None, reading: dict[str, Any]) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from driftkeep.evaluation.examples import Examples
 from driftkeep.evaluation.from_recordings import recording_examples
 from driftkeep.evaluation.from_tables import table_examples
 from driftkeep.evaluation.joining import whole_table
-from driftkeep.recordings import Recordings
+from driftkeep.io import Recordings
 
 
 def prepare(

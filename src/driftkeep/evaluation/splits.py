@@ -10,7 +10,7 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered, whereabouts
 from driftkeep.evaluation.stages import Staging
-from driftkeep.recordings import label_key
+from driftkeep.io import label_key
 
 _ONE_IN = 4
 _TOUCH = 1e-6

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 
 f32 = np.float32

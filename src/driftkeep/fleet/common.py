@@ -26,6 +26,7 @@ from driftkeep.fleet.learning import (
     undone,
 )
 from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.io import Recording, label_key
 from driftkeep.learners.ridge import Ridge
 from driftkeep.recognition import merging
 from driftkeep.recognition.memory import Memory
@@ -33,7 +34,7 @@ from driftkeep.recognition.session import Session
 from driftkeep.recognition.studying import go_through, is_small_overlap
 from driftkeep.recognition.wearer import Wearer
 from driftkeep.recognizer import Progress, Recognizer
-from driftkeep.recordings import Layout, Recording, label_key
+from driftkeep.windows import Layout
 
 _SECONDS_BETWEEN_SAVES = 30.0
 _MOST, _LOWEST_SHARE_OF_USUAL_RATE = 2 / 3, 0.25

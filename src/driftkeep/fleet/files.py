@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from driftkeep.errors import InputError
-from driftkeep.recordings import FileGroup, label_key, sources
-from driftkeep.recordings.files import File, find_files
-from driftkeep.recordings.labels import as_text
-from driftkeep.recordings.merge import session_of
-from driftkeep.recordings.options import Options
-from driftkeep.recordings.screening import screened
+from driftkeep.io import FileGroup, label_key, sources
+from driftkeep.io.files import File, find_files
+from driftkeep.io.labels import as_text
+from driftkeep.io.merge import session_of
+from driftkeep.io.options import Options
+from driftkeep.io.screening import screened
 
 Keywords = Mapping[str, Any]
 

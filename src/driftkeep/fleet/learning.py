@@ -10,10 +10,10 @@ from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.fleet.files import Keywords
 from driftkeep.fleet.survey import Entry, Failure
+from driftkeep.io import Recording
 from driftkeep.loading import load_recognizer
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognizer import Recognizer
-from driftkeep.recordings import Recording
 
 BATCH_ROWS = 300_000
 """Enough to outweigh the sums that a worker sends back, or the model that it opens."""

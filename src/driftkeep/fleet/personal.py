@@ -18,8 +18,8 @@ from driftkeep.fleet.learning import (
     undone,
 )
 from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.io import Recording, label_key
 from driftkeep.recognizer import Progress, Recognizer
-from driftkeep.recordings import Recording, label_key
 
 ROWS_FOR_A_MODEL = 100_000
 """What it costs to open, solve and save a model, in rows of signal."""

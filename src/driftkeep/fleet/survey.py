@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from driftkeep import parallel
+from driftkeep._support import parallel
 from driftkeep.errors import InputError
 from driftkeep.fleet.files import Keywords, groups_of
-from driftkeep.recordings import FileGroup, Recording, label_key, read
-from driftkeep.recordings.naming import make_names_unique
-from driftkeep.recordings.order import in_order_of_time
+from driftkeep.io import FileGroup, Recording, label_key, read
+from driftkeep.io.naming import make_names_unique
+from driftkeep.io.order import in_order_of_time
 
 Result = TypeVar("Result")
 

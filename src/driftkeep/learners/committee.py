@@ -9,11 +9,11 @@ import math
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
+from driftkeep._support.vectors import dot
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_HIDDEN
-from driftkeep.vectors import dot
 
 ERF, RELU = 0, 1
 ACTIVATIONS = {"erf": ERF, "relu": RELU}

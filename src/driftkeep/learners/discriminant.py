@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, lapack, qr
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.learners.expansion import UNIT
 

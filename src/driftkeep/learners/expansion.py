@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 
 UNIT = 16

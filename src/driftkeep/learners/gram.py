@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from driftkeep._support.threads import in_background
 from driftkeep.contract import Array
 from driftkeep.learners.sums import narrowed
-from driftkeep.threads import in_background
 
 _BLOCK_ROWS = 2048
 _EXACT_IN_FLOAT32 = 2**24

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.learners.discriminant import Discriminant
 from driftkeep.learners.sums import Total

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array, Source
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from driftkeep.drift.calibration import Calibration
 from driftkeep.events import Event
+from driftkeep.io import LabelSpan, label_key
 from driftkeep.recognition.session import Session, Take
 from driftkeep.recognition.ticks import Stretch
-from driftkeep.recordings import LabelSpan, label_key
 
 _MOST_OPEN_SPANS = 64
 

@@ -10,18 +10,11 @@ import numpy as np
 from driftkeep import store
 from driftkeep.errors import InputError
 from driftkeep.events import Event
+from driftkeep.io import LabelSpan, LiveReader, LiveSamples, Stream, label_key
 from driftkeep.live.lookback import LookBack
 from driftkeep.recognition.session import Session, Take
 from driftkeep.recognizer import Recognizer
-from driftkeep.recordings import (
-    LabelSpan,
-    LiveReader,
-    LiveSamples,
-    Stream,
-    Windower,
-    Windows,
-    label_key,
-)
+from driftkeep.windows import Windower, Windows
 
 _BATCH_WINDOWS = 256
 _UNNAMED = "live"

@@ -6,11 +6,12 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.io import Recording, label_key
 from driftkeep.learners.ridge import Ridge
 from driftkeep.recognition.lesson import Lesson, checks, identity
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.wearer import Wearer
-from driftkeep.recordings import Recording, Windows, label_key, windows
+from driftkeep.windows import Windows, windows
 
 
 def exact_learner(memory: Memory, action: str) -> Ridge:

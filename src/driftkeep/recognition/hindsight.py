@@ -16,13 +16,14 @@ from driftkeep.drift.novelty import Novelty
 from driftkeep.drift.placement import Change
 from driftkeep.drift.places import Place, virtual_event
 from driftkeep.events import Event
+from driftkeep.io import Recording
 from driftkeep.recognition.answers import Answers, decide, probabilities
 from driftkeep.recognition.measuring import Job, measured_ahead
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.smoothing import smooth
 from driftkeep.recognition.ticks import Ticker
 from driftkeep.recognition.wearer import Wearer
-from driftkeep.recordings import Recording, Windows, windows
+from driftkeep.windows import Windows, windows
 
 _MARGIN_WINDOWS = 128
 """The neighbours that smoothing sees on each side of a batch. Its reach is far shorter."""

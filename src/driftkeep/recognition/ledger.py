@@ -4,8 +4,8 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.recognition.wearer import Wearer
-from driftkeep.recordings import Windows
-from driftkeep.recordings.marks import Known
+from driftkeep.windows import Windows
+from driftkeep.windows.fingerprints import Known
 
 _MOST_PIECES = 1024
 

@@ -5,12 +5,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from driftkeep._support.threads import in_background
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
 from driftkeep.recognition.lesson import checks
 from driftkeep.recognition.memory import Memory
-from driftkeep.recordings import Windows
-from driftkeep.threads import in_background
+from driftkeep.windows import Windows
 
 Tag = TypeVar("Tag")
 

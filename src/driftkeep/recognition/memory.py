@@ -11,8 +11,9 @@ from driftkeep.drift.motions import Motion
 from driftkeep.drift.references import References
 from driftkeep.drift.rig import Rig
 from driftkeep.features import Features
+from driftkeep.io import label_key
 from driftkeep.recognition.wearer import Wearer
-from driftkeep.recordings import Layout, label_key
+from driftkeep.windows import Layout
 
 _MOST_REFERENCES = 1024
 

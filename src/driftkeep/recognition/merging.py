@@ -4,11 +4,11 @@ import numpy as np
 
 from driftkeep.drift.contexts import Switch
 from driftkeep.errors import InputError
+from driftkeep.io import label_key
 from driftkeep.recognition.erasing import exact_learner
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.wearer import Wearer
-from driftkeep.recordings import label_key
-from driftkeep.recordings.marks import FLAT
+from driftkeep.windows.fingerprints import FLAT
 
 
 def check_apart(memory: Memory, other: Memory) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.drift.calibration import Calibration
 from driftkeep.events import Event
+from driftkeep.io import label_key
 from driftkeep.recognition.answers import Answers, decide, probabilities
 from driftkeep.recognition.lesson import Lesson, identity
 from driftkeep.recognition.measuring import Job, measure
@@ -16,7 +17,7 @@ from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.pupil import Pupil
 from driftkeep.recognition.teacher import Classroom
 from driftkeep.recognition.ticks import Stretch, Ticker
-from driftkeep.recordings import Windows, label_key
+from driftkeep.windows import Windows
 
 _RECALIBRATED = 256
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 
 _BOUT_SECONDS = 60.0

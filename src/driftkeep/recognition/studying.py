@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from driftkeep.errors import InputError
+from driftkeep.io import Recording
 from driftkeep.recognition.answers import Answers
 from driftkeep.recognition.measuring import Job, measured_ahead
 from driftkeep.recognition.memory import Memory
 from driftkeep.recognition.outcome import Outcome
 from driftkeep.recognition.session import Session
 from driftkeep.recognition.ticks import Stretch
-from driftkeep.recordings import Recording, windows
+from driftkeep.windows import windows
 
 Progress = Callable[[float], None]
 

@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import strict
+from driftkeep._support.compiled import strict
 from driftkeep.contract import Array
 from driftkeep.learners.committee import ERF
 from driftkeep.theory.orthants import arcsine, orthant_memo, relu_i4

@@ -13,7 +13,7 @@ from collections.abc import Sized
 
 import numpy as np
 
-from driftkeep.compiled import inlined, kernel
+from driftkeep._support.compiled import inlined, kernel
 from driftkeep.contract import Array
 from driftkeep.learners.committee import activate
 from driftkeep.theory.draws import chi_square, normal, uniform

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 
 _LAYERS = 256

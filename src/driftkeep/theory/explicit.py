@@ -7,12 +7,12 @@ import math
 
 import numpy as np
 
-from driftkeep.compiled import kernel
+from driftkeep._support.compiled import kernel
+from driftkeep._support.vectors import dot
 from driftkeep.contract import Array
 from driftkeep.learners.committee import learn_one, respond
 from driftkeep.theory.draws import normal, uniform
 from driftkeep.theory.rule import LVQ, Rule
-from driftkeep.vectors import dot
 
 
 def realise(R: Array, Q: Array, n: int, stream: Array) -> tuple[Array, Array]:

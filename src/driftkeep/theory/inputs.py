@@ -34,7 +34,7 @@ def _as_rows(inputs: Any) -> Any:
     import polars as pl
     import polars.selectors as cs
 
-    from driftkeep.recordings import read_table
+    from driftkeep.io import read_table
 
     frame = read_table(inputs).frame.select(cs.numeric() | cs.boolean())
     rows = frame.cast(pl.Float64).fill_nan(None).drop_nulls()

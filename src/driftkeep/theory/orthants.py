@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from driftkeep.compiled import strict
+from driftkeep._support.compiled import strict
 from driftkeep.contract import Array
 
 _ALIGNED = 1e-14

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from driftkeep import parallel
+from driftkeep._support import parallel
 from driftkeep.theory import checks
 from driftkeep.theory.committee import Committee
 from driftkeep.theory.questions import best_eta, best_gamma, final_error

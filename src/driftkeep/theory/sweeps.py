@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from driftkeep import parallel
+from driftkeep._support import parallel
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_SWEEP_POINTS
 from driftkeep.theory import checks

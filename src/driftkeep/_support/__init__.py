@@ -1,0 +1,1 @@
+"""Small helpers that the whole package shares: compiling, threads and safe files."""

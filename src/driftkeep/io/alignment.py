@@ -1,0 +1,142 @@
+"""Lines up the times of labelled intervals with a recording's own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.errors import InputError
+from driftkeep.io import moments
+from driftkeep.io.recording import Recording
+from driftkeep.io.stamps import EPOCH_RANGE, SPREADSHEET_1970, SPREADSHEET_RANGE
+
+_ZONE_OFFSETS = sorted(np.arange(-12, 14.5, 0.5) * 3600, key=abs)
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    """Starts and ends as `(2, n)` seconds.
+
+    `kind` is "number" (of no stated unit), "seconds", "rows", "time" or "date". `short` if
+    like 1:30.
+    """
+
+    seconds: Array
+    kind: str
+    zone: tzinfo | None = None
+    short: bool = False
+
+
+def line_up(
+    readings: Sequence[Times], recording: Recording, start: float, zone: tzinfo | None
+) -> tuple[Array, bool]:
+    """The intervals in the recording's time as they fit best, and whether they name dates.
+
+    `start` is what the recording's own clock reads at time 0, and `zone` is the user's word on
+    times that name none.
+    """
+    origin, times = recording.origin, readings[0]
+    if times.kind == "rows":
+        return _times_of_rows(times.seconds, recording), False
+    if times.kind == "date" and origin is None:
+        raise InputError(
+            f"it gives dates, but those of {recording.name} are unknown; give --date-order, or "
+            "seconds into the recording"
+        )
+    dated = [
+        way
+        for reading in (readings if origin else ())
+        for as_dates in _as_dates(reading, origin or moments.EPOCH)
+        for way in _since(as_dates, origin or moments.EPOCH, zone)
+    ]
+    ways = [(way, False) for way in _elapsed(times, recording, start)]
+    # Times of day come first only where the zone is known. Else some zone would always fit.
+    at = 0 if len(dated) <= 2 else len(ways)
+    ways[at:at] = [(way, True) for way in dated]
+    fits = np.array([_fit(way, recording.duration) for way, _ in ways])
+    best, is_dated = ways[int(np.argmax(fits >= 0.8 * fits.max()))]
+    if is_dated and np.count_nonzero(fits[at : at + len(dated)] > fits.max() / 2) > 1:
+        raise InputError(
+            f"it lines up with {recording.name} in more than one way; write whole dates, and "
+            "give --timezone for the times that name no zone, or --date-order"
+        )
+    as_written = times.kind == "number" and np.array_equal(best, times.seconds)
+    if as_written and _too_long_for_seconds(best, recording):
+        raise InputError(
+            f"as seconds, its times run far past the end of {recording.name}; give their unit in "
+            "the columns' names: start_s, start_ms or start_sample, and the same for the end"
+        )
+    return best, is_dated
+
+
+def _too_long_for_seconds(times: Array, recording: Recording) -> bool:
+    """Whether bare numbers are more likely samples, milliseconds or frames of a video."""
+    as_seconds = _fit(times, recording.duration)
+    one_of_several = times.shape[1] > 1 == np.count_nonzero(times[0] < recording.duration)
+    as_rows = _fit(times, recording.rows)
+    return 0 < as_seconds < 0.1 and (one_of_several or as_rows > 0.5)
+
+
+def _times_of_rows(rows: Array, recording: Recording) -> Array:
+    """Looked up, since a gap or a wandering clock puts a row far from its number over the rate."""
+    times = recording.duration + (rows - recording.rows + 1).clip(1) / recording.track.pace.rate
+    first = 0
+    for chunk in recording.track.chunks():
+        here = (rows < first + len(chunk)) & (rows >= first)
+        times[here] = chunk.time[rows[here].astype(int) - first]
+        first += len(chunk)
+    return np.where(rows < 0, 0, times)
+
+
+def _elapsed(times: Times, recording: Recording, start: float) -> Iterator[Array]:
+    """The times on the recording's own clock, and as time into it."""
+    sizes = [] if times.kind == "date" else [1.0, 60.0] if times.short else [1.0]
+    if times.kind == "number" and recording.origin is None and recording.track.per_second >= 1e3:
+        sizes.append(recording.track.per_second)
+    for size in sizes:
+        yield times.seconds / size - start
+        yield times.seconds / size
+
+
+def _as_dates(times: Times, origin: datetime) -> Iterator[Times]:
+    """Each way to take the times for seconds since 1970."""
+    seconds, first = times.seconds, times.seconds.min(initial=np.inf)
+    if times.kind == "date":
+        yield times
+    elif times.kind == "time":
+        midnight = moments.as_seconds(datetime(origin.year, origin.month, origin.day))
+        yield from (replace(times, seconds=seconds + midnight + day) for day in (0, 86400))
+    elif times.kind == "number" and SPREADSHEET_RANGE[0] < first < SPREADSHEET_RANGE[1]:
+        yield Times((seconds * 86400 - SPREADSHEET_1970).round(3), "date")
+    else:
+        sizes = (s for s in (1, 1e3, 1e6, 1e9) if EPOCH_RANGE[0] < first / s < EPOCH_RANGE[1])
+        yield from (Times(seconds / size, "date", UTC) for size in sizes)
+
+
+def _since(times: Times, origin: datetime, given: tzinfo | None) -> Iterator[Array]:
+    """Dates as seconds into a recording: one way if both zones are known, else one for each."""
+    since = times.seconds - moments.as_seconds(origin)
+    known = given or (origin.tzinfo if origin.utcoffset() else None)
+    if (times.zone is None) == (origin.tzinfo is None):
+        yield since
+    elif times.zone is None and known:
+        yield since - np.vectorize(lambda at: _offset(at, known), otypes=[float])(times.seconds)
+    elif times.zone is not None and (offset := times.zone.utcoffset(None)):
+        yield since + offset.total_seconds()
+    else:
+        yield from (since + offset for offset in _ZONE_OFFSETS)
+
+
+def _offset(wall: float, zone: tzinfo) -> float:
+    moment = moments.as_datetime(min(wall, 4e9), None)
+    offset = moment and zone.utcoffset(moment)
+    return offset.total_seconds() if offset else 0.0
+
+
+def _fit(times: Array, duration: float) -> float:
+    """The time that the intervals share with a recording, over the time that either takes."""
+    times = np.where(np.isinf(times), np.maximum(times[0], duration), times)
+    shared = float(np.diff(times.clip(0, duration), axis=0).sum())
+    return shared / (duration + float(np.diff(times, axis=0).sum()) - shared or 1)

@@ -1,0 +1,186 @@
+"""One pass over a table, which sorts its rows into tracks."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from driftkeep._support.threads import in_background
+from driftkeep.errors import InputError
+from driftkeep.io.clock import Pace, longest_step
+from driftkeep.io.columns import Roles
+from driftkeep.io.files import NoSignalError
+from driftkeep.io.labels import Vocabulary
+from driftkeep.io.names import parse_name
+from driftkeep.io.options import Options
+from driftkeep.io.sensors import Sensor
+from driftkeep.io.sheets import Sheet
+from driftkeep.io.split import Owner, Splitter
+from driftkeep.io.spool import Spool
+from driftkeep.io.stamps import (
+    Timebase,
+    counted_timebase,
+    first_stamp,
+    stated_in_rows,
+    timebase,
+)
+from driftkeep.io.track import Track
+from driftkeep.io.units import UNMEASURED, Motion, sensor_rows
+
+
+def ingest(
+    sheet: Sheet, roles: Roles, options: Options, spool: Spool, vocabulary: Vocabulary
+) -> tuple[list[Track], Timebase]:
+    """The tracks of a table, clocked and surveyed, and what its clock is."""
+    if roles.clocks:
+        roles.clocks[0] = roles.clocks[0].with_order_from_all_rows(sheet)
+    base = None if roles.clocks else _stated_timebase(sheet, roles, options)
+    tracks = _gather(sheet, Splitter(sheet, roles, options, vocabulary), spool)
+    if not tracks:
+        raise NoSignalError(f"{sheet.name} has no rows of samples")
+    base = base or _timebase(sheet, roles, tracks, options, spool)
+    tracks = [part for track in tracks for part in _by_sensor_rows(track, spool)]
+    longest = max(tracks, key=lambda track: track.tally.rows)
+    usual = longest.pace_of(longest.some_stamps()) or Pace(1.0)
+    for track in tracks:
+        _set_clock(track, base, usual, options)
+        if not track.tally.restarts:
+            continue
+        # Dates give the true order. A clock without them may have been reset.
+        seam = base.per_second * longest_step(track.pace.rate) if base.epoch is None else np.inf
+        if track.put_in_order(spool, seam):
+            _note_sorted(sheet)
+            _set_clock(track, base, usual, options)
+    if 2 * sum(t.tally.backward for t in tracks) > sum(t.tally.rows for t in tracks):
+        raise InputError(
+            f"time steps backward in most rows of {sheet.name}; if they are of several devices or "
+            "trials, give --recording-column, else --time-column or --rate"
+        )
+    _measure_motion(tracks)
+    return tracks, base
+
+
+def _stated_timebase(sheet: Sheet, roles: Roles, options: Options) -> Timebase:
+    try:
+        return counted_timebase(sheet, options)
+    except InputError as error:
+        if any(sensor.axes for sensor in roles.sensors):
+            raise
+        # Numbers with neither axes nor a clock are more likely a list of subjects or settings.
+        raise NoSignalError(str(error)) from None
+
+
+def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> list[Track]:
+    roles, names = splitter.roles, splitter.vocabulary.names
+    tracks: dict[Owner, Track] = {}
+    for batch in _ahead(_data_batches(sheet, roles)):
+        for owner, stamps, values, codes in splitter.split(batch):
+            if owner not in tracks:
+                sensors = _of_kind(roles.sensors, owner.sensor) if roles.sensor else roles.sensors
+                tracks[owner] = Track(*owner[:2], sensors, names, sheet.file)
+            tracks[owner].add(spool, stamps, values, codes)
+    return [track for track in tracks.values() if track.sensors]
+
+
+def _data_batches(sheet: Sheet, roles: Roles) -> Iterator[pl.DataFrame]:
+    """Batches without the rows that hold no sample."""
+    skipped = 2 if stated_in_rows(sheet) else 0
+    measured = roles.measured
+    for batch in sheet.batches(roles.schema):
+        batch, skipped = batch[skipped:], 0
+        if all(batch[column].has_nulls() for column in measured):
+            batch = batch.filter(pl.any_horizontal(pl.col(measured).is_not_null()))
+        if len(batch):
+            yield batch
+
+
+def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same batches, each parsed in a second thread while the caller sorts the one before."""
+
+    def parse() -> pl.DataFrame | None:
+        return next(batches, None)
+
+    coming = in_background(parse)
+    try:
+        while (batch := coming.result()) is not None:
+            coming = in_background(parse)
+            yield batch
+    finally:
+        wait([coming])
+
+
+def _of_kind(sensors: Sequence[Sensor], text: str | None) -> list[Sensor]:
+    """The sensors of the rows that a sensor column names with `text`."""
+    kind = parse_name(text or "").kind
+    return [replace(sensor, kind=kind) for sensor in sensors if kind and kind != "mag"]
+
+
+def _timebase(
+    sheet: Sheet, roles: Roles, tracks: Sequence[Track], options: Options, spool: Spool
+) -> Timebase:
+    for track in tracks:
+        if _is_jumbled(track) and track.put_in_order(spool):
+            _note_sorted(sheet)
+    longest = max(tracks, key=lambda track: track.tally.rows)
+    if base := timebase(sheet, roles.clocks, longest.some_stamps(), options):
+        if not base.date_known:
+            sheet.notes.append(
+                f"{sheet.name}: nothing tells the day from the month, so clock times are left out; "
+                "give --date-order for them"
+            )
+        return base
+    sheet.notes.append(f"{sheet.name}: its clock is ignored, since it doesn't run at --rate")
+    for track in tracks:
+        track.number_rows(spool)
+    return counted_timebase(sheet, options)
+
+
+def _is_jumbled(track: Track) -> bool:
+    if track.widest_step < np.inf:
+        return False
+    steps = np.diff(track.some_stamps())
+    return bool(2 * np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0))
+
+
+def _note_sorted(sheet: Sheet) -> None:
+    if (note := f"{sheet.name}: rows were out of order, and are sorted by time") not in sheet.notes:
+        sheet.notes.append(note)
+
+
+def _by_sensor_rows(track: Track, spool: Spool) -> list[Track]:
+    """A track for each sensor, where they take turns and leave each other's cells empty."""
+    if len(track.sensors) == 1 or track.tally.missing < track.tally.rows / 2:
+        return [track]
+    parts = []
+    for sensor, rows in zip(track.sensors, sensor_rows(track.sensors), strict=True):
+        part = Track(track.subject, track.recording, [sensor], track.names, track.file)
+        for stamps, values, codes in (map(np.asarray, piece) for piece in track.pieces):
+            if (present := np.isfinite(values[rows]).any(axis=0)).any():
+                part.add(spool, stamps[present], values[rows][:, present], codes[present])
+        parts += [part] if part.pieces else []
+    return parts or [track]
+
+
+def _set_clock(track: Track, base: Timebase, usual: Pace, options: Options) -> None:
+    some = track.some_stamps()
+    pace = (track.pace_of(some) if len(some) > 8 else None) or usual
+    track.pace, track.per_second = pace.in_seconds(base.per_second), base.per_second
+    if not 1e-6 < track.pace.rate < 1e7:
+        track.pace = usual.in_seconds(base.per_second)
+    track.zero = first_stamp(some, pace)
+    track.epoch, track.origin = base.epoch, base.origin(track.zero, options)
+    track.survey()
+
+
+def _measure_motion(tracks: Sequence[Track]) -> None:
+    own: dict[Sensor, dict[Track, Motion]] = {}
+    for track in tracks:
+        blocks = track.blocks()
+        for sensor, rows in zip(track.sensors, sensor_rows(track.sensors), strict=True):
+            motion = Motion.of(blocks[rows]) if sensor.axes else UNMEASURED
+            own.setdefault(sensor, {})[track] = motion
+    pooled = {sensor: Motion.pooled(list(motions.values())) for sensor, motions in own.items()}
+    for track in tracks:
+        track.motions = [(own[sensor][track], pooled[sensor]) for sensor in track.sensors]

@@ -1,0 +1,97 @@
+"""The keywords that override the reader's guesses."""
+
+import codecs
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
+
+from driftkeep.errors import InputError
+from driftkeep.io.moments import zone_named
+from driftkeep.io.names import SENSOR_KINDS, UNITS, unit_named
+
+OR_A_TABLE = "If its rows are features and not samples, learn it with --target COLUMN"
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass
+class Options:
+    """Each is None where the reader should guess. docs/data.md says what they mean."""
+
+    labels: Any = None
+    label: str | None = None
+    ignore_labels: bool = False
+    subject: str | None = None
+    subject_from: str | None = None
+    rate: float | None = None
+    time_column: str | None = None
+    label_column: str | None = None
+    subject_column: str | None = None
+    recording_column: str | None = None
+    columns: Sequence[str] | None = None
+    channels: Sequence[str] | None = None
+    sensor: str | None = None
+    time_unit: str | None = None
+    acc_unit: str | None = None
+    gyro_unit: str | None = None
+    gravity: bool | None = None
+    date_order: str | None = None
+    timezone: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    skip_lines: int | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        self.columns, self.channels = _listed(self.columns), _listed(self.channels)
+        self.time_unit = _unit("--time-unit", self.time_unit, "time")
+        self.acc_unit = _unit("--acc-unit", self.acc_unit, "acc")
+        self.gyro_unit = _unit("--gyro-unit", self.gyro_unit, "gyro")
+        self.separator = _SEPARATORS.get(self.separator or "", self.separator)
+        _check_choice("--subject-from", self.subject_from, ("folder", "file"))
+        _check_choice("--sensor", self.sensor, SENSOR_KINDS)
+        _check_choice("--date-order", self.date_order, ("dmy", "mdy"))
+        _check_choice("--decimal", self.decimal, (".", ","))
+        _check_choice("--separator", self.separator, tuple(",;|: \t"))
+        if self.rate is not None and not 1e-6 < self.rate < 1e7:
+            raise InputError(f"--rate must be a positive number of Hz, not {self.rate}")
+        if self.skip_lines is not None and self.skip_lines < 0:
+            raise InputError("--skip-lines can't be negative")
+        if self.label is not None and self.labels is not None:
+            raise InputError("give either --label or --labels, not both")
+        if self.subject is not None and self.subject_from is not None:
+            raise InputError("give either --subject or --subject-from, not both")
+        if self.timezone is not None and self.zone is None:
+            raise InputError(f"--timezone {self.timezone} is not like Europe/Berlin or +02:00")
+        if self.encoding is not None:
+            try:
+                self.encoding = codecs.lookup(self.encoding).name
+                "".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise InputError(f"--encoding {self.encoding} is not a text encoding") from None
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """The zone of date-times that name none."""
+        return zone_named(self.timezone) if self.timezone else None
+
+    @property
+    def reads_label_column(self) -> bool:
+        """Whether labels come from the signal's own table."""
+        return not self.ignore_labels and self.label is None and self.labels is None
+
+
+def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+
+
+def _unit(flag: str, text: str | None, quantity: str) -> str | None:
+    unit = text and (unit_named(text) or text)
+    _check_choice(flag, unit, UNITS[quantity])
+    return unit
+
+
+def _check_choice(flag: str, value: str | None, choices: Collection[str]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{flag} must be one of {', '.join(map(repr, choices))}, not {value!r}")

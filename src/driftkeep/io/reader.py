@@ -1,0 +1,254 @@
+"""`read`: files and frames to recordings."""
+
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftkeep.errors import InputError
+from driftkeep.io.columns import Roles, assign_roles
+from driftkeep.io.files import File, NoSignalError, find_files, unzipped
+from driftkeep.io.groups import FileGroup
+from driftkeep.io.ingest import ingest
+from driftkeep.io.labeller import Labeller
+from driftkeep.io.labels import UNLABELLED, Vocabulary, as_text, label_key
+from driftkeep.io.merge import lead_of, merged, recorded_together, session_of
+from driftkeep.io.naming import make_names_unique, name_of
+from driftkeep.io.options import Options
+from driftkeep.io.order import in_order_of_time
+from driftkeep.io.recording import WEARER, Recording, Recordings
+from driftkeep.io.screening import is_optional, screened
+from driftkeep.io.sensors import OTHER
+from driftkeep.io.sheets import Sheet, frame_sheet
+from driftkeep.io.spans import Spans
+from driftkeep.io.spool import Spool
+from driftkeep.io.text import single_sheet
+from driftkeep.io.track import Track
+from driftkeep.io.units import Recipe, make_recipe
+
+_MENDED = {
+    "repeated": "rows dropped for repeating a time",
+    "backward": "rows dropped for stepping back in time",
+    "unstamped": "rows dropped for lack of a usable time",
+    "restarts": "restarts of the clock",
+    "missing": "missing values",
+}
+
+
+def read(
+    source: Any,
+    *,
+    labels: Any = None,
+    label: str | None = None,
+    subject: str | None = None,
+    rate: float | None = None,
+    **overrides: Any,
+) -> Recordings:
+    """Read sensor recordings as devices and apps write them.
+
+    Parameters
+    ----------
+    source
+        A CSV, text or Parquet file, a folder, a zip, a pandas or Polars frame, a mapping of
+        columns, an array, or a list of these. Recordings are returned as they are.
+    labels
+        A file or frame of intervals: start, end and label.
+    label
+        One label for everything.
+    subject
+        Whose data it is, where no column says.
+    rate
+        Samples per second, where there is no clock.
+    **overrides
+        One keyword for each guess, such as `time_unit="ms"` or `acc_unit="g"`, and
+        `ignore_labels=True`. docs/data.md lists them.
+
+    Examples
+    --------
+    >>> data = read({"x": [0.0] * 100, "y": [9.81] * 100, "z": [0.0] * 100}, rate=50)
+    >>> data.channels, data[0].duration
+    (('acc_x', 'acc_y', 'acc_z'), 1.98)
+    """
+    options = Options(labels=labels, label=label, subject=subject, rate=rate, **overrides)
+    items = _items(source)
+    if isinstance(source, Recordings) or (items and all(isinstance(i, Recording) for i in items)):
+        if given := [k for k, v in vars(options).items() if v is not None and k != "ignore_labels"]:
+            raise InputError(f"these recordings are read already; give {given[0]}= to that `read`")
+        return source if isinstance(source, Recordings) else Recordings(items)
+    # Damaged numbers overflow on their way to being refused or counted as missing.
+    with np.errstate(all="ignore"):
+        return _Reader(options).read(items)
+
+
+def _items(source: Any) -> list[Any]:
+    """The paths, tables and recordings in `source`. A list of rows is one table."""
+    if isinstance(source, io.IOBase):
+        raise InputError("give the file's path, or a frame, in place of an open file")
+    several = isinstance(source, list | tuple | set | Iterator)
+    items = list(source) if several else [source]
+    if len(items) > 1 and _is_row(items[0]):
+        return [items]
+    return [r for item in items for r in (item if isinstance(item, Recordings) else [item])]
+
+
+def _is_row(item: Any) -> bool:
+    if isinstance(item, Mapping):
+        return all(map(np.isscalar, item.values()))
+    return isinstance(item, list | tuple)
+
+
+class _Reader:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._spool = Spool()
+        self._vocabulary = Vocabulary()
+        self._notes: list[str] = []
+        self._skipped: list[str] = []
+        self._guesses: dict[str, dict[str, Any]] = {}
+        self._subjects: dict[str, str] = {}
+        self._recipes: dict[object, Recipe] = {}
+
+    def read(self, items: Sequence[Any]) -> Recordings:
+        tracks = list(self._tracks(items))
+        if not tracks:
+            raise InputError(
+                f"there is no signal in {', '.join(map(str, items[:3])) or 'an empty list'}"
+                + "".join(f"\n  {reason}" for reason in self._skipped[:5])
+            )
+        starts = dict(self._recording(group) for group in recorded_together(tracks))
+        recordings = in_order_of_time(list(starts))
+        make_names_unique(recordings)
+        self._label(recordings, [starts[recording] for recording in recordings])
+        for guess in self._guesses.values():
+            guess["channels"] = list(guess["channels"])
+        notes = [f"skipped: {reason}" for reason in self._skipped] + self._notes
+        return Recordings(
+            recordings, dict.fromkeys(notes + _mended(recordings)), self._guesses.values()
+        )
+
+    def _tracks(self, items: Sequence[Any]) -> Iterator[Track]:
+        paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
+        found = find_files(paths, self._options.subject_from)
+        found += [file for item in items if isinstance(item, FileGroup) for file in item.files]
+        if isinstance(labels := self._options.labels, str | os.PathLike) and len(found) > 1:
+            found = [file for file in found if file.path.resolve() != Path(labels).resolve()]
+        with ExitStack() as stack:
+            yield from self._tracks_of_files([m for file in found for m in unzipped(file, stack)])
+        frames = [item for item in items if not isinstance(item, str | os.PathLike | FileGroup)]
+        for number, frame in enumerate(frames, 1):
+            name = "frame" if len(frames) == 1 else f"frame {number}"
+            sheet = frame_sheet(frame, self._options, name)
+            yield from self._tracks_of(sheet, assign_roles(sheet, self._options))
+
+    def _tracks_of_files(self, files: Sequence[File]) -> Iterator[Track]:
+        """Beside motion, an export's other sensors are left out unless they are asked for."""
+        alone = len(files) == 1
+        moving, postponed = set(), []
+        for file in files:
+            with self._skipping(file, alone):
+                sheet, roles = screened(file, self._options, alone)
+                if any(sensor.moves for sensor in roles.sensors):
+                    moving.add(session_of(file)[0])
+                elif is_optional(file) and not alone and not self._options.channels:
+                    postponed.append(file)
+                    continue
+                yield from self._tracks_of(sheet, roles)
+        for file in postponed:
+            with self._skipping(file, alone):
+                if session_of(file)[0] in moving:
+                    raise NoSignalError(f"{file} is not body motion")
+                yield from self._tracks_of(*screened(file, self._options, alone))
+
+    @contextmanager
+    def _skipping(self, file: File, alone: bool) -> Iterator[None]:
+        try:
+            yield
+        except NoSignalError as error:
+            if (file.chosen and alone) or not is_optional(file):
+                raise
+            self._skipped.append(str(error))
+
+    def _tracks_of(self, sheet: Sheet, roles: Roles) -> list[Track]:
+        tracks, base = ingest(sheet, roles, self._options, self._spool, self._vocabulary)
+        self._guesses[sheet.name] = _guesses(sheet, roles, base.described)
+        self._notes += sheet.notes
+        return tracks
+
+    def _recording(self, tracks: list[Track]) -> tuple[Recording, float]:
+        """One recording, and what its own clock reads at time 0."""
+        # Where a sensor comes twice, the first is used.
+        tracks.sort(key=lambda track: bool(track.file and "uncal" in track.file.stem.lower()))
+        recipe = self._recipe(tracks)
+        used = [t for t in tracks if any(sensor not in recipe.unused for sensor in t.sensors)]
+        for sensor in recipe.unused:
+            columns = ", ".join(sensor.columns)
+            self._notes.append(f"skipped: {columns} of {sensor.source}, for a better source")
+        if len(used) < len(tracks):
+            recipe = self._recipe(used)
+        for track in tracks:
+            track.motions = ()
+        lead = lead_of(used)
+        sources = tuple(dict.fromkeys(track.sensors[0].source for track in used))
+        self._guesses[lead.sensors[0].source]["channels"] |= dict.fromkeys(recipe.reasons)
+        track = lead if len(used) == 1 else merged(used, self._spool)
+        rate = min(track.pace.rate for track in used)
+        name = lead.recording or name_of(used)
+        return Recording(
+            self._subject(lead), name, sources, rate, lead.origin, track, recipe
+        ), lead.start
+
+    def _recipe(self, tracks: Sequence[Track]) -> Recipe:
+        """A table's recordings share one, unless their gravity differs in size."""
+        motions = [motion for track in tracks for motion in track.motions]
+        key = tuple((pooled, pooled.one_g and own.one_g) for own, pooled in motions)
+        if key not in self._recipes:
+            sensors = [sensor for track in tracks for sensor in track.sensors]
+            self._recipes[key] = make_recipe(sensors, motions, self._options)
+        return self._recipes[key]
+
+    def _subject(self, track: Track) -> str:
+        given = self._options.subject
+        name = as_text(given) if given is not None else track.file and track.file.subject
+        name = name or track.subject or WEARER
+        return self._subjects.setdefault(label_key(name), name)
+
+    def _label(self, recordings: Sequence[Recording], starts: Sequence[float]) -> None:
+        options = self._options
+        if options.ignore_labels:
+            return
+        if options.label is not None:
+            code = self._vocabulary.code(options.label)
+            if code == UNLABELLED:
+                raise InputError(f"--label {options.label!r} names no activity")
+            for recording in recordings:
+                recording.labeller = Labeller(np.empty(0), np.array([code]), self._vocabulary.names)
+        elif options.labels is not None:
+            general = Options(encoding=options.encoding)
+            spans = Spans(
+                single_sheet(options.labels, general, "the labels"), options, self._vocabulary
+            )
+            self._notes += spans.label(recordings, starts)
+
+
+def _guesses(sheet: Sheet, roles: Roles, clock: str) -> dict[str, Any]:
+    others = [sensor for sensor in roles.sensors if sensor.kind == OTHER]
+    return {
+        "file": sheet.name,
+        "format": sheet.format,
+        "clock": clock,
+        "subject": roles.subject,
+        "recording": roles.recording,
+        "label": roles.label,
+        "channels": dict.fromkeys(f"{s.place[0]} from {s.columns[0]}: as is" for s in others),
+        "skipped": roles.skipped,
+    }
+
+
+def _mended(recordings: Sequence[Recording]) -> list[str]:
+    counts = {text: sum(getattr(r.tally, key) for r in recordings) for key, text in _MENDED.items()}
+    counts["gaps, which no window spans"] = sum(len(r.tally.gaps) for r in recordings)
+    return [f"{text}: {count:,}" for text, count in counts.items() if count]

@@ -1,0 +1,190 @@
+"""The rows of one recording in one file, as they were written."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from driftkeep.contract import Array
+from driftkeep.io.clock import Clock, Pace, Tally, longest_step
+from driftkeep.io.files import File
+from driftkeep.io.labeller import Labeller
+from driftkeep.io.samples import Samples
+from driftkeep.io.sensors import Sensor
+from driftkeep.io.spool import Spool
+from driftkeep.io.units import BLOCK_SECONDS, Motion
+
+_STAMPS_FOR_PACE = 20_000
+_MOST_ROWS_TO_SORT = 10_000_000
+_MOST_PIECES = 6
+_MOST_BLOCKS = 48
+"""Motion is judged from this many blocks in each of that many pieces."""
+
+
+class Piece(NamedTuple):
+    """Consecutive rows, as `Spool.keep` returned them. `values` is `(columns, rows)`."""
+
+    stamps: Any
+    values: Any
+    codes: Any
+
+
+@dataclass(eq=False, slots=True)
+class Track:
+    """Time in seconds is `(stamp - zero) / per_second`."""
+
+    subject: str | None
+    recording: str | None
+    sensors: Sequence[Sensor]
+    names: Sequence[str]
+    file: File | None
+    pieces: list[Piece] = field(default_factory=list)
+    tally: Tally = field(default_factory=Tally)
+    zero: float = 0.0
+    per_second: float = 1.0
+    pace: Pace = field(default_factory=lambda: Pace(1.0))
+    epoch: float | None = None
+    origin: datetime | None = None
+    motions: Sequence[tuple[Motion, Motion]] = ()
+    """How each sensor moves here, and in the whole file. Dropped once the units are known."""
+    last_stamp: float = 0.0
+    widest_step: float = math.inf
+    """Between stamps. Infinite unless they all clearly rise."""
+
+    @property
+    def start(self) -> float:
+        """Time 0 in seconds on the file's own clock."""
+        return self.zero / self.per_second
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether its clock has nothing to mend and no gap."""
+        widest = 1.01 * self.widest_step / self.per_second
+        return not self.pace.tick and widest < longest_step(self.pace.rate)
+
+    def add(self, spool: Spool, stamps: Array | None, values: Array, codes: Array) -> None:
+        """Append rows. Without stamps, they are numbered."""
+        if stamps is None:
+            stamps = np.arange(self.tally.rows, self.tally.rows + len(codes), dtype=float)
+        self._follow(stamps)
+        self.pieces.append(Piece(*spool.keep(stamps, values, codes)))
+        self.tally.rows += len(codes)
+        if math.isnan(values.min()):
+            self.tally.missing += int(np.isnan(values).sum())
+
+    def _follow(self, stamps: Array) -> None:
+        """Note the steps of the next piece, so that a sound clock needs no second look."""
+        joined = np.concatenate([[self.last_stamp], stamps]) if self.pieces else stamps
+        steps = joined[1:] - joined[:-1]
+        widest = float(steps.max(initial=0))
+        if not (widest and steps.min() > widest / 1000):
+            widest = math.inf
+        self.widest_step = max(self.widest_step, widest) if self.pieces else widest
+        self.last_stamp = float(stamps[-1])
+
+    def number_rows(self, spool: Spool) -> None:
+        """Replace the stamps by the rows' numbers."""
+        first = 0
+        for index, piece in enumerate(self.pieces):
+            numbers = np.arange(first, first := first + piece.stamps.shape[0], dtype=float)
+            self.pieces[index] = piece._replace(stamps=spool.keep(numbers)[0])
+        self.last_stamp, self.widest_step = first - 1.0, 1.0
+
+    def some_stamps(self) -> Array:
+        """The first few thousand."""
+        return self._first("stamps")
+
+    def _first(self, part: str) -> Array:
+        arrays: list[Array] = []
+        for piece in self.pieces:
+            arrays.append(np.asarray(getattr(piece, part))[..., :_STAMPS_FOR_PACE])
+            if sum(array.shape[-1] for array in arrays) >= _STAMPS_FOR_PACE:
+                break
+        return _joined(arrays, axis=-1)
+
+    def pace_of(self, some_stamps: Array) -> Pace | None:
+        """The pace of its first rows, in the units of its stamps."""
+        may_repeat = self.widest_step == math.inf
+        return Pace.of(some_stamps, self._first("values") if may_repeat else None)
+
+    def chunks(self, labeller: Labeller | None = None) -> Iterator[Samples]:
+        """The rows with mended times."""
+        clock = None if self.is_sound else Clock(self.pace)
+        for piece in self.pieces:
+            rows = Samples(
+                self._time(piece), np.asarray(piece.values).T, np.asarray(piece.codes), self.names
+            )
+            rows = labeller(rows) if labeller and labeller.by_stamps else rows
+            if rows := clock.push(rows, last=piece is self.pieces[-1]) if clock else rows:
+                yield labeller(rows) if labeller and not labeller.by_stamps else rows
+
+    def _time(self, piece: Piece) -> Array:
+        time = np.asarray(piece.stamps) - self.zero
+        time /= self.per_second
+        return time
+
+    def survey(self) -> None:
+        """Count what is wrong with the clock."""
+        if self.is_sound:
+            duration = (self.last_stamp - self.zero) / self.per_second
+            self.tally = Tally(self.tally.rows, duration, missing=self.tally.missing)
+            return
+        clock, tally = Clock(self.pace), self.tally
+        tally.gaps, latest = [], np.empty(0)
+        for piece in self.pieces:
+            time = self._time(piece)
+            bare = Samples(time, np.empty((len(time), 0), np.float32), np.empty(len(time), np.int8))
+            time = np.concatenate([latest, clock.push(bare, last=piece is self.pieces[-1]).time])
+            before = np.flatnonzero(time[1:] - time[:-1] > longest_step(self.pace.rate))
+            tally.gaps += zip(time[before].tolist(), time[before + 1].tolist(), strict=True)
+            latest = time[-1:]
+        tally.duration = float(latest.max(initial=0))
+        tally.unstamped, tally.repeated, tally.backward, tally.restarts = clock.counts()
+
+    def put_in_order(self, spool: Spool, longest_seam: float = np.inf) -> bool:
+        """Sort rows that are only out of order.
+
+        Stretches that share times are left as they are, and so are those that sorting would leave
+        further apart than `longest_seam`.
+        """
+        if self.tally.rows > _MOST_ROWS_TO_SORT:
+            return False
+        stamps, values, codes = (np.concatenate(p, axis=-1) for p in zip(*self.pieces, strict=True))
+        stretch = np.cumsum(np.diff(stamps, prepend=stamps[0]) < 0)
+        order = np.argsort(stamps, kind="stable")
+        if 2 * stretch[-1] > np.count_nonzero(np.diff(stamps)):
+            order = len(stamps) - 1 - np.argsort(stamps[::-1], kind="stable")
+        stamps, values = stamps[order], values[:, order]
+        copies = (np.diff(stamps) == 0) & (values[:, 1:] == values[:, :-1]).all(axis=0)
+        if np.count_nonzero(np.diff(stretch[order][np.r_[True, ~copies]])) > 2 * stretch[-1] + 2:
+            return False
+        if np.diff(stamps)[np.diff(stretch[order]) != 0].max(initial=0) > longest_seam:
+            return False
+        self.pieces = []
+        self._follow(stamps)
+        self.pieces = [Piece(*spool.keep(stamps, values, codes[order]))]
+        return True
+
+    def blocks(self) -> Array:
+        """Blocks of two seconds from all over the track, as `(columns, blocks, rows)`."""
+        pieces = [self.pieces[n] for n in _spread(len(self.pieces), _MOST_PIECES)]
+        parts = [np.asarray(piece.values) for piece in pieces]
+        size = min(max(8, int(BLOCK_SECONDS * self.pace.rate)), max(p.shape[1] for p in parts))
+        return _joined([_some_blocks(part, size) for part in parts], axis=1)
+
+
+def _some_blocks(values: Array, size: int) -> Array:
+    count = values.shape[1] // size
+    whole = values[:, : count * size].reshape(len(values), count, size)
+    return whole if count <= _MOST_BLOCKS else whole[:, _spread(count, _MOST_BLOCKS)]
+
+
+def _spread(count: int, most: int) -> range | Array:
+    return range(count) if count <= most else np.arange(most) * count // most
+
+
+def _joined(arrays: Sequence[Array], axis: int) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)

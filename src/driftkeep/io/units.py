@@ -1,0 +1,302 @@
+"""From a table's sensors to canonical channels in g and rad/s."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from driftkeep._support.compiled import kernel
+from driftkeep.contract import Array
+from driftkeep.errors import InputError
+from driftkeep.io.names import UNITS
+from driftkeep.io.options import Options
+from driftkeep.io.sensors import OTHER, Sensor
+
+BLOCK_SECONDS = 2.0
+
+FASTEST_TURN = 40.0
+"""No body-worn gyroscope reads more rad/s than this."""
+_TURN_PER_G = 20.0
+"""Limbs turn by about 3 rad/s, or 170 deg/s, for each g by which their acceleration varies."""
+_SWUNG_GRAVITY = 0.2
+"""Wide swings can shrink the mean of gravity to this many g, so that there is no telling."""
+_BY_NAME = "g, as is usual under this name"
+_BY_SIZE = "from the size of the signal"
+_LARGEST_VALUE = 1e15
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """For blocks of two seconds: the length of a sensor's mean vector, its spread and its peak.
+
+    `blocks` has a sorted row for each of the three.
+    """
+
+    blocks: Array
+
+    @classmethod
+    def of(cls, blocks: Array) -> "Motion":
+        """From `(axes, blocks, rows)` values."""
+        measures = np.empty((3, blocks.shape[1]), np.float32)
+        count = _measure_blocks(np.ascontiguousarray(blocks, np.float32), measures)
+        measures = measures[:, :count]
+        measures.sort()
+        return cls(measures)
+
+    @classmethod
+    def pooled(cls, motions: Sequence["Motion"]) -> "Motion":
+        """All blocks of several recordings."""
+        return cls(np.sort(np.concatenate([motion.blocks for motion in motions], axis=1)))
+
+    def quantile(self, measure: int, share: float) -> float:
+        """Of the level (0), the spread (1) or the peak (2)."""
+        count = self.blocks.shape[1]
+        return self.blocks.item(measure, int(share * count)) if count else 0.0
+
+    @cached_property
+    def one_g(self) -> float | None:
+        """What gravity reads, if the signal holds it in a usual unit or as a converter's counts."""
+        level = self.quantile(0, 0.5)
+        if level <= 0.3 * self.quantile(1, 0.5):
+            return None
+        for size in (UNITS["acc"]["g"], UNITS["acc"]["m/s2"], UNITS["acc"]["mg"]):
+            if 0.55 < level / size < 1.6:
+                return size
+        counts = 2.0 ** round(math.log2(level))
+        return counts if 64 <= counts <= 16384 and abs(level / counts - 1) < 0.2 else None
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether the mean vector is nearly always as long as gravity."""
+        return bool(self.one_g and abs(self.quantile(0, 0.25) / self.one_g - 1) < 0.1)
+
+
+UNMEASURED = Motion(np.empty((3, 0), np.float32))
+
+
+@kernel
+def _measure_blocks(blocks: Array, measures: Array) -> int:
+    """Fill `measures` for the blocks that hold more than zeros and NaN, and count those."""
+    filled = 0
+    for block in range(blocks.shape[1]):
+        level = power = peak = 0.0
+        for axis in range(len(blocks)):
+            total = squares = count = 0.0
+            for row in range(blocks.shape[2]):
+                value = np.float64(blocks[axis, block, row])
+                if abs(value) < np.inf:
+                    total, squares, count = total + value, squares + value * value, count + 1
+                    peak = max(peak, abs(value))
+            level += (total / max(count, 1.0)) ** 2
+            power += squares / max(count, 1.0)
+        measures[0, filled] = math.sqrt(level)
+        measures[1, filled] = math.sqrt(max(power - level, 0.0))
+        measures[2, filled] = peak
+        filled += peak > 0
+    return filled
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A sensor of one recording: its rows among the values, how it moves there and in its file."""
+
+    sensor: Sensor
+    rows: range
+    own: Motion
+    pooled: Motion
+
+    @property
+    def one_g(self) -> float | None:
+        """The file decides whether there is gravity, since a short recording can mislead."""
+        return self.pooled.one_g and (self.own.one_g or self.pooled.one_g)
+
+
+@dataclass
+class Recipe:
+    """Each channel as a sum of scaled rows of the raw values, and the reasons in words."""
+
+    terms: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    gravity: bool | None = None
+    reasons: list[str] = field(default_factory=list)
+    unused: list[Sensor] = field(default_factory=list)
+    doubtful: bool = False
+    """Whether acceleration has an offset that is not the size of gravity in any unit."""
+    guessed_radians: list[int] = field(default_factory=list)
+    """The raw rows that were taken for rad/s only because they were small."""
+
+    def apply(self, values: Array) -> Array:
+        """`(rows, channels)` from `(rows, raw columns)`."""
+        rows, sizes, sums = self._plan
+        result = np.divide(values.T[rows], sizes, order="C")
+        for channel, row, size in sums:
+            result[channel] += values[:, row] / np.float32(size)
+        return result.T
+
+    @cached_property
+    def _plan(self) -> tuple[slice | Array, Array, list[tuple[int, int, float]]]:
+        """Each channel's first term as arrays, and the few further terms."""
+        rows, sizes = zip(*(terms[0] for terms in self.terms.values()), strict=True)
+        sums = [(n, *term) for n, terms in enumerate(self.terms.values()) for term in terms[1:]]
+        in_order = rows == tuple(range(len(rows)))
+        return (
+            slice(len(rows)) if in_order else np.array(rows),
+            np.array(sizes, np.float32)[:, None],
+            sums,
+        )
+
+    def add(self, name: str, parts: Sequence[tuple[Reading, float]], why: str) -> None:
+        """Make a sensor's channels from one reading, or from the sum of two."""
+        for index, axis in enumerate(parts[0][0].sensor.axes):
+            self.terms[f"{name}_{axis}"] = [(reading.rows[index], size) for reading, size in parts]
+        columns = " plus ".join(", ".join(reading.sensor.columns) for reading, _ in parts)
+        self.reasons.append(f"{name} from {columns}: {why}")
+
+
+def blank_absurd(values: Array) -> None:
+    """Make infinite and absurdly large values missing, in place."""
+    if not -_LARGEST_VALUE < values.min() <= values.max() < _LARGEST_VALUE:
+        values[~(np.abs(values) < _LARGEST_VALUE)] = np.nan
+
+
+def make_recipe(
+    sensors: Sequence[Sensor], motions: Sequence[tuple[Motion, Motion]], options: Options
+) -> Recipe:
+    """Choose among the sensors of one recording, and find their units from how each moves."""
+    readings = [
+        Reading(sensor, range(rows.start, rows.stop), *motion)
+        for sensor, rows, motion in zip(sensors, sensor_rows(sensors), motions, strict=True)
+    ]
+    recipe = Recipe()
+    inertial = [_identified(reading) for reading in readings if reading.sensor.kind != OTHER]
+    shaken = None
+    for prefix, here in _by_prefix(inertial).items():
+        shaken = _add_acceleration(recipe, prefix, here, options) or shaken
+        for kind in ("gyro", "mag"):
+            if reading := next((r for r in here if r.sensor.kind == kind), None):
+                size, why = _gyro_unit(reading, shaken, options) if kind == "gyro" else (1, "as is")
+                recipe.add(prefix + kind, [(reading, size)], why)
+                recipe.guessed_radians += reading.rows if why == f"rad/s, {_BY_SIZE}" else []
+    for reading in readings:
+        if reading.sensor.kind == OTHER:
+            recipe.terms.setdefault(reading.sensor.place[0], [(reading.rows[0], 1.0)])
+    used = {row for terms in recipe.terms.values() for row, _ in terms}
+    recipe.unused = [reading.sensor for reading in readings if reading.rows[0] not in used]
+    if not recipe.terms:
+        raise InputError(
+            f"{readings[0].sensor.source} holds only the direction of gravity; "
+            "add the accelerometer's file, or give --sensor"
+        )
+    return recipe
+
+
+def _by_prefix(inertial: Sequence[Reading]) -> dict[str, list[Reading]]:
+    """The readings under the words that tell sensors of one kind apart."""
+    shared = set.intersection(*(set(r.sensor.place) for r in inertial)) if inertial else set()
+    kinds = {(r.sensor.kind in ("gyro", "mag") and r.sensor.kind, r.sensor.place) for r in inertial}
+    if len(kinds) == len(dict(kinds)):  # With one sensor of each kind, none needs a prefix.
+        shared = {word for reading in inertial for word in reading.sensor.place}
+    places: dict[str, list[Reading]] = {}
+    for reading in inertial:
+        prefix = "".join(f"{word}_" for word in reading.sensor.place if word not in shared)
+        places.setdefault(prefix, []).append(reading)
+    return places
+
+
+def _identified(reading: Reading) -> Reading:
+    sensor = reading.sensor
+    if sensor.kind == "linear" and reading.pooled.is_steady:
+        # Words such as "body" and "user" may also say where the sensor was worn.
+        return replace(reading, sensor=replace(sensor, kind="acc"))
+    if sensor.kind:
+        return reading
+    # Unnamed columns can have the length of some count of gravity by chance.
+    unnamed = sensor.columns[0].startswith("column_")
+    if not reading.one_g or (unnamed and reading.one_g not in UNITS["acc"].values()):
+        raise InputError(
+            f"{sensor.source}: nothing says which sensor {', '.join(sensor.columns)} come from, "
+            "and they hold no gravity; give --sensor with --acc-unit or --gyro-unit, or name "
+            "the columns with --columns"
+        )
+    return replace(reading, sensor=replace(sensor, kind="acc"))
+
+
+def _add_acceleration(
+    recipe: Recipe, prefix: str, readings: Sequence[Reading], options: Options
+) -> float | None:
+    """Add total acceleration if there is a way to. Gives by how many g it typically varies."""
+    candidates = [r for r in readings if r.sensor.kind in ("acc", "linear")]
+    if not candidates:
+        return None
+    chosen = next((r for r in candidates if r.sensor.kind == "acc" and r.one_g), candidates[0])
+    pull = next((r for r in readings if r.sensor.kind == "gravity" and r.one_g), None)
+    size, why = _acc_unit(chosen, pull, options)
+    level = chosen.one_g or chosen.pooled.quantile(0, 0.5)
+    gravity = None
+    if chosen.sensor.kind == "linear" or len(chosen.rows) == 3:
+        holds = chosen.sensor.kind == "acc" and level / size > 0.5
+        gravity = holds if chosen.pooled.blocks.size else None
+    recipe.doubtful |= why == _BY_NAME and bool(gravity)
+    parts = [(chosen, size)]
+    if gravity is False and pull and pull.one_g and pull.sensor.axes == chosen.sensor.axes:
+        parts.append((pull, pull.one_g))
+        gravity = True
+    elif gravity is False and chosen.sensor.kind == "acc" and level / size > _SWUNG_GRAVITY:
+        gravity = None
+    gravity = gravity if options.gravity is None else options.gravity
+    recipe.gravity = gravity if recipe.gravity is None else recipe.gravity
+    state = {True: ", with gravity", False: ", gravity-free", None: ""}[gravity]
+    recipe.add(prefix + "acc", parts, why + state)
+    return chosen.pooled.quantile(1, 0.75) / size
+
+
+def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple[float, str]:
+    sensor, sizes = reading.sensor, UNITS["acc"]
+    one_g = reading.one_g if sensor.kind == "acc" else None
+    if options.acc_unit:
+        return sizes[options.acc_unit], f"{options.acc_unit}, as given"
+    if sensor.unit in sizes:
+        ratio = one_g / sizes[sensor.unit] if one_g else 1
+        if ratio > 5 or (ratio < 0.2 and reading.pooled.is_steady):
+            raise InputError(
+                f"{sensor.source}: the header of {sensor.columns[0]!r} says {sensor.unit}, but "
+                f"gravity reads about {one_g:.4g}; give --acc-unit"
+            )
+        return sizes[sensor.unit], f"{sensor.unit}, from the header"
+    if one_g := one_g or (pull.one_g if pull else None):
+        unit = next((unit for unit in sizes if sizes[unit] == one_g), f"1/{one_g:g} g")
+        return one_g, f"{unit}, from the size of gravity"
+    by_convention = sensor.canonical or "useracc" in "".join(sensor.columns).lower()
+    if (by_convention and reading.pooled.quantile(2, 0.9) < 16) or not reading.pooled.blocks.size:
+        return 1.0, _BY_NAME
+    raise InputError(
+        f"{sensor.source}: {', '.join(sensor.columns)} give no unit, and hold no gravity to tell "
+        "it by; give --acc-unit (g, m/s2 or mg)"
+    )
+
+
+def _gyro_unit(reading: Reading, shaken: float | None, options: Options) -> tuple[float, str]:
+    sensor, sizes = reading.sensor, UNITS["gyro"]
+    if options.gyro_unit:
+        return sizes[options.gyro_unit], f"{options.gyro_unit}, as given"
+    if sensor.unit in sizes:
+        return sizes[sensor.unit], f"{sensor.unit}, from the header"
+    peak = reading.pooled.quantile(2, 0.98)
+    if peak > 2 * FASTEST_TURN * sizes["deg/s"]:
+        raise InputError(
+            f"{sensor.source}: {', '.join(sensor.columns)} reach {peak:.0f}, too much for rad/s "
+            "or deg/s; give --gyro-unit"
+        )
+    # The canonical names mean rad/s, so it takes more to overrule them.
+    bound = _TURN_PER_G * (2 if sensor.canonical else 1)
+    lively = shaken and reading.pooled.quantile(1, 0.75) > bound * shaken
+    unit = "deg/s" if peak > FASTEST_TURN or lively else "rad/s"
+    return sizes[unit], f"{unit}, {_BY_SIZE}"
+
+
+def sensor_rows(sensors: Sequence[Sensor]) -> Iterator[slice]:
+    """Where each sensor stands among the values."""
+    first = 0
+    for sensor in sensors:
+        yield slice(first, first := first + len(sensor.columns))

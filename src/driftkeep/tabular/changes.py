@@ -1,0 +1,217 @@
+"""Say what changed in a feature table, and mend the long memory to suit."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from driftkeep.contract import Array, State
+from driftkeep.events import Kind
+from driftkeep.tabular.alarms import BATCH, WORTH_TELLING, Tally, moved_columns
+from driftkeep.tabular.memory import Memory, Setup
+from driftkeep.tabular.rows import Rows
+from driftkeep.tabular.scaling import Scaling, fit_scaling
+
+_CONTEXTS = 4
+_CONTEXT_ROWS = 2_048
+_PROBES = 256
+_ONE_CHANGE_LABELS = 2_048
+
+
+class Change(NamedTuple):
+    """A verdict in row numbers. Its evidence gives columns and classes by their places."""
+
+    kind: Kind
+    start: int
+    noticed: int
+    evidence: dict[str, Any]
+
+
+class Context(NamedTuple):
+    """An earlier meaning: rows that taught it, and the loss that was usual under it."""
+
+    rows: Rows
+    loss: float
+
+
+class Watch:
+    """Turns alarms into verdicts, and keeps the meanings that were given up."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.changes: list[Change] = []
+        self._setup = setup
+        self._tally = Tally()
+        self._contexts: list[Context] = []
+        self._steady_from = 0
+
+    def review(
+        self, latest: Rows, losses: Array, told: int, scaling: Scaling, whole: Callable[[], Memory]
+    ) -> Rows | None:
+        """Look over the `latest` rows, which end at label number `told`.
+
+        Returns the rows that the long memory should now hold, where it needs mending.
+        """
+        uncounted = told - int(self._tally.rows.sum())
+        if uncounted < BATCH:
+            return None
+        whole_batches = slice(len(latest) - uncounted % BATCH)
+        latest, losses = latest[whole_batches], losses[whole_batches]
+        self._count(latest, losses, uncounted // BATCH * BATCH)
+        first = np.searchsorted(latest.number, self._steady_from)
+        steady = latest[first:]
+        rise = self._tally.rise()
+        known = None if rise is None else int(np.searchsorted(steady.number, rise))
+        z, groups = scaling.standardised(steady.x), steady.groups(self._setup.classify)
+        start, moved = moved_columns(z, groups, known)
+        if len(moved):
+            return self._moved(steady[:start], steady[start:], moved, whole)
+        if rise is None:
+            return None
+        self._tally.history = self._tally.history[:0]
+        return self._contradicted(rise, latest, losses, whole())
+
+    def widen(self, columns: int) -> None:
+        self._contexts = [Context(rows.widened(columns), loss) for rows, loss in self._contexts]
+
+    def _count(self, latest: Rows, losses: Array, new: int) -> None:
+        self._tally.add(latest[-new:], losses[-new:], self._setup.classify)
+        for code in self._tally.newcomers():
+            start = int(self._tally.first_number[code])
+            self._record("new_class", start, latest, label=int(code))
+
+    def _moved(
+        self, before: Rows, after: Rows, columns: Array, whole: Callable[[], Memory]
+    ) -> Rows | None:
+        start = int(after.number[0])
+        self._steady_from = start + 1
+        hurt = len(before) and self._tally.excess_since(start) > 2 * WORTH_TELLING
+        rows = self._recalibrated(before, after, columns, whole()) if hurt else None
+        self._record("virtual", start, after, columns=columns.tolist(), recalibrated=bool(rows))
+        return rows
+
+    def _recalibrated(
+        self, before: Rows, after: Rows, columns: Array, memory: Memory
+    ) -> Rows | None:
+        """The past restated in the new units, if undoing the columns' move mends the errors."""
+        old, since = _split(memory.sample, after.number[0])
+        then, now = fit_scaling(before.x[:, columns]), fit_scaling(after.x[:, columns])
+        past = Memory.of(old.thinned(_CONTEXT_ROWS, *self._setup), self._setup, memory.scaling)
+        undone = past.losses(_restated(after, columns, now, then))
+        if not _mends(undone.mean(), past.losses(after).mean(), self._usual(after)):
+            return None
+        self._tally.start_over()
+        self._contexts = [
+            Context(_restated(rows, columns, then, now), loss) for rows, loss in self._contexts
+        ]
+        return _restated(old, columns, then, now) + _past_doubt(since, after)
+
+    def _contradicted(self, start: int, latest: Rows, losses: Array, memory: Memory) -> Rows | None:
+        """The loss has risen. On familiar input that is a new meaning, or an old one come back."""
+        old, since = _split(memory.sample, start)
+        first = np.searchsorted(latest.number, start)
+        after, (earlier, losses) = latest[first:], np.split(losses, [first])
+        if len(old) < _PROBES or (familiar := _covered(after, old, memory.scaling)).mean() < 0.5:
+            return None
+        if not self._hurt(after[familiar], losses[familiar]):
+            return None
+        usual, loss = self._usual(after), float(losses.mean())
+        if len(earlier) >= _PROBES:
+            # The tally has by now taken in some losses from after the change.
+            usual = min(usual, float(earlier[-_PROBES:].mean()))
+        recalled = self._recall(after, loss)
+        if recalled or not self._goes_on(start, latest, usual):
+            self._record("recalled" if recalled else "real", start, after, usual=usual, loss=loss)
+            given_up = old.thinned(_CONTEXT_ROWS, *self._setup)
+            self._contexts = [*self._contexts, Context(given_up, usual)][-_CONTEXTS:]
+        self._tally.start_over()
+        kept = old[~self._overruled(old, after, memory.scaling)]
+        return (recalled or old[:0]) + kept + _past_doubt(since, after)
+
+    def _recall(self, after: Rows, loss: float) -> Rows | None:
+        """Take out the stored context that fits the latest rows as well as it once did, if any."""
+        fits = [Memory.of(rows, self._setup).losses(after).mean() for rows, _ in self._contexts]
+        for place in np.argsort(fits):
+            if _mends(fits[place], loss, self._contexts[place].loss):
+                return self._contexts.pop(place).rows
+        return None
+
+    def _goes_on(self, start: int, latest: Rows, usual: float) -> bool:
+        """Whether this is the last change still under way: soon after it, and never settled."""
+        last = next((each for each in reversed(self.changes) if "loss" in each.evidence), None)
+        if last is None or _mends(usual, last.evidence["loss"], last.evidence["usual"]):
+            return False
+        rows_per_label = (np.ptp(latest.number) + 1) / len(latest)
+        return bool(start - last.noticed < _ONE_CHANGE_LABELS * rows_per_label)
+
+    def _overruled(self, old: Rows, after: Rows, scaling: Scaling) -> Array:
+        """Which old rows are of a class, and in a region, that has been labelled since."""
+        met = np.isin(old.groups(self._setup.classify), after.groups(self._setup.classify))
+        covered = met & _covered(old, after, scaling)
+        # A few rows left over are the edge of the same region, not another one.
+        return met if covered.sum() > 0.9 * met.sum() else covered
+
+    def _hurt(self, rows: Rows, losses: Array) -> bool:
+        groups = rows.groups(self._setup.classify)
+        return bool(self._tally.excess(groups, losses, self._setup.classify).mean() > WORTH_TELLING)
+
+    def _usual(self, rows: Rows) -> float:
+        groups = rows.groups(self._setup.classify)
+        return float(self._tally.expected(groups).mean())
+
+    def _record(self, kind: Kind, start: int, latest: Rows, **evidence: Any) -> None:
+        self.changes.append(Change(kind, start, int(latest.number[-1]), evidence))
+
+    def state(self) -> State:
+        return {
+            "changes": [list(change) for change in self.changes],
+            "tally": self._tally.state(),
+            "contexts": [{"rows": rows.state(), "loss": loss} for rows, loss in self._contexts],
+            "steady_from": self._steady_from,
+        }
+
+    @classmethod
+    def from_state(cls, state: State, setup: Setup, columns: int) -> Self:
+        watch = cls(setup)
+        watch.changes = [Change(*change) for change in state["changes"]]
+        watch._tally = Tally.from_state(state["tally"])
+        watch._contexts = [
+            Context(Rows.from_state(context["rows"], columns), float(context["loss"]))
+            for context in state["contexts"]
+        ]
+        watch._steady_from = int(state["steady_from"])
+        return watch
+
+
+def _split(rows: Rows, start: int) -> tuple[Rows, Rows]:
+    return rows[rows.number < start], rows[rows.number >= start]
+
+
+def _past_doubt(since: Rows, after: Rows) -> Rows:
+    """A change is placed to the nearest batch, so its first rows may be from before it."""
+    return since[since.number >= after.number[:BATCH].max()]
+
+
+def _mends(mended: float, loss: float, usual: float) -> bool:
+    return bool(loss > usual and mended - usual < 0.25 * (loss - usual))
+
+
+def _restated(rows: Rows, columns: Array, source: Scaling, target: Scaling) -> Rows:
+    """`rows` with `columns` taken from one centre and spread to another."""
+    varying = (source.gain > 0) & (target.gain > 0)
+    stretch = np.divide(source.gain, target.gain, out=np.ones(len(columns)), where=varying)
+    x = rows.x.copy()
+    x[:, columns] = (x[:, columns] - source.centre) * stretch + target.centre
+    return rows.with_x(x)
+
+
+def _covered(rows: Rows, others: Rows, scaling: Scaling) -> Array:
+    """Which of `rows` lie about as near to some of `others` as those lie to one another."""
+    marks = scaling.points(others.x[:: max(1, len(others) // _PROBES)])
+    among = _squared_distances(marks, marks)
+    np.fill_diagonal(among, np.inf)
+    reach = 2 * np.quantile(among.min(axis=1), 0.98) + 1e-3
+    return _squared_distances(scaling.points(rows.x), marks).min(axis=1) <= reach
+
+
+def _squared_distances(a: Array, b: Array) -> Array:
+    return (a**2).sum(axis=1)[:, None] - 2 * a @ b.T + (b**2).sum(axis=1)

@@ -1,0 +1,7 @@
+"""Recordings to windows: resample, cut, fingerprint."""
+
+from driftkeep.windows.batch import Windows
+from driftkeep.windows.layout import Layout
+from driftkeep.windows.windower import Windower, windows
+
+__all__ = ["Layout", "Windower", "Windows", "windows"]

@@ -1,0 +1,124 @@
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from driftkeep import InputError
+from driftkeep.io import LabelSpan, LiveReader, read
+from driftkeep.windows import Layout, Windower, Windows
+
+
+def live_windows(reader, method, chunks, layout):
+    windowers, batches = {}, {}
+    arrivals = [arrival for chunk in chunks for arrival in getattr(reader, method)(chunk)]
+    for arrival in arrivals + reader.close():
+        stream = arrival.stream
+        if stream not in windowers:
+            layout.check(stream)
+            windowers[stream], batches[stream] = Windower(layout, stream.channels, stream.rate), []
+        batches[stream].append(windowers[stream].push(arrival.samples))
+    return Windows.join([w for s in batches for w in [*batches[s], windowers[s].close()]])
+
+
+@pytest.fixture
+def two_people(walk):
+    random = np.random.default_rng(0)
+    frames = []
+    for name, rate in (("ann", 50), ("bob", 100)):
+        time = np.cumsum(random.uniform(0.8, 1.2, 10 * rate)) / rate
+        time[5 * rate :] += 2
+        labels = np.where(time < 4, None, np.where(time < 9, "Walk", "run")).tolist()
+        frames.append(walk.at(time).frame(user=[name] * len(time), activity=labels))
+    frame = pl.concat(frames).with_columns(pl.col("^acc.*$") * 9.80665)
+    return frame.sort(pl.col("time") + (pl.col("user") == "bob"))
+
+
+@pytest.mark.parametrize("size", [7, 1000, 10**7])
+@pytest.mark.parametrize("form", ["csv", "european", "json"])
+def test_text_in_any_chunks_equals_the_file(two_people, form, size, cut, same_windows, tmp_path):
+    frame = two_people
+    if form == "european":
+        frame = frame.with_columns(time=(1.7e15 + pl.col("time") * 1e6).cast(pl.Datetime("us")))
+    text = {
+        "csv": frame.write_csv(),
+        "european": frame.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n"),
+        "json": "\n".join(
+            json.dumps({key: value for key, value in row.items() if value is not None}, default=str)
+            for row in frame.to_dicts()
+        ),
+    }[form].encode()
+    data, reader = read(frame), LiveReader()
+    layout = Layout.for_data(data)
+    chunks = [text[first : first + size] for first in range(0, len(text), size)]
+    assert same_windows(cut(data), live_windows(reader, "feed", chunks, layout))
+    assert reader.malformed == 0
+
+
+@pytest.mark.parametrize("size", [1, 33, 5000])
+@pytest.mark.parametrize("form", ["polars", "pandas", "arrays"])
+def test_pushed_chunks_equal_the_frame(two_people, form, size, cut, same_windows):
+    frame = two_people[:450] if size == 1 else two_people
+    convert = {
+        "polars": lambda part: part,
+        "pandas": lambda part: pd.DataFrame(part.to_dict(as_series=False)),
+        "arrays": lambda part: {column.name: column.to_numpy() for column in part},
+    }[form]
+    data = read(frame)
+    chunks = map(convert, frame.iter_slices(size))
+    assert same_windows(
+        cut(data), live_windows(LiveReader(), "push", chunks, Layout.for_data(data))
+    )
+
+
+def test_bare_rows_with_a_rate(walk, cut, same_windows):
+    data = read(walk.acc, rate=50)
+    layout = Layout.for_data(data)
+    assert same_windows(cut(data), live_windows(LiveReader(rate=50), "push", walk.acc, layout))
+
+
+def test_late_labels_keep_their_place_and_junk_is_counted(walk):
+    lines = (
+        walk.frame(user=["Ann"] * 600).with_columns(pl.col("time") + 100).write_csv().split("\n")
+    )
+    lines[500:500] = ['{"start": 104, "end": 108.5, "label": "WALK", "subject": "ann"}']
+    lines[300:300] = ["100,104,Walk", "1,2", "\0\xff", "105,a,b,c,d,e,f,Ann", "3,1,walk", lines[0]]
+    lines[10:10] = ["garbage", "100,104,run,nobody"]
+    reader = LiveReader()
+    arrivals = reader.feed("\n".join(lines)) + reader.close()
+    seen = [
+        (a.start, a.end, a.label) if isinstance(a, LabelSpan) else len(a.samples) for a in arrivals
+    ]
+    assert seen == [299, (0, 4, "Walk"), 200, (4, 8.5, "Walk"), 101]
+    assert reader.malformed == 6
+    assert "garbage" in reader.problem
+
+
+def test_an_endless_line_is_skipped_without_being_kept(walk):
+    reader = LiveReader()
+    reader.feed(walk.frame().write_csv())
+    for _ in range(5):
+        assert reader.feed(b"1" * 2**20) == []
+    (arrival,) = reader.feed("\n12,0,1,0,0,0,0\n")
+    assert (arrival.samples.time.tolist(), reader.malformed) == ([12], 1)
+
+
+def test_a_stream_that_cannot_be_understood_is_refused(walk):
+    with pytest.raises(InputError, match="--rate"):
+        LiveReader().feed(walk.frame().drop("time").write_csv())
+    with pytest.raises(InputError, match="no table"):
+        LiveReader().feed("hello\n" * 500)
+
+
+def test_degrees_hidden_by_a_still_start_are_refused_once_they_show(walk):
+    frame = walk.frame().with_columns(pl.col("^gyro.*$") * np.where(walk.time < 4, 1, 57.3))
+    with pytest.raises(InputError, match="--gyro-unit"):
+        LiveReader().push(frame)
+
+
+def test_a_turn_of_the_wrist_at_the_start_does_not_hide_the_unit(walk):
+    turned = np.where((walk.time > 0.7) & (walk.time < 2), -1, 1)
+    frame = walk.frame().with_columns(pl.col("^acc.*$") * 9.80665 * turned)
+    (arrival,) = LiveReader().push(frame)
+    np.testing.assert_allclose(arrival.samples.values[:, :3], walk.acc * turned[:, None], atol=1e-6)
