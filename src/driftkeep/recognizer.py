@@ -14,8 +14,7 @@ from driftkeep.contract import Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.features import Features
-from driftkeep.io import Recording, label_key, read
-from driftkeep.io.recording import WEARER
+from driftkeep.io import WEARER, Recording, label_key, read
 from driftkeep.methods import make_learner
 from driftkeep.recognition import erasing, merging, summary
 from driftkeep.recognition.answers import Answers

@@ -98,7 +98,7 @@ def _surveyed(
     files: Sequence[Path], reading: Keywords, jobs: int | None, scheduler: str | None
 ) -> "Fleet":
     from driftkeep.fleet import Fleet
-    from driftkeep.io.recording import WEARER
+    from driftkeep.io import WEARER
 
     with progress("Reading", None):
         fleet = Fleet(files, jobs, scheduler, **reading)

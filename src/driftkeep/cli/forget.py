@@ -88,8 +88,7 @@ def _delete(path: Path, as_json: bool) -> None:
 
 def _recordings(files: list[Path], subject: str | None, reading: Keywords) -> "Recordings":
     """`subject` chooses among those in the files. If it is none of them, it is whose they are."""
-    from driftkeep.io import label_key, read
-    from driftkeep.io.recording import WEARER
+    from driftkeep.io import WEARER, label_key, read
 
     reading = {**reading, "ignore_labels": True}
     data = inputs.read_noting(files, reading)

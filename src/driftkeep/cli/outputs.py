@@ -53,7 +53,7 @@ def title_for(files: Sequence[Path]) -> str:
 
 
 def _is_or_holds(source: Path, path: Path) -> bool:
-    from driftkeep.io.files import File
+    from driftkeep.io import File
 
     if not (source.exists() and path.exists()):
         return source.resolve() == path.resolve()

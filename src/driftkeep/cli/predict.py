@@ -100,7 +100,7 @@ def _deliver(
 def _recognise(
     model: "Recognizer", files: list[Path], reading: Keywords, question: Keywords
 ) -> "Outcome":
-    from driftkeep.io.recording import WEARER
+    from driftkeep.io import WEARER
 
     data = inputs.read_noting(files, reading)
     known = [subject["subject"] for subject in model.info()["subjects"]]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from driftkeep.contract import Array
     from driftkeep.estimators import Classifier, Regressor
-    from driftkeep.io.tables import Table
+    from driftkeep.io import Table
 
 _TASKS = ("classification", "regression")
 
@@ -131,7 +131,7 @@ def _new_model(
     target: pl.Series, task: str | None, method: str | None, seed: int
 ) -> Classifier | Regressor:
     if task is None and method != "committee":
-        from driftkeep.io.targets import guess_task
+        from driftkeep.io import guess_task
 
         task = guess_task(target)
         console.note(f"Taking {target.name!r} as a target for {task}; --task says otherwise.")

@@ -10,8 +10,7 @@ import polars as pl
 
 from driftkeep.contract import Array, Problem
 from driftkeep.errors import InputError
-from driftkeep.io import label_key
-from driftkeep.io.sheets import listing
+from driftkeep.io import label_key, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)

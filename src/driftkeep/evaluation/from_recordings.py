@@ -12,8 +12,7 @@ from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, are_copies, stage_column, whereabouts
 from driftkeep.evaluation.joining import whole_table
 from driftkeep.features import Features
-from driftkeep.io import Recording, Recordings, read
-from driftkeep.io.targets import spelt_alike
+from driftkeep.io import Recording, Recordings, read, spelt_alike
 from driftkeep.windows import Layout, Windows, windows
 from driftkeep.windows.fingerprints import Known
 

@@ -10,10 +10,7 @@ from driftkeep.contract import Array, Problem, Task
 from driftkeep.errors import InputError
 from driftkeep.evaluation.examples import Examples, numbered
 from driftkeep.evaluation.joining import owner_column
-from driftkeep.io import label_key
-from driftkeep.io.recording import WEARER
-from driftkeep.io.split import Keys
-from driftkeep.io.targets import guess_task, spelt_alike
+from driftkeep.io import WEARER, Keys, guess_task, label_key, spelt_alike
 
 
 def table_examples(

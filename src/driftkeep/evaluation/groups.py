@@ -8,10 +8,7 @@ from typing import Any
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io import label_key, read_table
-from driftkeep.io.labels import as_text
-from driftkeep.io.names import parse_name, role_rank
-from driftkeep.io.sheets import listing
+from driftkeep.io import as_text, label_key, listing, parse_name, read_table, role_rank
 
 _MOST_NUMBERED_GROUPS = 4
 

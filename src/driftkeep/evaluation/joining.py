@@ -8,9 +8,7 @@ from typing import Any
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io import label_key, read_table
-from driftkeep.io.files import File, find_files
-from driftkeep.io.names import parse_name, role_rank
+from driftkeep.io import File, find_files, label_key, parse_name, read_table, role_rank
 
 
 def whole_table(data: Any, target: str | None, reading: dict[str, Any]) -> pl.DataFrame:

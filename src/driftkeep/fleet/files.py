@@ -6,12 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from driftkeep.errors import InputError
-from driftkeep.io import FileGroup, label_key, sources
-from driftkeep.io.files import File, find_files
-from driftkeep.io.labels import as_text
-from driftkeep.io.merge import session_of
-from driftkeep.io.options import Options
-from driftkeep.io.screening import screened
+from driftkeep.io import (
+    File,
+    FileGroup,
+    Options,
+    as_text,
+    find_files,
+    label_key,
+    screened,
+    session_of,
+    sources,
+)
 
 Keywords = Mapping[str, Any]
 

@@ -12,9 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from driftkeep._support import parallel
 from driftkeep.errors import InputError
 from driftkeep.fleet.files import Keywords, groups_of
-from driftkeep.io import FileGroup, Recording, label_key, read
-from driftkeep.io.naming import make_names_unique
-from driftkeep.io.order import in_order_of_time
+from driftkeep.io import FileGroup, Recording, in_order_of_time, label_key, make_names_unique, read
 
 Result = TypeVar("Result")
 

@@ -96,7 +96,7 @@ def _seconds(value: date | time | timedelta) -> float:
 
 @cache
 def _spelt_numbers() -> dict[str, float]:
-    from driftkeep.io.dialect import MISSING
+    from driftkeep.io import MISSING
 
     return dict.fromkeys(MISSING, np.nan) | {"false": 0.0, "true": 1.0}
 

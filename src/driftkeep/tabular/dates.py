@@ -3,10 +3,9 @@
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io import moments
-from driftkeep.io.dialect import MISSING
+from driftkeep.io import MICRO, MISSING, date_order, looks_like_moment, parse_moments
 
-_DAY = 86_400 * moments.MICRO
+_DAY = 86_400 * MICRO
 
 
 def with_dates(frame: pl.DataFrame, order: str | None) -> pl.DataFrame:
@@ -17,11 +16,11 @@ def with_dates(frame: pl.DataFrame, order: str | None) -> pl.DataFrame:
 def _parsed(texts: pl.Series, order: str | None) -> pl.Series:
     is_missing = texts.str.to_lowercase().is_in(MISSING).fill_null(True)
     given = texts.filter(~is_missing)
-    if given.is_empty() or not moments.looks_like_moment(given[0]):
+    if given.is_empty() or not looks_like_moment(given[0]):
         return texts
     days = given.str.extract(r"(\d+[-/]\d+[-/]\d+)").drop_nulls().unique()
-    order = order or moments.date_order(days)
-    micros = pl.Series(texts.name, moments.parse_moments(texts, order or "dmy"), nan_to_null=True)
+    order = order or date_order(days)
+    micros = pl.Series(texts.name, parse_moments(texts, order or "dmy"), nan_to_null=True)
     if micros.count() != len(given):
         return texts
     if order is None:

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Protocol
 
 from driftkeep.errors import InputError
-from driftkeep.io.options import OR_A_TABLE
+from driftkeep.io import OR_A_TABLE
 from driftkeep.limits import MAX_CHANNELS, MAX_WINDOW_SAMPLES
 
 INERTIAL_RATE = 50.0

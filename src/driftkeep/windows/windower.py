@@ -8,10 +8,7 @@ from numpy.typing import ArrayLike
 
 from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
-from driftkeep.io.clock import longest_step
-from driftkeep.io.labels import UNLABELLED, Vocabulary
-from driftkeep.io.recording import Recording
-from driftkeep.io.samples import Samples, spell
+from driftkeep.io import UNLABELLED, Recording, Samples, Vocabulary, longest_step, spell
 from driftkeep.windows import fingerprints
 from driftkeep.windows.batch import Windows
 from driftkeep.windows.layout import Layout
