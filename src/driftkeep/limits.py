@@ -4,6 +4,10 @@ MAX_CHANNELS = 256
 MAX_CLASSES = 2_000
 MAX_COLUMNS = 5_000
 MAX_LINE_BYTES = 1 << 20
+MAX_INTERVALS = 1_000_000
+# What is read whole may unpack to this many times its size on disk, or to this many bytes.
+MAX_EXPANSION = 100
+MAX_EXPANDED_BYTES = 128 << 20
 MAX_WINDOW_SAMPLES = 16_384
 MAX_MODEL_BYTES = 2 << 30
 MAX_HIDDEN = 4_096

@@ -8,7 +8,7 @@ import pytest
 
 from driftkeep import InputError
 from driftkeep.io import Samples, read
-from driftkeep.io.clock import Clock, Pace
+from driftkeep.io.clocks.mending import Clock, Pace
 
 
 def with_time(walk, time):

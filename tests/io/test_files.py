@@ -15,7 +15,8 @@ from typer.testing import CliRunner
 
 from driftkeep import InputError, limits
 from driftkeep.cli.app import app
-from driftkeep.io import read, read_table, sheets, spool, text
+from driftkeep.io import read, read_table, sheets, spool
+from driftkeep.io.text import sheet as text
 
 RESAVED = {
     "byte order mark": lambda t: t.encode("utf-8-sig"),

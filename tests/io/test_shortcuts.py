@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from driftkeep.io import read, sheets
-from driftkeep.io.split import encode
-from driftkeep.io.track import Track
-from driftkeep.io.units import Motion
+from driftkeep.io.clocks.track import Track
+from driftkeep.io.columns.owners import encode
+from driftkeep.io.columns.units import Motion
 
 ACC = ("acc_x", "acc_y", "acc_z")
 

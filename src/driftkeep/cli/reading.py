@@ -15,10 +15,11 @@ Files = Annotated[
 Keywords = dict[str, Any]
 Command = Callable[..., None]
 
-_LABEL_FLAGS = ("labels", "label", "label_column")
+_LABEL_FLAGS = ("labels", "label", "label_from", "label_column")
 _FLAGS: dict[str, tuple[type, str, str]] = {
     "labels": (Path, "FILE", "A table of intervals: start, end, label."),
     "label": (str, "NAME", "One label for all the data."),
+    "label_from": (str, "folder|file", "Each folder, or each file, is named for its label."),
     "subject": (str, "NAME", "Whose data it is."),
     "subject_from": (str, "folder|file", "Each subfolder, or each file, is a subject."),
     "rate": (float, "HZ", "Samples per second, where there is no clock."),

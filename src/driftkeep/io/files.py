@@ -10,15 +10,16 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 from driftkeep.errors import InputError
-from driftkeep.io.names import WORN_AT, Name, parse_name
+from driftkeep.io.columns.names import WORN_AT, Name, parse_name
+from driftkeep.limits import MAX_EXPANDED_BYTES, MAX_EXPANSION
 
 _TABLE_SUFFIX = re.compile(
-    r"\.(csv|tsv|tab|txt|dat|log|jsonl|ndjson|parquet|pq|zip)(\.(gz|bz2|xz))?$|\.gz$", re.I
+    r"\.(csv|tsv|tab|txt|dat|log|jsonl|ndjson|parquet|pq|zip|np[yz])(\.(gz|bz2|xz))?$|\.gz$", re.I
 )
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -40,12 +41,14 @@ class File:
     member: str | None = None
     chosen: bool = True
     subject: str | None = None
+    root: PurePath = field(default=PurePath(), compare=False)
+    """What the user named."""
     archive: zipfile.ZipFile | None = field(default=None, compare=False, repr=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
     """What to read in place of its own bytes."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return File, (self.path, self.member, self.chosen, self.subject)
+        return File, (self.path, self.member, self.chosen, self.subject, self.root)
 
     def __str__(self) -> str:
         return str(self.place)
@@ -91,6 +94,29 @@ class File:
             stream.seek(0)
             yield unpack(stream) if unpack else stream
 
+    @property
+    def allowance(self) -> int:
+        """How many bytes it may unpack to, where it is read whole."""
+        return max(MAX_EXPANDED_BYTES, MAX_EXPANSION * self.path.stat().st_size)
+
+    def check_size(self, size: int | None = None) -> None:
+        """Refuse it if `size`, or else its unpacked bytes, pass the allowance."""
+        if size is None:
+            with self.open() as stream:
+                stream.seek(self.allowance)
+                size = self.allowance + len(stream.read(1))
+        if size > self.allowance:
+            raise InputError(
+                f"{self} expands to over {MAX_EXPANSION} times its size and over "
+                f"{MAX_EXPANDED_BYTES >> 20} MiB, which is the limit; save it unpacked, as CSV"
+            )
+
+    def read(self) -> bytes:
+        """All its bytes."""
+        self.check_size()
+        with self.open() as stream:
+            return stream.read()
+
 
 @contextmanager
 def reading(what: object) -> Iterator[None]:
@@ -120,7 +146,7 @@ def find_files(paths: Sequence[Path], subject_from: str | None = None) -> list[F
                 raise InputError(f"{root} is not a file or a folder; `watch` reads from a pipe")
             for path in _walk(root) if root.is_dir() else [root]:
                 subject = _subject(path, root, subject_from, len(paths) > 1)
-                found.setdefault(path.resolve(), File(path, None, path == root, subject))
+                found.setdefault(path.resolve(), File(path, None, path == root, subject, root))
     return list(found.values())
 
 
@@ -134,10 +160,13 @@ def unzipped(file: File, stack: ExitStack) -> list[File]:
         with _unzipping(file):
             archive = stack.enter_context(zipfile.ZipFile(file.path))
     members = archive.namelist()
+    if members and all(member.endswith(".npy") for member in members):
+        file.check_size(sum(member.file_size for member in archive.infolist()))
+        return [file]
     if "[Content_Types].xml" in members or "mimetype" in members:
         raise InputError(f"{file} is a spreadsheet; save it as CSV")
     return [
-        File(file.path, member, False, file.subject, archive)
+        replace(file, member=member, chosen=False, archive=archive)
         for member in sorted(members, key=_natural)
         if not member.endswith("/") and not any(map(_hidden, PurePath(member).parts))
     ]

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from driftkeep.errors import InputError
+from driftkeep.io.clocks.merge import session_of
 from driftkeep.io.files import File, find_files
-from driftkeep.io.merge import session_of
+from driftkeep.io.formats import screened
 from driftkeep.io.options import Options
-from driftkeep.io.screening import screened
 
 
 @dataclass(frozen=True)

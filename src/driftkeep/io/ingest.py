@@ -9,31 +9,34 @@ import polars as pl
 
 from driftkeep._support.threads import in_background
 from driftkeep.errors import InputError
-from driftkeep.io.clock import Pace, longest_step
-from driftkeep.io.columns import Roles
-from driftkeep.io.files import NoSignalError
-from driftkeep.io.labels import Vocabulary
-from driftkeep.io.names import parse_name
-from driftkeep.io.options import Options
-from driftkeep.io.sensors import Sensor
-from driftkeep.io.sheets import Sheet
-from driftkeep.io.split import Owner, Splitter
-from driftkeep.io.spool import Spool
-from driftkeep.io.stamps import (
+from driftkeep.io.clocks.mending import Pace, longest_step
+from driftkeep.io.clocks.timestamps import (
     Timebase,
     counted_timebase,
     first_stamp,
     stated_in_rows,
     timebase,
 )
-from driftkeep.io.track import Track
-from driftkeep.io.units import UNMEASURED, Motion, sensor_rows
+from driftkeep.io.clocks.track import Track
+from driftkeep.io.columns.names import parse_name
+from driftkeep.io.columns.owners import Owner, Splitter
+from driftkeep.io.columns.roles import Roles
+from driftkeep.io.columns.sensors import Sensor
+from driftkeep.io.columns.units import UNMEASURED, Motion, sensor_rows
+from driftkeep.io.files import NoSignalError
+from driftkeep.io.labels.vocabulary import Vocabulary
+from driftkeep.io.options import Options
+from driftkeep.io.sheets import Sheet
+from driftkeep.io.spool import Spool
+
+_FEWEST_IN_BURST = 16
 
 
 def ingest(
     sheet: Sheet, roles: Roles, options: Options, spool: Spool, vocabulary: Vocabulary
 ) -> tuple[list[Track], Timebase]:
     """The tracks of a table, clocked and surveyed, and what its clock is."""
+    options = options.filled(sheet.stated)
     if roles.clocks:
         roles.clocks[0] = roles.clocks[0].with_order_from_all_rows(sheet)
     base = None if roles.clocks else _stated_timebase(sheet, roles, options)
@@ -75,24 +78,45 @@ def _stated_timebase(sheet: Sheet, roles: Roles, options: Options) -> Timebase:
 def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> list[Track]:
     roles, names = splitter.roles, splitter.vocabulary.names
     tracks: dict[Owner, Track] = {}
-    for batch in _ahead(_data_batches(sheet, roles)):
+    blanks: list[int] = []
+    for batch in _ahead(_data_batches(sheet, roles, blanks)):
         for owner, stamps, values, codes in splitter.split(batch):
             if owner not in tracks:
                 sensors = _of_kind(roles.sensors, owner.sensor) if roles.sensor else roles.sensors
-                tracks[owner] = Track(*owner[:2], sensors, names, sheet.file)
+                tracks[owner] = Track(*owner[:2], sensors, names, sheet.file, sheet=sheet)
             tracks[owner].add(spool, stamps, values, codes)
+    if not roles.clocks and not sheet.cuts and len(tracks) == 1:
+        _find_bursts(sheet, blanks, sum(track.tally.rows for track in tracks.values()))
     return [track for track in tracks.values() if track.sensors]
 
 
-def _data_batches(sheet: Sheet, roles: Roles) -> Iterator[pl.DataFrame]:
-    """Batches without the rows that hold no sample."""
-    skipped = 2 if stated_in_rows(sheet) else 0
-    measured = roles.measured
+def _find_bursts(sheet: Sheet, blanks: Sequence[int], rows: int) -> None:
+    """Without a clock, empty lines at even distances part the captures of a gesture."""
+    edges = np.unique([0, *blanks, rows])
+    lengths = np.diff(edges)
+    if len(lengths) < 2 or (usual := int(np.median(lengths))) < _FEWEST_IN_BURST:
+        return
+    if np.mean(lengths == usual) > 0.6:
+        sheet.cuts = edges[1:-1].tolist()
+        sheet.notes.append(f"{sheet.name}: empty lines part it into {len(lengths):,} clips")
+    else:
+        sheet.notes.append(
+            f"{sheet.name}: the rows on both sides of {len(lengths) - 1:,} empty lines are joined; "
+            "if they are separate captures, number them in a `recording` column"
+        )
+
+
+def _data_batches(sheet: Sheet, roles: Roles, blanks: list[int]) -> Iterator[pl.DataFrame]:
+    """Batches without the rows that hold no sample. `blanks` gets the count of rows above each."""
+    skipped, rows = 2 if stated_in_rows(sheet) else 0, 0
     for batch in sheet.batches(roles.schema):
         batch, skipped = batch[skipped:], 0
-        if all(batch[column].has_nulls() for column in measured):
-            batch = batch.filter(pl.any_horizontal(pl.col(measured).is_not_null()))
+        if all(batch[column].has_nulls() for column in roles.measured):
+            filled = batch.select(pl.any_horizontal(pl.col(roles.measured).is_not_null()))[:, 0]
+            blanks.extend([] if roles.clocks else (rows + filled.cum_sum().filter(~filled)))
+            batch = batch.filter(filled)
         if len(batch):
+            rows += len(batch)
             yield batch
 
 

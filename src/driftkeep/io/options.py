@@ -1,14 +1,14 @@
 """The keywords that override the reader's guesses."""
 
 import codecs
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
 from driftkeep.errors import InputError
-from driftkeep.io.moments import zone_named
-from driftkeep.io.names import SENSOR_KINDS, UNITS, unit_named
+from driftkeep.io.clocks.dates import zone_named
+from driftkeep.io.columns.names import SENSOR_KINDS, UNITS, unit_named
 
 OR_A_TABLE = "If its rows are features and not samples, learn it with --target COLUMN"
 
@@ -21,8 +21,9 @@ class Options:
 
     labels: Any = None
     label: str | None = None
+    label_from: str | None = None
     ignore_labels: bool = False
-    subject: str | None = None
+    subject: Any = None
     subject_from: str | None = None
     rate: float | None = None
     time_column: str | None = None
@@ -50,6 +51,7 @@ class Options:
         self.gyro_unit = _unit("--gyro-unit", self.gyro_unit, "gyro")
         self.separator = _SEPARATORS.get(self.separator or "", self.separator)
         _check_choice("--subject-from", self.subject_from, ("folder", "file"))
+        _check_choice("--label-from", self.label_from, ("folder", "file"))
         _check_choice("--sensor", self.sensor, SENSOR_KINDS)
         _check_choice("--date-order", self.date_order, ("dmy", "mdy"))
         _check_choice("--decimal", self.decimal, (".", ","))
@@ -58,8 +60,8 @@ class Options:
             raise InputError(f"--rate must be a positive number of Hz, not {self.rate}")
         if self.skip_lines is not None and self.skip_lines < 0:
             raise InputError("--skip-lines can't be negative")
-        if self.label is not None and self.labels is not None:
-            raise InputError("give either --label or --labels, not both")
+        if sum(way is not None for way in (self.label, self.labels, self.label_from)) > 1:
+            raise InputError("give only one of --label, --labels and --label-from")
         if self.subject is not None and self.subject_from is not None:
             raise InputError("give either --subject or --subject-from, not both")
         if self.timezone is not None and self.zone is None:
@@ -79,11 +81,29 @@ class Options:
     @property
     def reads_label_column(self) -> bool:
         """Whether labels come from the signal's own table."""
-        return not self.ignore_labels and self.label is None and self.labels is None
+        others = (self.label, self.label_from, self.labels_table)
+        return not self.ignore_labels and all(way is None for way in others)
+
+    @property
+    def labels_table(self) -> Any:
+        """`labels`, if they are a table of intervals and not one label for each clip."""
+        return None if is_list(self.labels) else self.labels
+
+    def filled(self, stated: Mapping[str, Any]) -> "Options":
+        """With what a file says of itself, wherever the user said nothing."""
+        return replace(self, **{k: v for k, v in stated.items() if getattr(self, k) is None})
+
+
+def is_list(values: Any) -> bool:
+    """Whether `values` are single labels or names in a row."""
+    if isinstance(values, list | tuple):
+        return bool(values) and not isinstance(values[0], list | tuple | Mapping)
+    return len(getattr(values, "shape", ())) == 1 and not getattr(values.dtype, "names", None)
 
 
 def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+    listed = names.split(",") if isinstance(names, str) else names
+    return None if listed is None else [str(name).strip() for name in listed]
 
 
 def _unit(flag: str, text: str | None, quantity: str) -> str | None:

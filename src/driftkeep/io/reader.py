@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 
 from driftkeep.errors import InputError
-from driftkeep.io.columns import Roles, assign_roles
+from driftkeep.io.clips import are_clips, clip_sheet
+from driftkeep.io.clocks.merge import lead_of, merged, recorded_together, session_of
+from driftkeep.io.clocks.track import Track
+from driftkeep.io.columns.roles import Roles, assign_roles
+from driftkeep.io.columns.sensors import OTHER
+from driftkeep.io.columns.units import Recipe, make_recipe
 from driftkeep.io.files import File, NoSignalError, find_files, unzipped
+from driftkeep.io.formats import is_optional, screened
 from driftkeep.io.groups import FileGroup
 from driftkeep.io.ingest import ingest
-from driftkeep.io.labeller import Labeller
-from driftkeep.io.labels import UNLABELLED, Vocabulary, as_text, label_key
-from driftkeep.io.merge import lead_of, merged, recorded_together, session_of
-from driftkeep.io.naming import make_names_unique, name_of
-from driftkeep.io.options import Options
-from driftkeep.io.order import in_order_of_time
+from driftkeep.io.labels.intervals import Spans
+from driftkeep.io.labels.timeline import Labeller
+from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary, as_text, label_key
+from driftkeep.io.naming import in_order_of_time, label_of, make_names_unique, name_of
+from driftkeep.io.options import Options, is_list
 from driftkeep.io.recording import WEARER, Recording, Recordings
-from driftkeep.io.screening import is_optional, screened
-from driftkeep.io.sensors import OTHER
-from driftkeep.io.sheets import Sheet, frame_sheet
-from driftkeep.io.spans import Spans
+from driftkeep.io.sheets import Sheet, frame_sheet, listing
 from driftkeep.io.spool import Spool
-from driftkeep.io.text import single_sheet
-from driftkeep.io.track import Track
-from driftkeep.io.units import Recipe, make_recipe
+from driftkeep.io.text.sheet import single_sheet
 
 _MENDED = {
     "repeated": "rows dropped for repeating a time",
@@ -44,7 +44,7 @@ def read(
     *,
     labels: Any = None,
     label: str | None = None,
-    subject: str | None = None,
+    subject: Any = None,
     rate: float | None = None,
     **overrides: Any,
 ) -> Recordings:
@@ -54,13 +54,14 @@ def read(
     ----------
     source
         A CSV, text or Parquet file, a folder, a zip, a pandas or Polars frame, a mapping of
-        columns, an array, or a list of these. Recordings are returned as they are.
+        columns, an array, or a list of these. Recordings are returned as they are. An array of
+        `(clips, time, channels)`, or a .npz file with one, gives a recording for each clip.
     labels
-        A file or frame of intervals: start, end and label.
+        A file or frame of intervals: start, end and label. For clips, the label of each.
     label
         One label for everything.
     subject
-        Whose data it is, where no column says.
+        Whose data it is, where no column says. For clips, one name or one for each.
     rate
         Samples per second, where there is no clock.
     **overrides
@@ -119,7 +120,7 @@ class _Reader:
                 f"there is no signal in {', '.join(map(str, items[:3])) or 'an empty list'}"
                 + "".join(f"\n  {reason}" for reason in self._skipped[:5])
             )
-        starts = dict(self._recording(group) for group in recorded_together(tracks))
+        starts = dict(each for group in recorded_together(tracks) for each in self._made(group))
         recordings = in_order_of_time(list(starts))
         make_names_unique(recordings)
         self._label(recordings, [starts[recording] for recording in recordings])
@@ -138,6 +139,10 @@ class _Reader:
             found = [file for file in found if file.path.resolve() != Path(labels).resolve()]
         with ExitStack() as stack:
             yield from self._tracks_of_files([m for file in found for m in unzipped(file, stack)])
+        if are_clips(items, self._options):
+            sheet = clip_sheet(items, self._options)
+            yield from self._tracks_of(sheet, assign_roles(sheet, self._options))
+            return
         frames = [item for item in items if not isinstance(item, str | os.PathLike | FileGroup)]
         for number, frame in enumerate(frames, 1):
             name = "frame" if len(frames) == 1 else f"frame {number}"
@@ -173,13 +178,16 @@ class _Reader:
             self._skipped.append(str(error))
 
     def _tracks_of(self, sheet: Sheet, roles: Roles) -> list[Track]:
-        tracks, base = ingest(sheet, roles, self._options, self._spool, self._vocabulary)
+        options = self._options
+        tracks, base = ingest(sheet, roles, options, self._spool, self._vocabulary)
         self._guesses[sheet.name] = _guesses(sheet, roles, base.described)
         self._notes += sheet.notes
+        if sheet.format != "an array" and any(map(is_list, (options.labels, options.subject))):
+            raise InputError("a list of labels or subjects goes with an array of clips")
         return tracks
 
-    def _recording(self, tracks: list[Track]) -> tuple[Recording, float]:
-        """One recording, and what its own clock reads at time 0."""
+    def _made(self, tracks: list[Track]) -> Iterator[tuple[Recording, float]]:
+        """One recording or its clips, each with what its own clock reads at time 0."""
         # Where a sensor comes twice, the first is used.
         tracks.sort(key=lambda track: bool(track.file and "uncal" in track.file.stem.lower()))
         recipe = self._recipe(tracks)
@@ -189,17 +197,28 @@ class _Reader:
             self._notes.append(f"skipped: {columns} of {sensor.source}, for a better source")
         if len(used) < len(tracks):
             recipe = self._recipe(used)
-        for track in tracks:
-            track.motions = ()
         lead = lead_of(used)
+        sheet = lead.sheet if len(used) == 1 else None
+        for track in tracks:
+            track.motions, track.sheet = (), None
         sources = tuple(dict.fromkeys(track.sensors[0].source for track in used))
         self._guesses[lead.sensors[0].source]["channels"] |= dict.fromkeys(recipe.reasons)
         track = lead if len(used) == 1 else merged(used, self._spool)
         rate = min(track.pace.rate for track in used)
         name = lead.recording or name_of(used)
-        return Recording(
-            self._subject(lead), name, sources, rate, lead.origin, track, recipe
-        ), lead.start
+        cuts, subjects = (sheet.cuts, sheet.subjects) if sheet else ((), ())
+        for n, clip in enumerate(track.cut(cuts) if cuts else [track]):
+            subject = self._subject(lead, subjects[n] if subjects else self._options.subject)
+            title, origin = (f"{name} {n + 1}", None) if cuts else (name, lead.origin)
+            recording = Recording(subject, title, sources, rate, origin, clip, recipe)
+            if self._options.label_from and not self._options.ignore_labels:
+                recording.labeller = self._labeller(label_of(used, self._options))
+            yield recording, lead.start
+
+    def _labeller(self, label: str) -> Labeller:
+        if (code := self._vocabulary.code(label)) == UNLABELLED and self._options.label is not None:
+            raise InputError(f"--label {label!r} names no activity")
+        return Labeller(np.empty(0), np.array([code], np.int16), self._vocabulary.names)
 
     def _recipe(self, tracks: Sequence[Track]) -> Recipe:
         """A table's recordings share one, unless their gravity differs in size."""
@@ -210,8 +229,7 @@ class _Reader:
             self._recipes[key] = make_recipe(sensors, motions, self._options)
         return self._recipes[key]
 
-    def _subject(self, track: Track) -> str:
-        given = self._options.subject
+    def _subject(self, track: Track, given: object) -> str:
         name = as_text(given) if given is not None else track.file and track.file.subject
         name = name or track.subject or WEARER
         return self._subjects.setdefault(label_key(name), name)
@@ -221,12 +239,13 @@ class _Reader:
         if options.ignore_labels:
             return
         if options.label is not None:
-            code = self._vocabulary.code(options.label)
-            if code == UNLABELLED:
-                raise InputError(f"--label {options.label!r} names no activity")
+            labeller = self._labeller(options.label)
             for recording in recordings:
-                recording.labeller = Labeller(np.empty(0), np.array([code]), self._vocabulary.names)
-        elif options.labels is not None:
+                recording.labeller = labeller
+        elif options.label_from:
+            labels = listing(self._vocabulary.names)
+            self._notes.append(f"labels from the names of {options.label_from}s: {labels}")
+        elif options.labels_table is not None:
             general = Options(encoding=options.encoding)
             spans = Spans(
                 single_sheet(options.labels, general, "the labels"), options, self._vocabulary

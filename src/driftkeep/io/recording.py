@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from driftkeep.io.clock import Tally
-from driftkeep.io.labeller import Labeller
+from driftkeep.io.clocks.mending import Tally
+from driftkeep.io.clocks.track import Track
+from driftkeep.io.columns.units import Recipe
+from driftkeep.io.labels.timeline import Labeller
 from driftkeep.io.samples import Samples
-from driftkeep.io.track import Track
-from driftkeep.io.units import Recipe
 
 WEARER = "wearer"
 """The subject of data that names none."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from driftkeep.contract import Array
-from driftkeep.io.labels import UNLABELLED, Vocabulary
+from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io.dialect import GROUPED, MISSING
+from driftkeep.io.columns.names import Name, parse_name, unit_named
 from driftkeep.io.files import File, NoSignalError
-from driftkeep.io.names import Name, parse_name, unit_named
 from driftkeep.io.options import Options
+from driftkeep.io.text.dialect import GROUPED, MISSING
 from driftkeep.limits import MAX_COLUMNS
 
 HEAD_ROWS = 2000
@@ -37,6 +37,12 @@ class Sheet:
     first_row: int = 1
     decimals: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    stated: dict[str, Any] = field(default_factory=dict)
+    """Options that the file itself gives."""
+    cuts: list[int] = field(default_factory=list)
+    """The rows at which a new clip begins."""
+    subjects: Sequence[str | None] = ()
+    """Each clip's."""
     _rows: pl.LazyFrame = field(default_factory=pl.LazyFrame)
 
     @classmethod

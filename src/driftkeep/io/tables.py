@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from driftkeep.contract import Task
 from driftkeep.errors import InputError
-from driftkeep.io.columns import find_role
-from driftkeep.io.dialect import ACCOUNTED, MISSING
+from driftkeep.io.columns.owners import encode
+from driftkeep.io.columns.roles import find_role
+from driftkeep.io.labels.vocabulary import NO_LABEL, Vocabulary
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet
-from driftkeep.io.targets import spelt_alike
-from driftkeep.io.text import TextSheet, single_sheet
+from driftkeep.io.text.dialect import ACCOUNTED, MISSING
+from driftkeep.io.text.sheet import TextSheet, single_sheet
 
 _WITH_UNIT = r"^(?P<before>[$€£¥]?) ?(?P<number>-?[\d.,]+) ?(?P<after>[^\d.,:]{0,6}\d?)$"
 
@@ -132,3 +134,24 @@ def _whole(column: pl.Series) -> pl.Series:
     is_whole = len(present) and (np.abs(present) < 2**53).all() and (present % 1 == 0).all()
     column = pl.Series(column.name, values, nan_to_null=True)
     return column.cast(pl.Int64) if is_whole else column
+
+
+_FEW_VALUES, _MANY_VALUES, _ROWS_PER_CLASS = 10, 100, 50
+
+
+def guess_task(target: pl.Series) -> Task:
+    """Words are classes. So are whole numbers, if they are few or the column's name says so."""
+    if not target.dtype.is_numeric():
+        return "classification"
+    values = target.cast(float).drop_nulls().drop_nans()
+    few = values.n_unique() <= np.clip(len(values) / _ROWS_PER_CLASS, _FEW_VALUES, _MANY_VALUES)
+    named = any(word in target.name.lower() for word in ("label", "class"))
+    return "classification" if (few or named) and (values % 1 == 0).all() else "regression"
+
+
+def spelt_alike(labels: pl.Series) -> pl.Series:
+    """Labels as text, each class in its first spelling, and null for no label."""
+    is_signed = labels.unique().cast(pl.String).str.contains(r"^\s*\++\s*$").any()
+    vocabulary = Vocabulary(NO_LABEL - {"-", "--"} if is_signed else NO_LABEL)
+    codes = encode(labels, vocabulary.code)
+    return pl.Series(labels.name, [*vocabulary.names, None], pl.String).gather(codes)

@@ -12,7 +12,6 @@ from typing import Any
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io.dialect import Dialect, is_number, sniff
 from driftkeep.io.files import File, NoSignalError, find_files
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import (
@@ -24,6 +23,7 @@ from driftkeep.io.sheets import (
     parquet_sheet,
     polars_errors,
 )
+from driftkeep.io.text.dialect import Dialect, is_number, sniff
 from driftkeep.limits import MAX_LINE_BYTES
 
 _HEAD_BYTES = 1 << 18

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from driftkeep.errors import InputError
-from driftkeep.io.names import NAMING_ROLES, WORN_AT, parse_name, role_rank, unit_named
+from driftkeep.io.columns.names import NAMING_ROLES, WORN_AT, parse_name, role_rank, unit_named
 from driftkeep.limits import MAX_COLUMNS
 
 Record = Mapping[str, Any]

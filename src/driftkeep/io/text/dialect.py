@@ -9,11 +9,11 @@ from functools import lru_cache
 from itertools import accumulate
 
 from driftkeep.errors import InputError
+from driftkeep.io.clocks.dates import looks_like_moment
+from driftkeep.io.columns.names import unit_named
 from driftkeep.io.files import NoSignalError
-from driftkeep.io.moments import looks_like_moment
-from driftkeep.io.names import unit_named
-from driftkeep.io.opening_lines import opening_lines
 from driftkeep.io.options import Options
+from driftkeep.io.text.opening_lines import opening_lines
 from driftkeep.limits import MAX_COLUMNS
 
 MISSING = (

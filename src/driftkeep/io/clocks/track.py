@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftkeep.contract import Array
-from driftkeep.io.clock import Clock, Pace, Tally, longest_step
+from driftkeep.io.clocks.mending import Clock, Pace, Tally, longest_step
+from driftkeep.io.columns.sensors import Sensor
+from driftkeep.io.columns.units import BLOCK_SECONDS, Motion
 from driftkeep.io.files import File
-from driftkeep.io.labeller import Labeller
+from driftkeep.io.labels.timeline import Labeller
 from driftkeep.io.samples import Samples
-from driftkeep.io.sensors import Sensor
+from driftkeep.io.sheets import Sheet
 from driftkeep.io.spool import Spool
-from driftkeep.io.units import BLOCK_SECONDS, Motion
 
 _STAMPS_FOR_PACE = 20_000
 _MOST_ROWS_TO_SORT = 10_000_000
@@ -50,6 +52,8 @@ class Track:
     origin: datetime | None = None
     motions: Sequence[tuple[Motion, Motion]] = ()
     """How each sensor moves here, and in the whole file. Dropped once the units are known."""
+    sheet: Sheet | None = None
+    """Its table, until the recording is made."""
     last_stamp: float = 0.0
     widest_step: float = math.inf
     """Between stamps. Infinite unless they all clearly rise."""
@@ -167,6 +171,17 @@ class Track:
         self._follow(stamps)
         self.pieces = [Piece(*spool.keep(stamps, values, codes[order]))]
         return True
+
+    def cut(self, cuts: Sequence[int]) -> Iterator["Track"]:
+        """The clips that begin at the rows `cuts`, of a track whose stamps are row numbers."""
+        stamps, values, codes = (np.concatenate(p, axis=-1) for p in zip(*self.pieces, strict=True))
+        missing = np.r_[0, np.isnan(values).sum(axis=0).cumsum()]
+        for first, end in pairwise([0, *cuts, len(stamps)]):
+            rows = end - first
+            piece = Piece(stamps[:rows], values[:, first:end], codes[first:end])
+            lost = int(missing[end] - missing[first])
+            tally = Tally(rows, (rows - 1) / self.per_second, missing=lost)
+            yield replace(self, pieces=[piece], tally=tally, last_stamp=rows - 1.0)
 
     def blocks(self) -> Array:
         """Blocks of two seconds from all over the track, as `(columns, blocks, rows)`."""

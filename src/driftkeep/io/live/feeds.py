@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io.columns import assign_roles
-from driftkeep.io.feed import FEWEST_ROWS, Arrival, Feed, When
-from driftkeep.io.labels import UNLABELLED, Vocabulary, as_text, label_key
-from driftkeep.io.lines import Span, as_number
-from driftkeep.io.moments import Moment, parse_moment
+from driftkeep.io.clocks.dates import Moment, parse_moment
+from driftkeep.io.columns.owners import Owner, Part, Splitter
+from driftkeep.io.columns.roles import assign_roles
+from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary, as_text, label_key
+from driftkeep.io.live.feed import FEWEST_ROWS, Arrival, Feed, When
 from driftkeep.io.options import Options
 from driftkeep.io.recording import WEARER
 from driftkeep.io.samples import Samples
 from driftkeep.io.sheets import Sheet, polars_errors
-from driftkeep.io.split import Owner, Part, Splitter
+from driftkeep.io.text.rows import Span, as_number
 
 
 class Feeds:

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io.feed import Arrival
-from driftkeep.io.feeds import Feeds
 from driftkeep.io.files import NoSignalError
-from driftkeep.io.lines import Lines, RowParser, Span, head_sheet, span_in
+from driftkeep.io.live.feed import Arrival
+from driftkeep.io.live.feeds import Feeds
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet, polars_errors, renamed
+from driftkeep.io.text.rows import Lines, RowParser, Span, head_sheet, span_in
 
 _NAME = "the stream"
 _HEAD_ROWS = 40

@@ -5,13 +5,14 @@ import json
 from dataclasses import replace
 
 from driftkeep.errors import InputError
-from driftkeep.io.columns import Roles, assign_roles
+from driftkeep.io.clips import numpy_sheet
+from driftkeep.io.columns.roles import Roles, assign_roles
+from driftkeep.io.columns.sensors import OTHER
 from driftkeep.io.files import File, NoSignalError
 from driftkeep.io.options import Options
-from driftkeep.io.printouts import as_table, is_printout
-from driftkeep.io.sensors import OTHER
 from driftkeep.io.sheets import Sheet
-from driftkeep.io.text import open_sheet
+from driftkeep.io.text.printouts import as_table, is_printout
+from driftkeep.io.text.sheet import open_sheet
 from driftkeep.limits import MAX_LINE_BYTES
 
 _FIRST_BYTES = 1 << 13
@@ -39,6 +40,8 @@ def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
 def _sheet(file: File, options: Options) -> Sheet:
     with file.open() as stream:
         first = stream.read(_FIRST_BYTES)
+        if first.startswith(b"\x93NUMPY") or (first[:2] == b"PK" and b".npy" in first[:200]):
+            return numpy_sheet(file, options)
         if first[257:262] == b"ustar" or (file.member and first.startswith(b"PK\x03\x04")):
             outer = "the zip around it" if file.member else "it"
             raise NoSignalError(f"{file} is an archive; unpack {outer}, and give the folder")

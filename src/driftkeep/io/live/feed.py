@@ -9,14 +9,14 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io.clock import Clock, Pace
-from driftkeep.io.columns import Roles
-from driftkeep.io.moments import MICRO, Moment, as_seconds
+from driftkeep.io.clocks.dates import MICRO, Moment, as_seconds
+from driftkeep.io.clocks.mending import Clock, Pace
+from driftkeep.io.clocks.timestamps import Timebase, counted_timebase, first_stamp, timebase
+from driftkeep.io.columns.roles import Roles
+from driftkeep.io.columns.units import BLOCK_SECONDS, FASTEST_TURN, Motion, make_recipe, sensor_rows
 from driftkeep.io.options import Options
 from driftkeep.io.samples import Samples
 from driftkeep.io.sheets import Sheet
-from driftkeep.io.stamps import Timebase, counted_timebase, first_stamp, timebase
-from driftkeep.io.units import BLOCK_SECONDS, FASTEST_TURN, Motion, make_recipe, sensor_rows
 
 FEWEST_ROWS = 32
 _MOST_ROWS = 8192

@@ -8,9 +8,9 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io import moments
+from driftkeep.io.clocks import dates
+from driftkeep.io.clocks.timestamps import EPOCH_RANGE, SPREADSHEET_1970, SPREADSHEET_RANGE
 from driftkeep.io.recording import Recording
-from driftkeep.io.stamps import EPOCH_RANGE, SPREADSHEET_1970, SPREADSHEET_RANGE
 
 _ZONE_OFFSETS = sorted(np.arange(-12, 14.5, 0.5) * 3600, key=abs)
 
@@ -48,8 +48,8 @@ def line_up(
     dated = [
         way
         for reading in (readings if origin else ())
-        for as_dates in _as_dates(reading, origin or moments.EPOCH)
-        for way in _since(as_dates, origin or moments.EPOCH, zone)
+        for as_dates in _as_dates(reading, origin or dates.EPOCH)
+        for way in _since(as_dates, origin or dates.EPOCH, zone)
     ]
     ways = [(way, False) for way in _elapsed(times, recording, start)]
     # Times of day come first only where the zone is known. Else some zone would always fit.
@@ -106,7 +106,7 @@ def _as_dates(times: Times, origin: datetime) -> Iterator[Times]:
     if times.kind == "date":
         yield times
     elif times.kind == "time":
-        midnight = moments.as_seconds(datetime(origin.year, origin.month, origin.day))
+        midnight = dates.as_seconds(datetime(origin.year, origin.month, origin.day))
         yield from (replace(times, seconds=seconds + midnight + day) for day in (0, 86400))
     elif times.kind == "number" and SPREADSHEET_RANGE[0] < first < SPREADSHEET_RANGE[1]:
         yield Times((seconds * 86400 - SPREADSHEET_1970).round(3), "date")
@@ -117,7 +117,7 @@ def _as_dates(times: Times, origin: datetime) -> Iterator[Times]:
 
 def _since(times: Times, origin: datetime, given: tzinfo | None) -> Iterator[Array]:
     """Dates as seconds into a recording: one way if both zones are known, else one for each."""
-    since = times.seconds - moments.as_seconds(origin)
+    since = times.seconds - dates.as_seconds(origin)
     known = given or (origin.tzinfo if origin.utcoffset() else None)
     if (times.zone is None) == (origin.tzinfo is None):
         yield since
@@ -130,7 +130,7 @@ def _since(times: Times, origin: datetime, given: tzinfo | None) -> Iterator[Arr
 
 
 def _offset(wall: float, zone: tzinfo) -> float:
-    moment = moments.as_datetime(min(wall, 4e9), None)
+    moment = dates.as_datetime(min(wall, 4e9), None)
     offset = moment and zone.utcoffset(moment)
     return offset.total_seconds() if offset else 0.0
 

@@ -9,9 +9,9 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io import moments
-from driftkeep.io.columns import find_role
-from driftkeep.io.names import mentions
+from driftkeep.io.clocks import dates
+from driftkeep.io.columns.names import mentions
+from driftkeep.io.columns.roles import find_role
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet, frame_sheet, listing
 
@@ -49,15 +49,15 @@ def span_columns(sheet: Sheet) -> dict[str, str]:
     free = [column for column in free if column not in roles.values() and head[column].count()]
     timed = [column for column in free if _holds_times(head[column])]
     words = [column for column in free if column not in timed]
-    dates = [column for column in timed if sheet.name_of(column).clean in ("date", "day")]
-    timed = _each_once(sheet, [column for column in timed if column not in dates])
+    days = [column for column in timed if sheet.name_of(column).clean in ("date", "day")]
+    timed = _each_once(sheet, [column for column in timed if column not in days])
     if "start" not in roles:
         roles = _by_position(sheet, timed, words) | roles
     elif not roles.keys() & {"end", "duration"} and _are_ends(head, roles["start"], timed):
         roles["end"] = timed[0]
-    dates = [column for column in dates if not head[column].dtype.is_numeric()]
-    if dates and "start" in roles and _holds_times_of_day(head[roles["start"]]):
-        roles["date"] = dates[0]
+    days = [column for column in days if not head[column].dtype.is_numeric()]
+    if days and "start" in roles and _holds_times_of_day(head[roles["start"]]):
+        roles["date"] = days[0]
     edges = [c for c in words if _EDGES.issuperset(_lower(head[c]))]
     if edges and ("label" in roles or len(words) > 1):
         roles["edge"] = words.pop(words.index(edges[0]))
@@ -118,7 +118,7 @@ def _numbers_rows(sheet: Sheet, column: str) -> bool:
 def _seconds(column: pl.Series) -> Array:
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).to_numpy()
-    return moments.parse_moments(column.cast(pl.String), "dmy") / moments.MICRO
+    return dates.parse_moments(column.cast(pl.String), "dmy") / dates.MICRO
 
 
 def _are_ends(head: pl.DataFrame, start: str, timed: Sequence[str]) -> bool:
@@ -139,9 +139,9 @@ def _lower(column: pl.Series) -> list[str]:
 
 
 def _holds_times(column: pl.Series) -> bool:
-    return column.dtype != pl.String or moments.looks_like_moment(str(column.drop_nulls()[0]))
+    return column.dtype != pl.String or dates.looks_like_moment(str(column.drop_nulls()[0]))
 
 
 def _holds_times_of_day(column: pl.Series) -> bool:
-    moment = moments.parse_moment(str(column.drop_nulls().first()), "dmy")
+    moment = dates.parse_moment(str(column.drop_nulls().first()), "dmy")
     return moment is not None and not moment.dated

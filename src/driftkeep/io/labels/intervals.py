@@ -9,17 +9,16 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io import moments
-from driftkeep.io.alignment import Times, line_up
-from driftkeep.io.label_logs import closed, labels_and_stops
-from driftkeep.io.labeller import Labeller
-from driftkeep.io.labels import UNLABELLED, Vocabulary, as_text, label_key
-from driftkeep.io.names import UNITS
+from driftkeep.io.clocks import dates
+from driftkeep.io.clocks.timestamps import EPOCH_RANGE, SPREADSHEET_RANGE
+from driftkeep.io.columns.names import UNITS
+from driftkeep.io.labels.alignment import Times, line_up
+from driftkeep.io.labels.columns import span_columns, unpacked
+from driftkeep.io.labels.timeline import Labeller, closed, labels_and_stops
+from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
 from driftkeep.io.recording import WEARER, Recording
 from driftkeep.io.sheets import Sheet
-from driftkeep.io.span_columns import span_columns, unpacked
-from driftkeep.io.stamps import EPOCH_RANGE, SPREADSHEET_RANGE
 
 _ROW_WORDS = frozenset({"sample", "samples", "index", "idx", "row", "rows"})
 
@@ -201,7 +200,7 @@ class Spans:
         if "date" in self._roles and role != "duration":
             texts = self._texts("date") + " " + texts
         if self._table[column].dtype == pl.Duration:
-            texts = (self._table[column].dt.total_microseconds() / moments.MICRO).cast(pl.String)
+            texts = (self._table[column].dt.total_microseconds() / dates.MICRO).cast(pl.String)
         rows = np.flatnonzero(self._is_given(role))
         texts = texts.gather(rows)
         numbers = self._sheet.typed(texts.alias(column).to_frame(), share=0)[column].to_numpy()
@@ -211,7 +210,7 @@ class Spans:
                 return Times(numbers[None] / size, "seconds")
             counts_rows = name.has(_ROW_WORDS) and "time" not in name.words
             return Times(numbers[None], "rows" if counts_rows else "number")
-        found = [moments.parse_moment(text or "", order) for text in texts]
+        found = [dates.parse_moment(text or "", order) for text in texts]
         if None in found:
             unread = [n for n, moment in enumerate(found) if not moment]
             row = next((n for n in unread if not np.isfinite(numbers[n])), unread[0])
@@ -220,7 +219,7 @@ class Spans:
         stamps = list(filter(None, found))
         if len({(moment.dated, moment.zone is None) for moment in stamps}) > 1:
             raise InputError(f"column {column!r} of {self._sheet.name} mixes kinds of time")
-        seconds = np.array([[moment.micros / moments.MICRO for moment in stamps]])
+        seconds = np.array([[moment.micros / dates.MICRO for moment in stamps]])
         short = bool(texts.str.contains(r"^\d+:\d\d$").all())
         return Times(seconds, "date" if stamps[0].dated else "time", stamps[0].zone, short)
 

@@ -10,9 +10,9 @@ import numpy as np
 from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io.names import UNITS
+from driftkeep.io.columns.names import UNITS
+from driftkeep.io.columns.sensors import OTHER, Sensor
 from driftkeep.io.options import Options
-from driftkeep.io.sensors import OTHER, Sensor
 
 BLOCK_SECONDS = 2.0
 

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
+from driftkeep.io.clocks.timestamps import Stamps, find_clocks, stated_in_rows
+from driftkeep.io.columns.names import NAMING_ROLES, parse_name, role_rank
+from driftkeep.io.columns.sensors import Sensor, kind_of_file, named_sensors, unnamed_sensors
 from driftkeep.io.files import NoSignalError
-from driftkeep.io.names import NAMING_ROLES, parse_name, role_rank
 from driftkeep.io.options import Options
-from driftkeep.io.sensors import Sensor, kind_of_file, named_sensors, unnamed_sensors
 from driftkeep.io.sheets import Schema, Sheet, listing
-from driftkeep.io.stamps import Stamps, find_clocks, stated_in_rows
 from driftkeep.limits import MAX_CHANNELS
 
 _MOST_TURNS = 16
@@ -68,6 +68,7 @@ def find_role(sheet: Sheet, role: str, free: Sequence[str]) -> str | None:
 
 def assign_roles(sheet: Sheet, options: Options) -> Roles:
     """Guess each column's use, where `options` don't give it."""
+    options = options.filled(sheet.stated)
     picked = _picked(sheet, options)
     if not picked and not any(sheet.name_of(column).axis for column in sheet.head.columns):
         _refuse_intervals(sheet)

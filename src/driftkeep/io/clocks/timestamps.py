@@ -10,11 +10,10 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io import moments
-from driftkeep.io.clock import Pace
-from driftkeep.io.names import BOOKKEEPING, FAST_BODY, LOCATION, UNITS
+from driftkeep.io.clocks import dates
+from driftkeep.io.clocks.mending import Pace
+from driftkeep.io.columns.names import BOOKKEEPING, FAST_BODY, LOCATION, UNITS
 from driftkeep.io.options import OR_A_TABLE, Options
-from driftkeep.io.preamble import stated_order, stated_rate, stated_start
 from driftkeep.io.sheets import Schema, Sheet
 
 EPOCH_RANGE = (9.4e8, 2.6e9)
@@ -51,15 +50,13 @@ class Stamps:
             return replace(stamps, numeric=True, unit=sheet.name_of(columns[0]).unit)
         if len(columns) == 1 and kind in (pl.Datetime, pl.Duration, pl.Time):
             zone = getattr(kind, "time_zone", None)
-            return replace(
-                stamps, dated=kind == pl.Datetime, zone=zone and moments.zone_named(zone)
-            )
+            return replace(stamps, dated=kind == pl.Datetime, zone=zone and dates.zone_named(zone))
         if kind not in (pl.String, pl.Date, pl.Categorical):
             return None
         texts = stamps.texts(sheet.head).drop_nulls()
         some = [*texts.head(10), *texts.tail(10)]
-        order = options.date_order or stated_order(sheet) or moments.date_order(some)
-        found = [moment for text in some if (moment := moments.parse_moment(text, order or "mdy"))]
+        order = options.date_order or stated_order(sheet) or dates.date_order(some)
+        found = [moment for text in some if (moment := dates.parse_moment(text, order or "mdy"))]
         if 2 * len(found) <= len(some):
             return None
         return replace(stamps, dated=found[0].dated, zone=found[0].zone, order=order)
@@ -82,19 +79,17 @@ class Stamps:
             ticks = column.to_physical()
             column = ticks // per_micro if per_micro >= 1 else ticks * 1000
         elif not self.numeric:
-            return moments.parse_moments(self.texts(batch), self.order or "mdy")
+            return dates.parse_moments(self.texts(batch), self.order or "mdy")
         return column.cast(pl.Float64, strict=False).to_numpy()
 
     def with_order_from_all_rows(self, sheet: Sheet) -> "Stamps":
         """Later dates may tell the day from the month where the first ones don't."""
         if self.order:
             return self
-        dates: set[str] = set()
+        days: set[str] = set()
         for batch in sheet.batches(self.schema):
-            dates.update(
-                self.texts(batch).str.extract(r"(\d+[-/]\d+[-/]\d+)").drop_nulls().unique()
-            )
-        return replace(self, order=moments.date_order(dates))
+            days.update(self.texts(batch).str.extract(r"(\d+[-/]\d+[-/]\d+)").drop_nulls().unique())
+        return replace(self, order=dates.date_order(days))
 
 
 @dataclass(frozen=True)
@@ -111,7 +106,7 @@ class Timebase:
         """The date and time of a stamp, if known."""
         if self.epoch is None or not self.date_known:
             return None
-        moment = moments.as_datetime(stamp / self.per_second + self.epoch, self.zone)
+        moment = dates.as_datetime(stamp / self.per_second + self.epoch, self.zone)
         if moment is None or options.zone is None:
             return moment
         return moment.astimezone(options.zone) if self.zone else moment.replace(tzinfo=options.zone)
@@ -119,6 +114,8 @@ class Timebase:
 
 def find_clocks(sheet: Sheet, options: Options, free: Sequence[str]) -> list[Stamps]:
     """The columns among `free` that hold times, the steadiest first."""
+    if options.time_column == "-":
+        return []
     if options.time_column:
         column = sheet.column(options.time_column, "--time-column")
         if not (stamps := Stamps.of(sheet, [column], options)):
@@ -127,10 +124,10 @@ def find_clocks(sheet: Sheet, options: Options, free: Sequence[str]) -> list[Sta
     columns = [column for column in free if _may_be_clock(sheet, column, options)][:12]
     clocks = [stamps for c in columns if (stamps := Stamps.of(sheet, [c], options))]
     written = [stamps for stamps in clocks if not stamps.numeric]
-    dates = [stamps.columns[0] for stamps in written if stamps.dated]
-    dates += [column for column in columns if sheet.head[column].dtype == pl.Date]
+    days = [stamps.columns[0] for stamps in written if stamps.dated]
+    days += [column for column in columns if sheet.head[column].dtype == pl.Date]
     times = [stamps.columns[0] for stamps in written if not stamps.dated]
-    if dates and times and (joined := Stamps.of(sheet, [dates[0], times[0]], options)):
+    if days and times and (joined := Stamps.of(sheet, [days[0], times[0]], options)):
         clocks.insert(0, joined)
     if not clocks and not options.rate:
         _refuse_unreadable(sheet, columns)
@@ -277,7 +274,7 @@ def _dated_by_another(elapsed: Timebase, sheet: Sheet, clocks: Sequence[Stamps])
     for other in clocks[1:]:
         stamp = other.read(sheet.head[:1])[0]
         if other.dated and other.order and np.isfinite(stamp - own):
-            return replace(elapsed, epoch=stamp / moments.MICRO - own, zone=other.zone)
+            return replace(elapsed, epoch=stamp / dates.MICRO - own, zone=other.zone)
         for unit in _DECIMAL_UNITS if other.numeric and np.isfinite(own) else ():
             if _is_date(seconds := stamp / UNITS["time"][unit]):
                 return replace(elapsed, epoch=seconds - own, zone=UTC)
@@ -296,7 +293,7 @@ def counted_timebase(sheet: Sheet, options: Options) -> Timebase:
             f"or --time-column. {OR_A_TABLE}"
         )
     start = stated_start(sheet, options.date_order)
-    epoch = start and start.micros / moments.MICRO
+    epoch = start and start.micros / dates.MICRO
     return Timebase(rate, epoch, start and start.zone, f"none; {rate:g} Hz")
 
 
@@ -316,3 +313,30 @@ def first_stamp(stamps: Array, pace: Pace) -> float:
     if len(stamps) > 1 and stamps[0] == 0 and stamps.max() * pace.rate > 1e9:
         stamps = stamps[stamps != 0]
     return float(stamps[0]) if len(stamps) else 0.0
+
+
+def stated_rate(sheet: Sheet) -> float:
+    """The rate in Hz, or 0."""
+    rates = set(re.findall(r"(?i)(?<![\d.])(\d{1,6}(?:\.\d+)?) ?Hz", sheet.preamble))
+    keyed = re.search(
+        r"(?i)(?:rate|frequency)(?: ?\(hz\))?\W{1,4}(\d{1,6}(?:\.\d+)?)", sheet.preamble
+    )
+    return float(keyed[1] if keyed else rates.pop() if len(rates) == 1 else 0)
+
+
+def stated_order(sheet: Sheet) -> str | None:
+    """The order of day and month, from a pattern such as M/d/yyyy here or in the header."""
+    text = " ".join([sheet.preamble, *sheet.head.columns, *sheet.units.values()]).lower()
+    found = re.search(r"\b(m+[-/]d+|d+[-/]m+)[-/]y+\b", text)
+    return found and ("mdy" if found[1].startswith("m") else "dmy")
+
+
+def stated_start(sheet: Sheet, order: str | None) -> dates.Moment | None:
+    """The start date and time, if the date is clear."""
+    parts = [
+        re.search(rf"(?im)^start {p}\W+([^,;\t\r\n]+)", sheet.preamble) for p in ("date", "time")
+    ]
+    text = " ".join(part[1] for part in parts if part)
+    order = order or stated_order(sheet) or dates.date_order([text])
+    start = dates.parse_moment(text, order) if order else None
+    return start if start and start.dated else None

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from driftkeep.io import names
-from driftkeep.io.names import UNITS, Name, parse_name
+from driftkeep.io.columns import names
+from driftkeep.io.columns.names import UNITS, Name, parse_name
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import HEAD_ROWS, Sheet
 

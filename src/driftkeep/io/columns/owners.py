@@ -9,12 +9,12 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io.columns import Roles
-from driftkeep.io.labels import UNLABELLED, Vocabulary, as_text, label_key
-from driftkeep.io.names import NAMING_ROLES, parse_name, role_rank
+from driftkeep.io.columns.names import NAMING_ROLES, parse_name, role_rank
+from driftkeep.io.columns.roles import Roles
+from driftkeep.io.columns.units import blank_absurd
+from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet
-from driftkeep.io.units import blank_absurd
 from driftkeep.limits import MAX_COLUMNS
 
 _FEW_ROWS = 256

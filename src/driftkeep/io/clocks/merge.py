@@ -8,13 +8,13 @@ from itertools import combinations
 import numpy as np
 
 from driftkeep.contract import Array
-from driftkeep.io.clock import Pace, longest_step
+from driftkeep.io.clocks.mending import Pace, longest_step
+from driftkeep.io.clocks.track import Track
+from driftkeep.io.columns.names import FAST_BODY, SLOW_BODY, parse_name
 from driftkeep.io.files import File
-from driftkeep.io.labels import UNLABELLED
-from driftkeep.io.names import FAST_BODY, SLOW_BODY, parse_name
+from driftkeep.io.labels.vocabulary import UNLABELLED
 from driftkeep.io.samples import Samples
 from driftkeep.io.spool import Spool
-from driftkeep.io.track import Track
 
 _MOST_TO_COMPARE = 200
 _SHARES = 256

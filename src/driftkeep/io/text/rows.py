@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftkeep.io.dialect import GROUPED, MISSING
-from driftkeep.io.moments import parse_moment
-from driftkeep.io.names import parse_name, role_rank
+from driftkeep.io.clocks.dates import parse_moment
+from driftkeep.io.columns.names import parse_name, role_rank
+from driftkeep.io.columns.owners import Owner, Part, Splitter
+from driftkeep.io.columns.units import blank_absurd
 from driftkeep.io.options import Options
-from driftkeep.io.printouts import Record, is_json, record_in, unwrapped
 from driftkeep.io.sheets import Sheet, frame_sheet
-from driftkeep.io.split import Owner, Part, Splitter
-from driftkeep.io.text import TextSheet
-from driftkeep.io.units import blank_absurd
+from driftkeep.io.text.dialect import GROUPED, MISSING
+from driftkeep.io.text.printouts import Record, is_json, record_in, unwrapped
+from driftkeep.io.text.sheet import TextSheet
 from driftkeep.limits import MAX_LINE_BYTES
 
 _OVERLONG = "\ufffd"

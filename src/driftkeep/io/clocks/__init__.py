@@ -1,0 +1,1 @@
+"""Timestamps to a time that rises, shared by the sensors of a recording."""

@@ -1,0 +1,1 @@
+"""What each column is, whose each row is, and in which unit."""

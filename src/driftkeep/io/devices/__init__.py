@@ -1,0 +1,1 @@
+"""Devices' own formats, and what the exports of apps say of themselves."""

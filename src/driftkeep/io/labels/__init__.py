@@ -1,0 +1,1 @@
+"""Labels from columns, names and tables of intervals."""

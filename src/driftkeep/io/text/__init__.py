@@ -1,0 +1,1 @@
+"""Bytes to rows: delimited text, printed lines, workbooks and JSON."""
