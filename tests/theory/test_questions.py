@@ -100,7 +100,7 @@ def test_a_sweep_has_a_row_for_each_combination_on_any_number_of_cores():
         (lambda: Committee(R=np.zeros((3, 2)), Q=np.eye(2)), "R must be 3 × 2 and Q 3 × 3"),
         (lambda: Committee(R=[[0, 0], [0]], Q=np.eye(2)), "R must be a matrix"),
         (lambda: Committee(R=np.eye(2)), "both R and Q"),
-        (lambda: Committee("tanh"), "'erf' or 'relu'"),
+        (lambda: Committee("sine"), "one of erf, relu, tanh"),
         (lambda: Committee(start="D"), "start must be one of"),
         (lambda: Committee(eta=math.nan), "eta must be a number"),
         (lambda: Committee(delta=-1), "delta must be a number"),

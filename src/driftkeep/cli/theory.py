@@ -66,12 +66,13 @@ def simulate(
     plot_overlaps: Overlaps = None,
     as_json: Json = False,
 ) -> None:
-    """Learning curves of runs at finite N, as CSV. Plots show them over the equations."""
+    """Learning curves of runs at finite N, as CSV. Plots add the equations, if any."""
     times = _times(until, alphas)
     curves = model.simulate(times, n, runs, seed, method=method, inputs=inputs, jobs=jobs)
     deliver(curves.to_frame(), out, as_json)
     if plot or plot_overlaps:
-        _draw([model.solve(times), curves], plot, plot_overlaps)
+        solved = [model.solve(times)] if model.has_equations else []
+        _draw([*solved, curves], plot, plot_overlaps)
 
 
 @app.command()
@@ -216,15 +217,17 @@ def _grid(vary: list[str], settings: list[str]) -> dict[str, list[Any]]:
     grid: dict[str, list[Any]] = {}
     for each in vary:
         typed, _, text = each.partition("=")
-        name = names.get(typed.strip().lower())
+        name = names.get(typed.strip().lower().replace("-", "_"))
         if name is None or name in grid or not text:
             raise InputError(
                 f"--vary takes NAME=VALUES, once for each of {', '.join(settings)}: not {each!r}"
             )
         if name in ("activation", "start"):
             grid[name] = text.replace(",", " ").split()
+        elif name == "switches":
+            grid[name] = text.split()
         else:
-            counts = name in ("K", "M", "n")
+            counts = name in ("K", "M", "n", "second_layer")
             grid[name] = [int(x) if counts and x.is_integer() else x for x in numbers(name, text)]
     return grid
 

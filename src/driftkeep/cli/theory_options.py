@@ -24,11 +24,25 @@ _SCHEDULE = "A number, corners in time such as 0:0.5,20:0.8, or wave:LOW,HIGH,PE
 
 
 def _model(
-    activation: Annotated[str | None, Option(help="erf (the default) or relu.")] = None,
+    activation: Annotated[
+        str | None,
+        Option(help="erf (the default) or relu. To simulate, also tanh, leaky_relu or gelu."),
+    ] = None,
+    second_layer: Annotated[
+        int | None, Option(help="To simulate: units of a second hidden layer.")
+    ] = None,
     eta: Annotated[float | None, Option(help="Learning rate: 0.5, or 1 for LVQ.")] = None,
-    delta: Annotated[float, Option(help="Strength of the drift.")] = 0.0,
+    delta: Annotated[str | None, Option(help=f"Strength of the drift: 0. {_SCHEDULE}")] = None,
     gamma: Annotated[float, Option(help="Weight decay.")] = 0.0,
     noise: Annotated[str | None, Option(help=f"Deviation of label noise. {_SCHEDULE}")] = None,
+    switches: Annotated[
+        str | None,
+        Option(help="When which teacher takes over: 100:2,200:1 is a change and a return."),
+    ] = None,
+    similarity: Annotated[float | None, Option(help="Overlap of two teachers: 0.5.")] = None,
+    replay: Annotated[
+        float | None, Option(help="Share of examples from earlier teachers: 0.")
+    ] = None,
     K: Annotated[int | None, Option("--students", "-K", help="Hidden units that learn: 2.")] = None,
     M: Annotated[int | None, Option("--teachers", "-M", help="Hidden units to match: 2.")] = None,
     start: Annotated[str | None, Option(help="perturbed, aligned, A, B or C.")] = None,
@@ -48,7 +62,8 @@ def _model(
     settings = {
         **{"activation": activation, "eta": eta, "delta": delta, "gamma": gamma, "noise": noise},
         **{"K": K, "M": M, "start": start, "R": _matrix("R", R), "Q": _matrix("Q", Q)},
-        **{"separation": separation, "prior": prior},
+        **{"separation": separation, "prior": prior, "second_layer": second_layer},
+        **{"switches": switches, "similarity": similarity, "replay": replay},
         "variances": None if variances is None else numbers("variances", variances),
     }
     given = {name: value for name, value in settings.items() if value is not None}

@@ -9,14 +9,20 @@ import math
 import numpy as np
 from numpy.polynomial.hermite_e import hermevander
 
-from driftkeep._support.compiled import kernel
+from driftkeep._support.compiled import inlined, kernel
 from driftkeep._support.vectors import dot
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_HIDDEN
 
-ERF, RELU = 0, 1
-ACTIVATIONS = {"erf": ERF, "relu": RELU}
+ERF, RELU, TANH, LEAKY_RELU, GELU = range(5)
+ACTIVATIONS = {"erf": ERF, "relu": RELU, "tanh": TANH, "leaky_relu": LEAKY_RELU, "gelu": GELU}
+_LEAK = 0.1
+_MEAN_OF_A_UNIT = {
+    RELU: 1 / math.sqrt(2 * math.pi),
+    LEAKY_RELU: (1 - _LEAK) / math.sqrt(2 * math.pi),
+    GELU: 1 / math.sqrt(4 * math.pi),
+}
 
 
 class OnlineCommittee:
@@ -48,8 +54,8 @@ class OnlineCommittee:
         self._activation = activation_code(activation)
         self._rate = float(eta) / inputs
         self._shrink = 1 - float(gamma) / inputs
-        # ReLU units sum to a positive output, so their mean at the start stands for a target of 0.
-        self._offset = hidden / math.sqrt(2 * math.pi) if self._activation == RELU else 0.0
+        # Units like ReLU sum to a positive output, so their mean at the start stands for 0.
+        self._offset = hidden * _MEAN_OF_A_UNIT.get(self._activation, 0.0)
         self._weights = _paired_weights(hidden, inputs, np.random.default_rng(seed))
         self._waiting_x = np.empty((0, inputs))
         self._waiting_y = np.empty(0)
@@ -98,9 +104,10 @@ class OnlineCommittee:
 
 def activation_code(name: str) -> int:
     """What kernels call the activation `name`."""
-    if str(name).lower() not in ACTIVATIONS:
-        raise InputError(f"activation must be 'erf' or 'relu': {name!r}")
-    return ACTIVATIONS[name.lower()]
+    key = str(name).lower().replace("-", "_").replace(" ", "_")
+    if key not in ACTIVATIONS:
+        raise InputError(f"activation must be one of {', '.join(ACTIVATIONS)}: {name!r}")
+    return ACTIVATIONS[key]
 
 
 def _paired_weights(hidden: int, inputs: int, rng: np.random.Generator) -> Array:
@@ -134,11 +141,30 @@ def _erf_series() -> Array:
 _SERIES = _erf_series()
 
 
-@kernel
+@inlined
 def activate(activation: int, x: float) -> tuple[float, float]:
-    """g(x) and g′(x). The series is good to 1e-14 and 1e-11, and far quicker than erf and exp."""
+    """g(x) and g′(x)."""
+    if activation == ERF:
+        return _erf(x)
     if activation == RELU:
         return max(x, 0.0), 1.0 if x >= 0 else 0.0
+    return _other_activation(activation, x)
+
+
+@kernel
+def _other_activation(activation: int, x: float) -> tuple[float, float]:
+    if activation == LEAKY_RELU:
+        return (x, 1.0) if x >= 0 else (_LEAK * x, _LEAK)
+    if activation == TANH:
+        value = math.tanh(x)
+        return value, 1 - value * value
+    value, slope = _erf(x)
+    return x * (1 + value) / 2, (1 + value + x * slope) / 2
+
+
+@inlined
+def _erf(x: float) -> tuple[float, float]:
+    """erf(x/√2) and its slope, good to 1e-14 and 1e-11, and far quicker than erf and exp."""
     if not abs(x) < _ERF_REACH:
         return math.copysign(1.0, x), 0.0
     cell = np.uint32((x + _ERF_REACH) * _CELLS_PER_UNIT + 0.5)
@@ -151,7 +177,7 @@ def activate(activation: int, x: float) -> tuple[float, float]:
 
 
 @kernel
-def respond(weights: Array, x: Array, activation: int, slopes: Array) -> float:
+def _respond(weights: Array, x: Array, activation: int, slopes: Array) -> float:
     """The committee's output for `x`. Each unit's g′ is left in `slopes`."""
     output = 0.0
     for i in range(len(weights)):
@@ -171,7 +197,7 @@ def learn_one(
     slopes: Array,
 ) -> float:
     """One gradient step with weight decay, in place. Returns the output before it."""
-    output = respond(weights, x, activation, slopes)
+    output = _respond(weights, x, activation, slopes)
     for i in range(len(weights)):
         pull = rate * (target - output) * slopes[i]
         for j in range(len(x)):
@@ -195,7 +221,7 @@ def _follow(
     slopes = np.empty(len(weights))
     for now in range(len(rows)):
         if now >= first:
-            predicted[now - first] = respond(weights, rows[now], activation, slopes)
+            predicted[now - first] = _respond(weights, rows[now], activation, slopes)
         due = now - delay
         if due >= 0 and not math.isnan(targets[due]):
             learn_one(weights, rows[due], targets[due], activation, rate, shrink, slopes)

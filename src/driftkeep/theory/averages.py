@@ -28,19 +28,22 @@ def generalisation_error(activation: int, R: Array, Q: Array) -> Array:
 
 @strict
 def committee_slopes(
-    activation: int, R: Array, Q: Array, eta: float, noise: float
+    activation: int, R: Array, Q: Array, watched: Array, eta: float, noise: float
 ) -> tuple[Array, Array]:
-    """What learning adds to dR/dα and dQ/dα."""
+    """What learning adds to dR/dα and dQ/dα, under the teacher with which the overlaps are `R`.
+
+    dR has a column for each of `watched`: the overlaps of some teacher's unit with the K + M.
+    """
     K, M = R.shape
     C = _covariance(R, Q)
-    A, error = _first_order(activation, C, K), _error(activation, C, K)
+    A, error = _first_order(activation, C, K, C), _error(activation, C, K)
     # The change from one form of D to the other is gradual, or a solver would stall on it.
     exact = 1.0 if activation == ERF else min(max(2 * error / _NEARLY_PERFECT - 1, 0.0), 1.0)
     memo = orthant_memo(0 if activation == ERF else K + M)
-    dR, dQ = np.empty((K, M)), np.empty((K, K))
+    dR, dQ = _first_order(activation, C, K, watched), np.empty((K, K))
     for i in range(K):
-        for m in range(M):
-            dR[i, m] = eta * A[i, K + m]
+        for m in range(dR.shape[1]):
+            dR[i, m] *= eta
         for k in range(i + 1):
             D = noise * noise * _both_slopes(activation, C, i, k)
             if exact > 0:
@@ -73,17 +76,17 @@ def _error(activation: int, C: Array, K: int) -> float:
 
 
 @strict
-def _first_order(activation: int, C: Array, K: int) -> Array:
-    """A_ip = ⟨g′_i x_p (target − output)⟩."""
-    A = np.zeros((K, len(C)))
+def _first_order(activation: int, C: Array, K: int, X: Array) -> Array:
+    """A_ip = ⟨g′_i x_p (target − output)⟩, for fields x_p whose covariances with all are X."""
+    A = np.zeros((K, X.shape[1]))
     for i in range(K):
         for q in range(len(C)):
             both = _both_slopes(activation, C, i, q)
-            for p in range(len(C)):
+            for p in range(X.shape[1]):
                 if activation == ERF:
-                    i3 = (C[p, q] - C[i, p] * C[i, q] / (1 + C[i, i])) * both
+                    i3 = (X[q, p] - X[i, p] * C[i, q] / (1 + C[i, i])) * both
                 else:
-                    i3 = C[i, p] * _sine(C, i, q) / (2 * math.pi * C[i, i]) + C[p, q] * both
+                    i3 = X[i, p] * _sine(C, i, q) / (2 * math.pi * C[i, i]) + X[q, p] * both
                 A[i, p] += _sign(q, K) * i3
     return A
 

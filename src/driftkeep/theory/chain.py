@@ -17,49 +17,71 @@ from driftkeep._support.compiled import inlined, kernel
 from driftkeep.contract import Array
 from driftkeep.learners.committee import activate
 from driftkeep.theory.draws import chi_square, normal, uniform
-from driftkeep.theory.rule import LVQ, Rule
+from driftkeep.theory.turning import cholesky, draw_frame, drift
+from driftkeep.theory.networks import backpropagate, output
+from driftkeep.theory.rule import LVQ, Rule, Turns, draw_teacher, teacher_fields
 
 
 @kernel
 def advance(
     sizes: tuple[Sized, Sized, Sized],
     rule: Rule,
+    turns: Turns | None,
     streams: Array,
     stops: Array,
     R_at: Array,
     P_at: Array,
+    V_at: Array | None,
 ) -> None:
     """From the state at step `stops[0]`, fill in the state at each later stop.
 
     `sizes` have the lengths K, M and lanes. The length of a tuple is known when compiling, so
     loops over it unroll; that of an array is not, so one compilation serves every size.
+    `turns` is None for one teacher and `V_at` for one hidden layer, so that neither is compiled.
     """
     K, M, lanes = len(sizes[0]), len(sizes[1]), len(sizes[2])
     R, P, L = np.empty((K, M, lanes)), np.empty((K, K, lanes)), np.zeros((K, K, lanes))
     b, z, length = np.empty((M, lanes)), np.empty((K + 1, lanes)), np.empty(lanes)
     u, h, target = np.empty((K, lanes)), np.empty((K, lanes)), np.empty(lanes)
     a, d = np.full((K, lanes), rule.shrink), np.empty((K, lanes))
-    Z, V = np.empty((K + 1, M, lanes)), np.empty((K, M, lanes))
+    Z, W = np.empty((K + 1, M, lanes)), np.empty((K, M, lanes))
     gram, H = np.empty((M, M, lanes)), np.empty((M, M, lanes))
+    fields = b if turns is None else np.empty((M // len(turns.mixing), lanes))
+    schedule, angles, teacher_V = rule.schedule, rule.angles, rule.teacher_V
     _copy(R_at[0], R)
     _copy(P_at[0], P)
     for stop in range(1, len(stops)):
+        if V_at is not None:
+            _copy(V_at[stop - 1], V_at[stop])
         for step in range(stops[stop - 1], stops[stop]):
-            setting = rule.schedule[step >> rule.hold]
-            _cholesky(P, L)
+            setting = schedule[step >> rule.hold]
+            cholesky(P, L)
             _draw_input(rule.n, streams, b, z, length)
             if rule.kind == LVQ:
-                _move_into_a_cluster(rule, setting, streams, b, z, length, target)
+                _draw_cluster(rule.spreads, setting, streams, b, z, length, target)
+                _add_centre(rule.separation, turns, step, streams, b, target)
                 _fields(R, L, b, z, u, h)
-                _pull_the_winner(rule, R, P, h, target, a, d)
+                _pull_the_winner(rule.rate, rule.shrink, R, P, h, target, a, d)
             else:
-                _ask_the_teacher(rule.kind, setting, streams, b, target)
+                if turns is not None:
+                    for r in range(lanes):
+                        streams[r], teacher = draw_teacher(turns, step, streams[r])
+                        teacher_fields(turns.mixing, teacher, b[:, r], fields[:, r])
                 _fields(R, L, b, z, u, h)
-                _descend(rule, h, target, d)
+                if V_at is not None:
+                    for r in range(lanes):
+                        streams[r], noise = normal(streams[r])
+                        label = output(rule.kind, teacher_V, fields[:, r].copy()) + setting * noise
+                        V = V_at[stop, :, :, r]
+                        backpropagate(rule.kind, V, h[:, r], label, rule.rate, rule.shrink, d[:, r])
+                else:
+                    _ask_the_teacher(rule.kind, setting, streams, fields, target)
+                    _descend(rule.kind, rule.rate, h, target, d)
             _learn(R, P, b, u, length, a, d)
-            if rule.sin > 0:
-                _draw_frame(rule.n, streams, Z, gram, H)
-                _drift(rule.cos, rule.sin, R, P, L, z, a, d, Z, V)
+            cos, sin = angles[step >> rule.drift_hold, 0], angles[step >> rule.drift_hold, 1]
+            if sin > 0:
+                draw_frame(rule.n, streams, Z, gram, H)
+                drift(cos, sin, R, P, L, z, a, d, Z, W)
         _copy(R, R_at[stop])
         _copy(P, P_at[stop])
 
@@ -111,28 +133,35 @@ def _ask_the_teacher(kind: int, noise: float, streams: Array, b: Array, target: 
 
 
 @inlined
-def _descend(rule: Rule, h: Array, target: Array, d: Array) -> None:
+def _descend(kind: int, rate: float, h: Array, target: Array, d: Array) -> None:
     """d = (η/N) (τ − y) g′(h). Uses up `target`."""
     K, lanes = h.shape
     for i in range(K):
         for r in range(lanes):
-            value, d[i, r] = activate(rule.kind, h[i, r])
+            value, d[i, r] = activate(kind, h[i, r])
             target[r] -= value
     for i in range(K):
         for r in range(lanes):
-            d[i, r] *= rule.rate * target[r]
+            d[i, r] *= rate * target[r]
 
 
 @inlined
-def _move_into_a_cluster(
-    rule: Rule, prior: float, streams: Array, b: Array, z: Array, length: Array, target: Array
+def _draw_cluster(
+    spreads: tuple[float, float],
+    prior: float,
+    streams: Array,
+    b: Array,
+    z: Array,
+    length: Array,
+    target: Array,
 ) -> None:
+    """Draw each input's class, and give the input that class's spread."""
     for r in range(len(length)):
         streams[r], chance = uniform(streams[r])
         label = 0 if chance < prior else 1
-        spread = rule.spreads[label]
+        spread = spreads[label]
         for m in range(len(b)):
-            b[m, r] = spread * b[m, r] + (rule.separation if m == label else 0.0)
+            b[m, r] *= spread
         for k in range(len(z)):
             z[k, r] *= spread
         length[r] *= spread * spread
@@ -140,18 +169,32 @@ def _move_into_a_cluster(
 
 
 @inlined
+def _add_centre(
+    separation: float, turns: Turns | None, step: int, streams: Array, b: Array, target: Array
+) -> None:
+    for r in range(len(target)):
+        if turns is None:
+            b[int(target[r]), r] += separation
+        else:
+            streams[r], teacher = draw_teacher(turns, step, streams[r])
+            for other in range(teacher + 1):
+                b[2 * other + int(target[r]), r] += separation * turns.mixing[teacher, other]
+
+
+@inlined
 def _pull_the_winner(
-    rule: Rule, R: Array, P: Array, h: Array, target: Array, a: Array, d: Array
+    rate: float, shrink: float, R: Array, P: Array, h: Array, target: Array, a: Array, d: Array
 ) -> None:
     """LVQ1: the nearer prototype moves toward the input if its class is right, else away."""
     for r in range(len(target)):
-        first = P[0, 0, r] + R[0, 0, r] ** 2 + R[0, 1, r] ** 2 - 2 * h[0, r]
-        second = P[1, 1, r] + R[1, 0, r] ** 2 + R[1, 1, r] ** 2 - 2 * h[1, r]
-        winner = 0 if first < second else 1
-        pull = rule.rate if winner == target[r] else -rule.rate
+        lead = P[1, 1, r] - P[0, 0, r] + 2 * (h[0, r] - h[1, r])
+        for m in range(R.shape[1]):
+            lead += R[1, m, r] ** 2 - R[0, m, r] ** 2
+        winner = 0 if lead > 0 else 1
+        pull = rate if winner == target[r] else -rate
         for i in range(2):
             d[i, r] = pull if i == winner else 0.0
-            a[i, r] = rule.shrink - d[i, r]
+            a[i, r] = shrink - d[i, r]
 
 
 @inlined
@@ -167,99 +210,6 @@ def _learn(R: Array, P: Array, b: Array, u: Array, length: Array, a: Array, d: A
                 with_student = a[k, r] * P[i, k, r] + d[k, r] * u[i, r]
                 with_input = a[k, r] * u[k, r] + d[k, r] * length[r]
                 P[i, k, r] = a[i, r] * with_student + d[i, r] * with_input
-
-
-@inlined
-def _draw_frame(n: int, streams: Array, Z: Array, gram: Array, H: Array) -> None:
-    """Z: the parts, along the directions of z, of M random orthonormal vectors.
-
-    They start as Gaussian vectors, for whose other parts a Bartlett factor stands in H.
-    """
-    rows, M, lanes = Z.shape
-    for r in range(lanes):
-        stream = streams[r]
-        for m in range(M):
-            for k in range(rows):
-                stream, Z[k, m, r] = normal(stream)
-            for j in range(m):
-                stream, H[m, j, r] = normal(stream)
-            stream, square = chi_square(stream, n - rows - M - m)
-            H[m, m, r] = math.sqrt(square)
-        streams[r] = stream
-    _orthonormalise(Z, gram, H)
-
-
-@inlined
-def _orthonormalise(Z: Array, gram: Array, H: Array) -> None:
-    """Factor ZᵀZ + HHᵀ into a new H, and divide Z by its transpose."""
-    rows, M, lanes = Z.shape
-    for m in range(M):
-        for j in range(m + 1):
-            for r in range(lanes):
-                gram[m, j, r] = H[m, 0, r] * H[j, 0, r]
-            for k in range(1, j + 1):
-                for r in range(lanes):
-                    gram[m, j, r] += H[m, k, r] * H[j, k, r]
-            for k in range(rows):
-                for r in range(lanes):
-                    gram[m, j, r] += Z[k, m, r] * Z[k, j, r]
-    _cholesky(gram, H)
-    for k in range(rows):
-        for m in range(M):
-            for j in range(m):
-                for r in range(lanes):
-                    Z[k, m, r] -= Z[k, j, r] * H[m, j, r]
-            for r in range(lanes):
-                Z[k, m, r] /= H[m, m, r]
-
-
-@inlined
-def _drift(
-    c: float,
-    s: float,
-    R: Array,
-    P: Array,
-    L: Array,
-    z: Array,
-    a: Array,
-    d: Array,
-    Z: Array,
-    V: Array,
-) -> None:
-    """Turn the teachers toward the frame Z, with which the new students have overlaps V."""
-    K, M, lanes = R.shape
-    for m in range(M):
-        for i in range(K):
-            for r in range(lanes):
-                V[i, m, r] = d[i, r] * z[K, r] * Z[K, m, r]
-            for k in range(K):
-                for r in range(lanes):
-                    V[i, m, r] += (a[i, r] * L[i, k, r] + d[i, r] * z[k, r]) * Z[k, m, r]
-            for k in range(i + 1):
-                for r in range(lanes):
-                    turned = (c * V[i, m, r] - s * R[i, m, r]) * (c * V[k, m, r] - s * R[k, m, r])
-                    P[i, k, r] += turned - V[i, m, r] * V[k, m, r]
-        for i in range(K):
-            for r in range(lanes):
-                R[i, m, r] = c * R[i, m, r] + s * V[i, m, r]
-
-
-@inlined
-def _cholesky(P: Array, L: Array) -> None:
-    """P = LLᵀ, with a column of zeros wherever P is singular."""
-    size, _, lanes = P.shape
-    for i in range(size):
-        for j in range(i + 1):
-            for r in range(lanes):
-                L[i, j, r] = P[i, j, r]
-            for k in range(j):
-                for r in range(lanes):
-                    L[i, j, r] -= L[i, k, r] * L[j, k, r]
-            if j < i:
-                for r in range(lanes):
-                    L[i, j, r] = L[i, j, r] / L[j, j, r] if L[j, j, r] > 0 else 0.0
-        for r in range(lanes):
-            L[i, i, r] = math.sqrt(L[i, i, r]) if L[i, i, r] > 1e-14 * abs(P[i, i, r]) else 0.0
 
 
 @inlined

@@ -6,11 +6,12 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.learners.committee import ERF, activation_code
-from driftkeep.limits import MAX_ERF_EQUATION_UNITS, MAX_RELU_EQUATION_UNITS, MAX_SETTING
+from driftkeep.learners.committee import ACTIVATIONS, ERF, RELU, TANH, activation_code
+from driftkeep.limits import MAX_ERF_EQUATION_UNITS, MAX_RELU_EQUATION_UNITS, MAX_SETTING, MAX_UNITS
+from driftkeep.theory import checks
 from driftkeep.theory.averages import committee_slopes, generalisation_error
-from driftkeep.theory.curves import Curves
 from driftkeep.theory.model import Model
+from driftkeep.theory.networks import sampled_error, second_layers
 from driftkeep.theory.schedules import Varying, schedule_of
 from driftkeep.theory.starts import starting_overlaps
 
@@ -18,10 +19,17 @@ from driftkeep.theory.starts import starting_overlaps
 class Committee(Model):
     """The output Σ g(w_i·ξ) learns the target Σ g(B_m·ξ) by gradient descent, one ξ at a time.
 
-    `activation` is "erf" or "relu". Each step has the learning rate `eta`/N, shrinks the
-    students by 1 − `gamma`/N, and turns each teacher at random, to an overlap of 1 − `delta`/N
-    with its past self. `noise` is the standard deviation of Gaussian noise on the labels; it
-    may follow a schedule, and the error is measured without it.
+    Each step has the learning rate `eta`/N, shrinks the students by 1 − `gamma`/N, and turns
+    each teacher at random, to an overlap of 1 − `delta`/N with its past self. `noise` is the
+    standard deviation of Gaussian noise on the labels, and the error is measured without it.
+    `delta` and `noise` may follow a schedule.
+
+    `switches` are (α, teacher) pairs: `[(100, 2), (200, 1)]` hands over to a second teacher, and
+    back. Matching units of two teachers have the overlap `similarity`. A share `replay` of the
+    examples is labelled by the other teachers who have had a turn.
+
+    `activation` is "erf" or "relu". "tanh", "leaky_relu" and "gelu" can only be simulated, and
+    so can a `second_layer` of that many hidden units.
 
     Give the starting overlaps `R` (K × M) and `Q` (K × K), or a preset `start` for `K` students
     and `M` teachers. See Saad and Solla (1995), and Straat et al. (2018) for drift.
@@ -32,9 +40,13 @@ class Committee(Model):
         activation: str = "erf",
         *,
         eta: float = 0.5,
-        delta: float = 0.0,
+        delta: Varying = 0.0,
         gamma: float = 0.0,
         noise: Varying = 0.0,
+        switches: Any = None,
+        similarity: float = 0.5,
+        replay: float = 0.0,
+        second_layer: int = 0,
         R: Any = None,
         Q: Any = None,
         start: str | None = None,
@@ -42,12 +54,17 @@ class Committee(Model):
         M: int | None = None,
     ) -> None:
         rates = {"eta": eta, "delta": delta, "gamma": gamma, "noise": noise}
+        turns = {"switches": switches, "similarity": similarity, "replay": replay}
+        network = {"activation": activation, "second_layer": second_layer}
         beginning = {"R": R, "Q": Q, "start": start, "K": K, "M": M}
         overlaps = starting_overlaps(R, Q, start, K, M, default="perturbed")
-        super().__init__({"activation": activation, **rates, **beginning}, *overlaps)
+        super().__init__(network | rates | turns | beginning, *overlaps)
         self.kind = activation_code(activation)
-        self.activation = activation.lower()
-        self.saturates = self.kind == ERF
+        self.activation = list(ACTIVATIONS)[self.kind]
+        self.saturates = self.kind in (ERF, TANH)
+        units = checks.whole("second_layer", second_layer, 0, MAX_UNITS)
+        self.V, self.teacher_V = second_layers(units, self.K, self.M)
+        self.has_equations = self.kind in (ERF, RELU) and not units
         self.schedule = schedule_of("noise", noise, MAX_SETTING)
 
     def twins(self) -> tuple[Array, Array]:
@@ -58,16 +75,33 @@ class Committee(Model):
             return bool((R[i] == R[k]).all() and Q[i, i] == Q[k, k] and others.all())
 
         students = [next(k for k in range(i + 1) if swappable(i, k)) for i in range(self.K)]
-        teachers = [(column == R.T).all(axis=1).argmax() for column in R.T]
-        return np.array(students), np.array(teachers)
+        units = [
+            teacher * self.M + (column == own.T).all(axis=1).argmax()
+            for teacher, own in enumerate(np.hsplit(self.R_with_all, self.teachers.count))
+            for column in own.T
+        ]
+        return np.array(students), np.array(units)
 
-    def curves(self, alphas: Array, R: Array, Q: Array, diverged_at: Array) -> Curves:
-        return Curves(alphas, R, Q, generalisation_error(self.kind, R, Q), diverged_at)
+    def _error(self, alphas: Array, R: Array, Q: Array, V: Array | None) -> Array:
+        if self.has_equations:
+            return generalisation_error(self.kind, R, Q)
+        return sampled_error(self.kind, R, Q, V, self.teacher_V)
 
-    def _learning_slopes(self, R: Array, Q: Array, alpha: float) -> tuple[Array, Array]:
+    def require_equations(self) -> None:
+        """Refuse a network that can only be simulated."""
+        if not self.has_equations:
+            raise InputError(
+                "the equations are for one hidden layer of erf or relu units: simulate instead"
+            )
+
+    def _learning_slopes(
+        self, R: Array, Q: Array, units: slice, alpha: float
+    ) -> tuple[Array, Array]:
+        self.require_equations()
         most = MAX_ERF_EQUATION_UNITS if self.kind == ERF else MAX_RELU_EQUATION_UNITS
         if most < self.K + self.M:
             raise InputError(
                 f"the {self.activation} equations take K + M up to {most}: simulate instead"
             )
-        return committee_slopes(self.kind, R, Q, self.eta, self.schedule.at(alpha))
+        own, watched = R[:, units].copy(), np.concatenate((R, self._among_teachers[units]))
+        return committee_slopes(self.kind, own, Q, watched, self.eta, self.schedule.at(alpha))

@@ -22,6 +22,10 @@ class Curves:
     `error` has shape (times,), `R` (times, K, M) and `Q` (times, K, K). `diverged_at` is the
     time at which the weights ran away, or NaN. Later values are NaN too, except for erf units,
     which only saturate. For LVQ, `error` weights the two `class_errors` by their priors.
+
+    Where teachers take turns, `error` and `R` are those with the teacher of the moment, and
+    `teacher_errors` is (times, teachers). A second hidden layer's weights `V` are
+    (times, units, K).
     """
 
     alphas: Array
@@ -30,6 +34,8 @@ class Curves:
     error: Array
     diverged_at: Array
     class_errors: Array | None = None
+    teacher_errors: Array | None = None
+    V: Array | None = None
 
     @property
     def specialisation(self) -> Array:
@@ -63,10 +69,16 @@ class Curves:
         if self.class_errors is not None:
             columns["balanced_error"] = np.asarray(self.balanced_error)
             columns |= {f"error_{j + 1}": self.class_errors[..., j] for j in range(2)}
+        if self.teacher_errors is not None:
+            by_teacher = enumerate(np.moveaxis(self.teacher_errors, -1, 0), 1)
+            columns |= {f"error_teacher_{number}": errors for number, errors in by_teacher}
         columns["specialisation"] = self.specialisation.mean(axis=-1)
         K, M = self.R.shape[-2:]
         columns |= {f"R_{i + 1}_{m + 1}": self.R[..., i, m] for i, m in np.ndindex(K, M)}
         columns |= {f"Q_{i + 1}_{k + 1}": self.Q[..., i, k] for i, k in np.ndindex(K, K) if i <= k}
+        if self.V is not None:
+            weights = np.ndindex(self.V.shape[-2:])
+            columns |= {f"V_{j + 1}_{i + 1}": self.V[..., j, i] for j, i in weights}
         columns["diverged_at"] = self.diverged_at[..., None]
         shape = self.error.shape
         flat = {name: np.broadcast_to(values, shape).ravel() for name, values in columns.items()}

@@ -1,7 +1,7 @@
 """Integrate a model's equations for N → ∞."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 from scipy.integrate import LSODA
@@ -11,16 +11,16 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves
-
-if TYPE_CHECKING:
-    from driftkeep.theory.model import Model
+from driftkeep.theory.dynamics import Dynamics
 
 _RESTING_TIME = 50
 
+_Slope = Callable[[float, Array], Array]
 
-def integrate(model: "Model", alphas: Array, tolerance: float = 2e-12) -> Curves:
+
+def integrate(model: Dynamics, alphas: Array, tolerance: float = 2e-12) -> Curves:
     """The curves at `alphas`, which may come in any order."""
-    checks.fits_in_memory(len(alphas) * model.K * (model.K + model.M))
+    checks.fits_in_memory(len(alphas) * model.K * (model.K + model.teachers.count * model.M))
     distinct, R_places, Q_places = _distinct_overlaps(model)
     norms, bound = np.diagonal(Q_places), model.runaway_norm
 
@@ -32,15 +32,10 @@ def integrate(model: "Model", alphas: Array, tolerance: float = 2e-12) -> Curves
 
     times, order = np.unique(alphas, return_inverse=True)
     states = np.full((len(times), len(distinct)), np.nan)
-    # A solver at rest takes long steps, and would pass over a short change in a schedule.
-    longest = model.schedule.longest_step(times[-1])
-    start = pack(model.R, model.Q)
+    start = pack(model.R_with_all, model.Q)
     slope(0, start)  # It refuses too many units, before LSODA reserves their fourth power.
-    solver = LSODA(
-        slope, 0, start, times[-1], max_step=longest, rtol=tolerance, atol=tolerance / 100
-    )
     done, diverged_at = 0, np.nan
-    for at_rest in _steps(solver, model, tolerance):
+    for solver, resting_until in _steps(model, slope, start, times[-1], tolerance):
         reached = solver.t
         if np.isnan(diverged_at) and solver.y[norms].max() > bound:
             diverged_at = _crossing(solver, norms, bound)
@@ -48,30 +43,46 @@ def integrate(model: "Model", alphas: Array, tolerance: float = 2e-12) -> Curves
         if reached >= times[done]:
             passed = slice(done, times.searchsorted(reached, "right"))
             states[passed], done = solver.dense_output()(times[passed]).T, passed.stop
-        if at_rest:
-            states[done:] = solver.y
-        if at_rest or reached < solver.t:
+        if reached < solver.t:
             break
+        if resting_until > reached:
+            passed = slice(done, times.searchsorted(resting_until, "right"))
+            states[passed], done = solver.y, passed.stop
     states[times == 0] = start
     states = states[order]
     return model.curves(alphas, states[:, R_places], states[:, Q_places], np.array(diverged_at))
 
 
-def _steps(solver: LSODA, model: "Model", tolerance: float) -> Iterator[bool]:
-    """Step to the end, saying each time whether the overlaps have come to rest for good.
+def _steps(
+    model: Dynamics, slope: _Slope, state: Array, last: float, tolerance: float
+) -> Iterator[tuple[LSODA, float]]:
+    """Step to the time `last`, saying each time until when the overlaps will stay as they are.
 
     At rest only rounding moves them, which can keep the steps short however far the end is.
     """
-    then, before = solver.t, solver.y.copy()
-    while solver.status == "running":
-        failure = solver.step()
-        if failure:
-            raise InputError(f"the equations can't be followed past α = {solver.t:.4g}: {failure}")
-        at_rest = False
-        if (solver.t - then) * model.eta > _RESTING_TIME and not model.schedule.varies:
-            at_rest = np.abs(solver.y - before).max() < 10 * tolerance
-            then, before = solver.t, solver.y.copy()
-        yield at_rest
+    # A solver at rest takes long steps, and would pass over a short change in a schedule.
+    longest = min(model.schedule.longest_step(last), model.drift.longest_step(last))
+    accuracy = {"max_step": longest, "rtol": tolerance, "atol": tolerance / 100}
+    switches = model.teachers.times
+    for begin, end in pairwise([0, *switches[(switches > 0) & (switches < last)], last]):
+        solver = LSODA(_before(end, slope), begin, state, end, **accuracy)
+        then, before, at_rest = solver.t, solver.y.copy(), False
+        while solver.status == "running" and not at_rest:
+            if failure := solver.step():
+                raise InputError(
+                    f"the equations can't be followed past α = {solver.t:.4g}: {failure}"
+                )
+            if (solver.t - then) * model.eta > _RESTING_TIME and not model.scheduled:
+                at_rest = np.abs(solver.y - before).max() < 10 * tolerance
+                then, before = solver.t, solver.y.copy()
+            yield solver, end if at_rest else solver.t
+        state = solver.y
+
+
+def _before(end: float, slope: _Slope) -> _Slope:
+    """`slope` under the teacher who teaches up to `end`, even at `end` itself."""
+    latest = float(np.nextafter(end, 0))
+    return lambda alpha, state: slope(min(alpha, latest), state)
 
 
 def _crossing(solver: LSODA, norms: Array, bound: float) -> float:
@@ -80,14 +91,14 @@ def _crossing(solver: LSODA, norms: Array, bound: float) -> float:
     return brentq(lambda alpha: path(alpha)[norms].max() - bound, solver.t_old, solver.t)
 
 
-def _distinct_overlaps(model: "Model") -> tuple[Array, Array, Array]:
+def _distinct_overlaps(model: Dynamics) -> tuple[Array, Array, Array]:
     """Which overlaps to integrate, and where each entry of R and Q is found among them.
 
     Overlaps that a symmetry of the start makes equal are integrated once. Otherwise rounding
     would break the symmetry, and end a plateau that the equations never leave.
     """
     students, teachers = model.twins()
-    K, M = model.K, model.M
+    K, M = len(students), len(teachers)
     R_keys = students[:, None] * M + teachers
     pairs = np.minimum.outer(students, students) * K + np.maximum.outer(students, students)
     Q_keys = K * M + 2 * pairs + np.eye(K, dtype=int)

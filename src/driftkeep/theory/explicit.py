@@ -1,6 +1,6 @@
 """The simulation with real weight vectors, for small N and for inputs that are not Gaussian.
 
-`frame` holds the M teachers and then M rows of room for the directions in which they drift.
+`frame` holds the teachers' orthonormal units, then as many rows for the directions of drift.
 """
 
 import math
@@ -10,9 +10,10 @@ import numpy as np
 from driftkeep._support.compiled import kernel
 from driftkeep._support.vectors import dot
 from driftkeep.contract import Array
-from driftkeep.learners.committee import learn_one, respond
+from driftkeep.learners.committee import learn_one
 from driftkeep.theory.draws import normal, uniform
-from driftkeep.theory.rule import LVQ, Rule
+from driftkeep.theory.networks import backpropagate, coordinates, output
+from driftkeep.theory.rule import LVQ, Rule, draw_teacher, teacher_fields
 
 
 def realise(R: Array, Q: Array, n: int, stream: Array) -> tuple[Array, Array]:
@@ -20,9 +21,7 @@ def realise(R: Array, Q: Array, n: int, stream: Array) -> tuple[Array, Array]:
     K, M = R.shape
     basis = np.empty((M + K, n))
     draw_orthonormal(basis, 0, stream)
-    values, vectors = np.linalg.eigh(Q - R @ R.T)
-    coordinates = np.hstack([R, vectors * np.sqrt(np.maximum(values, 0))])
-    students = np.einsum("ij,jn->in", coordinates, basis)
+    students = np.einsum("ij,jn->in", coordinates(R, Q), basis)
     return students, np.vstack([basis[:M], np.empty((M, n))])
 
 
@@ -36,37 +35,42 @@ def advance(
     stops: Array,
     R_at: Array,
     Q_at: Array,
+    V_at: Array,
 ) -> None:
     """Go on from step `stops[0]`, and note the overlaps at each stop.
 
     Inputs are rows of `table`, or Gaussian if it has none.
     """
-    teachers = frame[: len(frame) // 2]
-    x, slopes = np.empty(rule.n), np.empty(len(students) + len(teachers))
+    teachers, V = frame[: len(frame) // 2], V_at[0].copy()
+    x, h, pulls = np.empty(rule.n), np.empty(len(students)), np.empty(len(students))
+    parts, fields = np.empty(len(teachers)), np.empty(rule.teacher_V.shape[1])
     for stop in range(len(stops)):
         for step in range(stops[max(stop - 1, 0)], stops[stop]):
             setting = rule.schedule[step >> rule.hold]
             _draw_input(table, x, stream)
+            stream[0], teacher = draw_teacher(rule.turns, step, stream[0])
             if rule.kind == LVQ:
-                _lvq_step(rule, setting, students, teachers, x, stream)
+                _lvq_step(rule, setting, students, teachers, teacher, x, stream)
             else:
                 stream[0], noise = normal(stream[0])
-                target = respond(teachers, x, rule.kind, slopes) + setting * noise
-                learn_one(students, x, target, rule.kind, rule.rate, rule.shrink, slopes)
-            if rule.sin > 0:
-                _drift(rule, frame, stream)
-        _overlaps(students, teachers, R_at[stop])
-        _overlaps(students, students, Q_at[stop])
-
-
-@kernel
-def table_error(activation: int, table: Array, students: Array, teachers: Array) -> float:
-    """The mean of ½(output − target)² over the rows."""
-    slopes, total = np.empty(len(students) + len(teachers)), 0.0
-    for row in range(len(table)):
-        target = respond(teachers, table[row], activation, slopes)
-        total += (respond(students, table[row], activation, slopes) - target) ** 2
-    return total / (2 * len(table))
+                _project(teachers, x, parts)
+                teacher_fields(rule.turns.mixing, teacher, parts, fields)
+                target = output(rule.kind, rule.teacher_V, fields) + setting * noise
+                if len(V):
+                    _project(students, x, h)
+                    backpropagate(rule.kind, V, h, target, rule.rate, rule.shrink, pulls)
+                    for i in range(len(students)):
+                        _blend(rule.shrink, students[i], pulls[i], x)
+                else:
+                    learn_one(students, x, target, rule.kind, rule.rate, rule.shrink, pulls)
+            angle = rule.angles[step >> rule.drift_hold]
+            if angle[1] > 0:
+                _drift(angle[0], angle[1], frame, stream)
+        for i in range(len(students)):
+            _project(teachers, students[i], R_at[stop, i])
+            _project(students, students[i], Q_at[stop, i])
+            for j in range(len(V)):
+                V_at[stop, j, i] = V[j, i]
 
 
 @kernel
@@ -105,11 +109,19 @@ def _draw_gaussian(x: Array, stream: Array) -> None:
 
 @kernel
 def _lvq_step(
-    rule: Rule, prior: float, prototypes: Array, centres: Array, x: Array, stream: Array
+    rule: Rule,
+    prior: float,
+    prototypes: Array,
+    centres: Array,
+    teacher: int,
+    x: Array,
+    stream: Array,
 ) -> None:
     stream[0], chance = uniform(stream[0])
     label = 0 if chance < prior else 1
-    _blend(rule.spreads[label], x, rule.separation, centres[label])
+    for other in range(teacher + 1):
+        toward = rule.separation * rule.turns.mixing[teacher, other]
+        _blend(1.0 if other else rule.spreads[label], x, toward, centres[2 * other + label])
     first = dot(prototypes[0], prototypes[0]) - 2 * dot(prototypes[0], x)
     second = dot(prototypes[1], prototypes[1]) - 2 * dot(prototypes[1], x)
     winner = 0 if first < second else 1
@@ -119,18 +131,17 @@ def _lvq_step(
 
 
 @kernel
-def _drift(rule: Rule, frame: Array, stream: Array) -> None:
+def _drift(cos: float, sin: float, frame: Array, stream: Array) -> None:
     M = len(frame) // 2
     draw_orthonormal(frame, M, stream)
     for m in range(M):
-        _blend(rule.cos, frame[m], rule.sin, frame[M + m])
+        _blend(cos, frame[m], sin, frame[M + m])
 
 
 @kernel
-def _overlaps(left: Array, right: Array, out: Array) -> None:
-    for i in range(len(left)):
-        for k in range(len(right)):
-            out[i, k] = dot(left[i], right[k])
+def _project(rows: Array, x: Array, out: Array) -> None:
+    for i in range(len(rows)):
+        out[i] = dot(rows[i], x)
 
 
 @kernel

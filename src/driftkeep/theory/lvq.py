@@ -8,7 +8,6 @@ from scipy.special import ndtr
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.theory import checks
-from driftkeep.theory.curves import Curves
 from driftkeep.theory.model import Model
 from driftkeep.theory.rule import LVQ as LVQ_RULE
 from driftkeep.theory.rule import Rule
@@ -24,7 +23,8 @@ class LVQ(Model):
 
     Class j is Gaussian around `separation` · B_j with variance `variances[j]`. `delta` moves
     the centres (real drift). `prior`, the share of the first class, may follow a schedule
-    (virtual drift). The other settings are those of `Committee`. After Straat et al. (2018).
+    (virtual drift). The other settings are those of `Committee`, with a pair of centres for a
+    teacher. After Straat et al. (2018).
     """
 
     kind = LVQ_RULE
@@ -33,19 +33,23 @@ class LVQ(Model):
         self,
         *,
         eta: float = 1.0,
-        delta: float = 0.0,
+        delta: Varying = 0.0,
         gamma: float = 0.0,
         separation: float = 1.0,
         variances: float | tuple[float, float] = 0.5,
         prior: Varying = 0.5,
+        switches: Any = None,
+        similarity: float = 0.5,
+        replay: float = 0.0,
         R: Any = None,
         Q: Any = None,
         start: str | None = None,
     ) -> None:
         rates = {"eta": eta, "delta": delta, "gamma": gamma}
+        turns = {"switches": switches, "similarity": similarity, "replay": replay}
         clusters = {"separation": separation, "variances": variances, "prior": prior}
         overlaps = starting_overlaps(R, Q, start, 2, 2, default="C")
-        super().__init__({**rates, **clusters, "R": R, "Q": Q, "start": start}, *overlaps)
+        super().__init__(rates | clusters | turns | {"R": R, "Q": Q, "start": start}, *overlaps)
         self.separation = checks.number("separation", separation, high=100)
         given = checks.numbers("variances", variances, 1).tolist()
         if len(given) > 2:
@@ -56,17 +60,19 @@ class LVQ(Model):
             raise InputError("the two prototypes must start apart, or neither can win")
 
     def twins(self) -> tuple[Array, Array]:
-        return np.arange(2), np.arange(2)
+        return np.arange(2), np.arange(2 * self.teachers.count)
 
     def rule(self, n: int, steps: int) -> Rule:
         first, second = np.sqrt(self.variances).tolist()
         return super().rule(n, steps)._replace(separation=self.separation, spreads=(first, second))
 
-    def curves(self, alphas: Array, R: Array, Q: Array, diverged_at: Array) -> Curves:
-        errors = ndtr(-_SIDES * self._margins(R, Q)[0])
+    def _error(self, alphas: Array, R: Array, Q: Array, V: Array | None) -> Array:
+        errors = self._class_errors(R, Q)
         prior = np.array([self.schedule.at(alpha) for alpha in alphas.tolist()])
-        weighted = prior * errors[..., 0] + (1 - prior) * errors[..., 1]
-        return Curves(alphas, R, Q, weighted, diverged_at, errors)
+        return prior * errors[..., 0] + (1 - prior) * errors[..., 1]
+
+    def _class_errors(self, R: Array, Q: Array) -> Array:
+        return ndtr(-_SIDES * self._margins(R, Q)[0])
 
     def _margins(self, R: Array, Q: Array) -> tuple[Array, Array]:
         """For each class, the first prototype's mean lead in deviations, and that deviation."""
@@ -75,17 +81,20 @@ class LVQ(Model):
         longer = (Q[..., 0, 0] - Q[..., 1, 1])[..., None]
         return (2 * self.separation * (R[..., 0, :] - R[..., 1, :]) - longer) / deviation, deviation
 
-    def _learning_slopes(self, R: Array, Q: Array, alpha: float) -> tuple[Array, Array]:
+    def _learning_slopes(
+        self, R: Array, Q: Array, units: slice, alpha: float
+    ) -> tuple[Array, Array]:
         first = self.schedule.at(alpha)
         priors = np.array([first, 1 - first])
-        z, deviation = self._margins(R, Q)
+        z, deviation = self._margins(R[:, units], Q)
         wins = priors * ndtr(_SIDES[:, None] * z)
         pulls = _SIDES[:, None] * _SIDES * wins
         border = (priors * _SIDES * self.variances / deviation) @ np.exp(-z * z / 2)
         border *= np.sqrt(2 / np.pi)
         # Mean moves of each prototype, projected on the centres and on the prototypes.
         net = pulls.sum(axis=1)[:, None]
-        on_centres = self.separation * pulls + border * (R[0] - R[1]) - net * R
-        on_prototypes = self.separation * pulls @ R.T + border * (Q[0] - Q[1]) - net * Q
+        toward = self.separation * pulls
+        on_centres = toward @ self._among_teachers[units] + border * (R[0] - R[1]) - net * R
+        on_prototypes = toward @ R[:, units].T + border * (Q[0] - Q[1]) - net * Q
         scatter = self.eta**2 * np.diag(wins @ self.variances)
         return self.eta * on_centres, self.eta * (on_prototypes + on_prototypes.T) + scatter

@@ -1,41 +1,19 @@
-"""What committee machines and LVQ share: a start, drift, decay, and three ways to run."""
+"""What users do with a committee machine or LVQ: solve it, simulate it, and change it."""
 
-import math
 import warnings
-from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
-
-from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves, DivergenceWarning
+from driftkeep.theory.dynamics import Dynamics
 from driftkeep.theory.equations import integrate
-from driftkeep.theory.rule import Rule
-from driftkeep.theory.schedules import Schedule
 from driftkeep.theory.simulation import run_many
 
 
-class Model(ABC):
-    """K students that learn online from M orthonormal teachers in N dimensions.
-
-    Time is α = steps / N. `R` and `Q` are the overlaps at α = 0.
-    """
-
-    kind: int
-    schedule: Schedule
-    saturates = False
-    """Whether the error stays finite when the weights run away."""
-
-    def __init__(self, settings: dict[str, Any], R: Array, Q: Array) -> None:
-        self.settings = settings
-        self.eta = checks.number("eta", settings["eta"])
-        self.delta = checks.number("delta", settings["delta"])
-        self.gamma = checks.number("gamma", settings["gamma"])
-        self.R, self.Q = R, Q
-        self.K, self.M = R.shape
+class Model(Dynamics):
+    """A model that can be run. Times are α = steps / N."""
 
     def solve(self, alphas: Any) -> Curves:
         """Integrate the equations for N → ∞, and report at the times `alphas`."""
@@ -67,37 +45,6 @@ class Model(ABC):
         for name in changes.keys() - self.settings.keys():
             raise InputError(f"{name!r} is not one of the settings: {', '.join(self.settings)}")
         return type(self)(**self.settings | changes)
-
-    def slopes(self, R: Array, Q: Array, alpha: float = 0.0) -> tuple[Array, Array]:
-        """dR/dα and dQ/dα for N → ∞."""
-        dR, dQ = self._learning_slopes(np.ascontiguousarray(R), np.ascontiguousarray(Q), alpha)
-        return dR - (self.delta + self.gamma) * R, dQ - 2 * self.gamma * Q
-
-    def rule(self, n: int, steps: int) -> Rule:
-        """The constants of a run of `steps` in `n` dimensions."""
-        if max(self.delta, self.gamma) > n:
-            raise InputError(f"delta and gamma can't be above n, which is {n}")
-        turn = self.delta / n
-        cos, sin = 1 - turn, math.sqrt(turn * (2 - turn))
-        schedule, hold = self.schedule.sampled(n, steps)
-        return Rule(self.kind, n, self.eta / n, 1 - self.gamma / n, cos, sin, schedule, hold)
-
-    @property
-    def runaway_norm(self) -> float:
-        """The squared length past which a student counts as diverged."""
-        return (50 if self.saturates else 1e6) * max(1.0, self.Q.max())
-
-    @abstractmethod
-    def twins(self) -> tuple[Array, Array]:
-        """For each student and each teacher, the first one that it can stand in for."""
-
-    @abstractmethod
-    def curves(self, alphas: Array, R: Array, Q: Array, diverged_at: Array) -> Curves:
-        """Add the errors to a history of overlaps."""
-
-    @abstractmethod
-    def _learning_slopes(self, R: Array, Q: Array, alpha: float) -> tuple[Array, Array]:
-        """The slopes without drift and decay."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Schedules are closures, which `pickle` refuses, so a model travels as its settings."""

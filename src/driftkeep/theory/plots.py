@@ -8,6 +8,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves
 
 if TYPE_CHECKING:
@@ -30,22 +31,26 @@ _NAMES = {
 _LONGEST_LEGEND = 10
 
 
-def plot_curves(*curves: Curves, labels: Sequence[str] | None = None) -> "Figure":
+def plot_curves(
+    *curves: Curves, labels: Sequence[str] | None = None, teacher: int | None = None
+) -> "Figure":
     """Error against time: equations as lines, simulations as their mean ± one deviation.
 
-    Curves with the same label share a colour.
+    Curves with the same label share a colour. Where teachers take turns, `teacher` (from 1)
+    shows the error against that one throughout, in place of the teacher of the moment.
     """
     if labels is None:
         labels = [f"{len(c.error)} runs" if c.error.ndim == 2 else "N → ∞" for c in curves]
     if not curves or len(labels) != len(curves):
         raise InputError("give at least one result to plot, and a label for each or none")
+    errors = [each.error if teacher is None else _against(teacher, each) for each in curves]
     with canvas() as (figure, (axes,)):
         for place, (each, label) in enumerate(zip(curves, labels, strict=True)):
             colour = list(dict.fromkeys(labels)).index(label)
             named = label if labels.index(label) == place else ""
-            _draw_history(axes, each.alphas, each.error, colour, named)
-        scale_errors(axes, np.concatenate([each.error.ravel() for each in curves]))
-        finish(axes, "alpha", "error")
+            _draw_history(axes, each.alphas, errors[place], colour, named)
+        scale_errors(axes, np.concatenate([each.ravel() for each in errors]))
+        finish(axes, "alpha", "error" if teacher is None else f"error against teacher {teacher}")
     return figure
 
 
@@ -76,7 +81,8 @@ def plot_sweep(table: "pl.DataFrame", values: Sequence[str] | None = None) -> "F
 
     Two settings of five or more numbers give a phase diagram; anything else gives lines.
     """
-    values = values or ("error", "specialisation")
+    unsolved = "simulated_error" in table.columns and table["error"].is_null().all()
+    values = values or (("simulated_error",) if unsolved else ("error", "specialisation"))
     for name in {"error", *values} - set(table.columns):
         raise InputError(f"the table has no column {name!r}")
     settings = table.columns[: table.columns.index("error")]
@@ -131,6 +137,11 @@ def scale_errors(axes: "Axes", errors: Array) -> None:
         make_logarithmic(axes, "y")
 
 
+def _against(teacher: int, curves: Curves) -> Array:
+    errors = curves.error[..., None] if curves.teacher_errors is None else curves.teacher_errors
+    return errors[..., checks.whole("teacher", teacher, 1, errors.shape[-1]) - 1]
+
+
 def _name(column: str) -> str:
     return _NAMES.get(column, column.replace("_", " "))
 
@@ -173,7 +184,7 @@ def _draw_lines(axes: "Axes", table: "pl.DataFrame", swept: list[str], value: st
     if table[across].dtype.is_numeric() and _is_geometric(table[across].unique().sort().to_numpy()):
         make_logarithmic(axes, "x")
     if value == "error":
-        scale_errors(axes, table[value].to_numpy())
+        scale_errors(axes, table.select("^(simulated_)?error$").to_numpy())
     finish(axes, across, value)
 
 

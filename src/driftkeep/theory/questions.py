@@ -50,7 +50,7 @@ def plateau_length(model: Model, until: float | None = None) -> float:
 
 def best_eta(model: Model, until: float | None = None, window: float = 0.0) -> Optimum:
     """The learning rate with the lowest `final_error`, and that error."""
-    if until is None and model.delta == 0 and model.gamma == 0:
+    if until is None and model.delta == model.gamma == 0 and not model.drift.varies:
         raise InputError(
             "without drift or decay, any small enough eta does best in the end: "
             "give a delta, or a time `until` by which the error counts"
@@ -89,8 +89,8 @@ def plateau_of(curves: Curves) -> float:
 def _horizon(model: Model, until: float | None) -> float:
     if until is not None:
         return checks.positive("until", until, MAX_ALPHA)
-    if model.schedule.varies:
-        raise InputError("learning never settles under a schedule: give a time `until`")
+    if model.scheduled or len(model.teachers.times):
+        raise InputError("learning never settles under a schedule or switches: give a time `until`")
     return min(_FOREVER / (model.eta or 1), MAX_ALPHA)
 
 

@@ -1,4 +1,4 @@
-"""Settings that may vary in time: label noise, and LVQ's class prior."""
+"""Settings that may vary in time: drift, label noise, and LVQ's class prior."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -64,6 +64,8 @@ def _through(name: str, corners: Array, high: float) -> Schedule:
     alphas, values = corners.T.copy()
     for value in values.tolist():
         checks.number(name, value, 0, high)
+    if np.ptp(values) == 0:
+        return schedule_of(name, values[0], high)
     spans = alphas[2:] - alphas[:-2]
     shortest = spans[spans > 0].min(initial=math.inf) / 2
     return Schedule(lambda alpha: float(np.interp(alpha, alphas, values)), shortest=shortest)

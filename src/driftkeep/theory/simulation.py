@@ -1,10 +1,9 @@
 """Check a request for runs at finite N, share them among threads, and gather their curves."""
 
-import dataclasses
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +13,10 @@ from driftkeep.limits import MAX_RUNS, MAX_STEPS
 from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves
 from driftkeep.theory.draws import streams_for
+from driftkeep.theory.dynamics import Dynamics
 from driftkeep.theory.inputs import standardised
 from driftkeep.theory.rule import LVQ
 from driftkeep.theory.walkers import ChainWalker, ExplicitWalker, Walker
-
-if TYPE_CHECKING:
-    from driftkeep.theory.model import Model
 
 LANES = 16
 _RUNS_WORTH_LANES = 24
@@ -28,7 +25,7 @@ _WORK_PER_CALL = 50_000_000
 
 
 def run_many(
-    model: "Model",
+    model: Dynamics,
     alphas: Array,
     n: int | None,
     runs: int,
@@ -43,30 +40,33 @@ def run_many(
     by_chain = _wants_chain(model, method, inputs)
     table = standardised(inputs, n)
     n = table.shape[1]
-    _check_size(model, n, by_chain, alphas.max())
-    checks.fits_in_memory(runs * len(alphas) * model.K * (model.K + model.M))
+    K, M = model.K, model.teachers.count * model.M
+    _check_size(K, M, n, by_chain, model.delta > 0 or model.drift.varies, alphas.max())
+    checks.fits_in_memory(runs * len(alphas) * K * (K + M + len(model.V)))
     steps, order = np.unique(np.rint(alphas * n).astype(np.int64), return_inverse=True)
     rule = model.rule(n, int(steps[-1]))
     # Groups depend on the number of runs alone, so that threads can't change even the rounding.
     lanes = LANES if by_chain and runs >= _RUNS_WORTH_LANES else 1
     history = _History(model, steps, n, runs=-(-runs // lanes) * lanes)
+    start = np.pad(model.R, ((0, 0), (0, M - model.M))), model.Q, model.V
 
     def run_group(first: int) -> None:
-        begin = rule, model.R, model.Q, streams_for(seed, range(first, first + lanes))
+        begin = rule, *start, streams_for(seed, range(first, first + lanes))
         group = slice(first, first + lanes)
         if by_chain:
             history.record(group, ChainWalker(*begin))
         else:
             walker = ExplicitWalker(*begin, table)
-            history.record(group, walker, walker.table_error if len(table) else None)
+            history.record(group, walker, walker.table_errors if len(table) else None)
 
     _in_threads(run_group, range(0, runs, lanes), jobs, history.cancelled)
-    R, Q, measured = (kept[:runs, order] for kept in (history.R, history.Q, history.measured))
-    curves = model.curves(alphas, R, Q, history.diverged_at[:runs])
-    return dataclasses.replace(curves, error=measured) if len(table) else curves
+    R, Q, V, measured = (kept[:runs, order] for kept in (*history.weights, history.measured))
+    R = R @ np.kron(rule.turns.mixing.T, np.eye(model.M))
+    extras = V if V.size else None, measured if len(table) else None
+    return model.curves(alphas, R, Q, history.diverged_at[:runs], *extras)
 
 
-def _wants_chain(model: "Model", method: str | None, inputs: Any) -> bool:
+def _wants_chain(model: Dynamics, method: str | None, inputs: Any) -> bool:
     if method not in (None, "chain", "explicit"):
         raise InputError(f"method must be 'chain' or 'explicit', not {method!r}")
     if inputs is not None and method == "chain":
@@ -76,9 +76,9 @@ def _wants_chain(model: "Model", method: str | None, inputs: Any) -> bool:
     return inputs is None and method != "explicit"
 
 
-def _check_size(model: "Model", n: int, by_chain: bool, last: float) -> None:
-    K, M = model.K, model.M
-    fewest = max(K + M, 2 * M if model.delta else 0)
+def _check_size(K: int, M: int, n: int, by_chain: bool, drifts: bool, last: float) -> None:
+    """`M` counts the units of all teachers."""
+    fewest = max(K + M, 2 * M if drifts else 0)
     if n < fewest:
         raise InputError(f"K = {K} and M = {M} need at least {fewest} dimensions, not {n}")
     if by_chain and n < K + 2 * M + 1:
@@ -110,31 +110,32 @@ def _in_threads(
 
 
 class _History:
-    """Every run's overlaps at the wanted steps. They stay NaN after a run has overflowed."""
+    """Every run's R, Q and V at the wanted steps. They stay NaN after a run has overflowed."""
 
-    def __init__(self, model: "Model", steps: Array, n: int, runs: int) -> None:
+    def __init__(self, model: Dynamics, steps: Array, n: int, runs: int) -> None:
         self._model, self._steps, self._n = model, steps, n
-        self.R = np.full((runs, len(steps), model.K, model.M), np.nan)
-        self.Q = np.full((runs, len(steps), model.K, model.K), np.nan)
-        self.measured = np.full((runs, len(steps)), np.nan)
+        shapes = model.R_with_all.shape, model.Q.shape, model.V.shape
+        self.weights = [np.full((runs, len(steps), *shape), np.nan) for shape in shapes]
+        self.measured = np.full((runs, len(steps), model.teachers.count), np.nan)
         self.diverged_at = np.full(runs, np.nan)
         self.cancelled = threading.Event()
 
     def record(
-        self, group: slice, walker: Walker, measure: Callable[[], float] | None = None
+        self, group: slice, walker: Walker, measure: Callable[[], Array] | None = None
     ) -> None:
-        """Take a group of runs to the last step. `measure` gives an error at each wanted one."""
+        """Take a group of runs to the last step. `measure` gives errors at each wanted one."""
         steps, done, now = self._steps, 0, 0
         look_every = min(max(self._n // 4, 16), 1024)
         while done < len(steps) and not self.cancelled.is_set():
             end = min(now + _WORK_PER_CALL // walker.work + 1, steps[done if measure else -1])
             wanted = steps[done : np.searchsorted(steps, end, "right")]
             stops = np.union1d(np.append(np.arange(now, end, look_every), end), wanted)
-            R, Q = walker.advance(stops)
-            lost = self._watch(group, stops, Q)
-            R[lost], Q[lost] = np.nan, np.nan
+            weights = walker.advance(stops)
+            lost = self._watch(group, stops, weights[1])
             places, filled = np.searchsorted(stops, wanted), slice(done, done + len(wanted))
-            self.R[group, filled], self.Q[group, filled] = R[:, places], Q[:, places]
+            for kept, found in zip(self.weights, weights, strict=True):
+                found[lost] = np.nan
+                kept[group, filled] = found[:, places]
             if lost[:, -1].all():
                 return
             if measure and len(wanted):

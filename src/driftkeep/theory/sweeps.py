@@ -20,6 +20,8 @@ from driftkeep.theory.simulation import run_many
 if TYPE_CHECKING:
     import polars as pl
 
+_UNSOLVED = dict.fromkeys(("error", "specialisation", "plateau_length", "diverged_at"), math.nan)
+
 
 def sweep(
     model: Model,
@@ -36,8 +38,9 @@ def sweep(
 
     After the settings come the `error` and `specialisation` for N → ∞, once settled or at the
     time `until`, then `plateau_length` (for LVQ, `balanced_error`) and `diverged_at`. The
-    setting `n` adds `runs` simulations up to `until`. Points are shared among `jobs` processes,
-    or the workers of a Dask `scheduler`; `progress` hears of each share of the work as it ends.
+    setting `n` adds `runs` simulations up to `until`, which is all that a network without
+    equations gets. Points are shared among `jobs` processes, or the workers of a Dask
+    `scheduler`; `progress` hears of each share of the work as it ends.
     """
     import polars as pl
 
@@ -83,16 +86,20 @@ def _outcome(
     until: float | None, runs: int, seed: int, task: tuple[Model, int | None]
 ) -> dict[str, float]:
     model, n = task
+    outcome = _solved(model, until) if model.has_equations or n is None else _UNSOLVED.copy()
+    if n is not None:
+        simulated = run_many(model, checks.times(until), n, runs, seed, jobs=1)
+        outcome["simulated_error"] = simulated.error.mean()
+        outcome["simulated_deviation"] = simulated.error.std(ddof=1) if runs > 1 else math.nan
+        outcome["runs_diverged"] = np.isfinite(simulated.diverged_at).sum()
+    return {name: np.asarray(value).item() for name, value in outcome.items()}
+
+
+def _solved(model: Model, until: float | None) -> dict[str, Any]:
     curves = whole_curve(model, until)
     outcome = {"error": curves.error[-1], "specialisation": curves.specialisation[-1].mean()}
     if curves.balanced_error is None:
         outcome["plateau_length"] = plateau_of(curves)
     else:
         outcome["balanced_error"] = curves.balanced_error[-1]
-    outcome["diverged_at"] = curves.diverged_at
-    if n is not None:
-        simulated = run_many(model, curves.alphas[-1:], n, runs, seed, jobs=1)
-        outcome["simulated_error"] = simulated.error.mean()
-        outcome["simulated_deviation"] = simulated.error.std(ddof=1) if runs > 1 else math.nan
-        outcome["runs_diverged"] = np.isfinite(simulated.diverged_at).sum()
-    return {name: np.asarray(value).item() for name, value in outcome.items()}
+    return outcome | {"diverged_at": curves.diverged_at}

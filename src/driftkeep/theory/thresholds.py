@@ -90,6 +90,7 @@ def runaway_eta(model: Model, until: float = 400) -> float:
 def _require_committee(model: Model, question: str) -> None:
     if not isinstance(model, Committee):
         raise InputError(f"{question} is a question about committee machines")
+    model.require_equations()
 
 
 def _growth_of_specialisation(machine: Committee) -> float:
