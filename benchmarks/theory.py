@@ -63,6 +63,24 @@ def speeds(delta):
     yield Figure(f"A step, {drift}: N = 1,000,000", f"{large:.0f} ns", beside, ratio)
 
 
+def agreement(runs=64, n=5_000):
+    """How far simulated means lie from the equations, under drift that changes."""
+    alphas = np.linspace(2.5, 30, 12)
+    for what, settings in [
+        ("δ jumps from 0 to 0.3 and back", {"delta": "10:0,10:0.3,20:0.3,20:0"}),
+        ("δ in waves, ReLU", {"delta": "wave:0,0.2,10", "activation": "relu"}),
+        ("a teacher returns, with replay", {"switches": "10:2,20:1", "replay": 0.2}),
+    ]:
+        machine = theory.Committee(start="aligned", **settings)
+        errors, solved = machine.simulate(alphas, n, runs).error, machine.solve(alphas).error
+        gaps = np.abs(errors.mean(axis=0) - solved)
+        worst = (gaps / errors.std(axis=0, ddof=1) * math.sqrt(runs)).max()
+        yield Figure(
+            f"{runs} runs at N = {n:,} beside the equations, {what}: worst of 12 times",
+            f"{worst:.1f} standard errors, {(gaps / solved).max():.1%} of the error",
+        )
+
+
 def bike_errors():
     table = pl.read_parquet(DATA / "streams" / "bike_hourly.parquet")
     x, y = table.drop("target"), table["target"].to_numpy().astype(float)
@@ -90,6 +108,7 @@ def whole_jobs():
 def measure():
     for delta in (0.0, 0.1):
         yield from speeds(delta)
+    yield from agreement()
     yield from whole_jobs()
     if DATA.exists():
         yield from bike_errors()

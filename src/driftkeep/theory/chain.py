@@ -17,9 +17,9 @@ from driftkeep._support.compiled import inlined, kernel
 from driftkeep.contract import Array
 from driftkeep.learners.committee import activate
 from driftkeep.theory.draws import chi_square, normal, uniform
-from driftkeep.theory.turning import cholesky, draw_frame, drift
 from driftkeep.theory.networks import backpropagate, output
 from driftkeep.theory.rule import LVQ, Rule, Turns, draw_teacher, teacher_fields
+from driftkeep.theory.turning import cholesky, draw_frame, drift
 
 
 @kernel

@@ -39,7 +39,7 @@ class Teachers:
         """Each teacher as a sum of orthonormal ones, of which the first is the first teacher."""
         values, vectors = np.linalg.eigh(self.alike)
         # Cholesky's factor, by a way that also holds for equal or opposite teachers.
-        upper = np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T, "r")
+        _, upper = np.linalg.qr((vectors * np.sqrt(np.maximum(values, 0))).T)
         return np.ascontiguousarray(upper.T * np.copysign(1, upper.diagonal()))
 
     def _shares(self, replay: float) -> Array:
