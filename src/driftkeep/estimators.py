@@ -8,22 +8,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_array, column_or_1d
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from driftkeep import store
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
-from driftkeep.tabular.columns import Columns, is_frame, names_of, unmasked, values_of
+from driftkeep.tabular.checks import checked_labels, checked_table
+from driftkeep.tabular.columns import Columns, names_of, values_of
 from driftkeep.tabular.committee import CommitteeStream
 from driftkeep.tabular.memory import Setup
 from driftkeep.tabular.mixture import Mixture
 from driftkeep.tabular.sentences import event_for
-from driftkeep.tabular.targets import Classes, numeric_targets
+from driftkeep.tabular.targets import Classes, checked_delay, numeric_targets
 
 _CHUNK_ROWS = 4_096
-_LONGEST_DELAY = 2**62
 _SMOOTHING = 1e-3
 
 
@@ -80,32 +80,34 @@ class _TableEstimator(BaseEstimator, ABC):
         if columns.named:
             self.feature_names_in_ = np.array(columns.names, object)
 
-    def _accept(self, X: Any, y: Any, delay: int) -> tuple[Array, Array]:
+    def _accept(self, X: Any, y: Any, delay: Any) -> tuple[Array, Array, int | Array]:
         """Rows and labels as numbers. All is checked here, so bad input teaches nothing."""
-        if not isinstance(delay, Integral) or not 0 <= delay <= _LONGEST_DELAY:
-            raise InputError(f"delay must be a whole number of rows, 0 or more: {delay!r}")
         begun = self.__sklearn_is_fitted__()
-        table, labels = _checked_table(X, least_rows=0 if begun else 1), _checked_labels(y)
+        table, labels = checked_table(X, least_rows=0 if begun else 1), checked_labels(y)
         if len(labels) != len(table):
             raise InputError(f"X has {len(table):,} rows, but y has {len(labels):,}")
+        delay = checked_delay(delay, labels)
         columns = self._columns_for(table) if begun else Columns.of(table)
-        accepted = columns.matrix(table, others_allowed=False), self._encode(labels)
+        accepted = columns.matrix(table, others_allowed=False), self._encode(labels), delay
         if not begun:
             self._begin(columns)
         self._columns = columns
         return accepted
 
-    def _follow(self, x: Array, y: Array, delay: int, read: Callable[[Array], Array]) -> Array:
+    def _follow(
+        self, x: Array, y: Array, delay: int | Array, read: Callable[[Array], Array]
+    ) -> Array:
         answers = []
         for rows, chunk in _chunks(x):
-            answers.append(read(self._stream.predict_then_learn(chunk, y[rows], int(delay))))
+            late = delay if isinstance(delay, int) else delay[rows]
+            answers.append(read(self._stream.predict_then_learn(chunk, y[rows], late)))
             self.n_rows_ += len(chunk)
             self.n_labels_ += int(np.isfinite(y[rows]).sum())
         return np.concatenate(answers)
 
     def _predict(self, X: Any, read: Callable[[Array], Array]) -> Array:
         check_is_fitted(self)
-        table = _checked_table(X, least_rows=0)
+        table = checked_table(X, least_rows=0)
         x = self._columns_for(table).matrix(table, others_allowed=True)
         return np.concatenate([read(self._stream.predict(chunk)) for _, chunk in _chunks(x)])
 
@@ -166,15 +168,25 @@ class Classifier(ClassifierMixin, _TableEstimator):
             self._stream.make_room(len(self._classes.labels))
         return self
 
-    def predict_then_learn(self, X: Any, y: Any, delay: int = 0) -> Array:
-        """Each row's class, from the labels of rows more than `delay` before it.
+    def predict_then_learn(
+        self, X: Any, y: Any, delay: Any = 0, *, probabilities: bool = False
+    ) -> Array:
+        """Each row's class, from the labels of earlier rows that have come by then.
 
-        Before any label the answer is a blank that is no class: "", or a negative number.
-        The last `delay` labels wait for the next call, so a stream may be cut anywhere.
+        Args:
+            delay: how many later rows are answered without a row's label: one number, or one for
+                each row. Labels not yet due wait for the next call.
+            probabilities: give a column for each of `classes_`, in place of the class.
+
+        Before any label the answer is a blank that is no class ("", or a negative number), and all
+        probabilities are equal.
         """
-        x, codes = self._accept(X, y, delay)
+        accepted = self._accept(X, y, delay)
         self._stream.make_room(len(self._classes.labels))
-        return self._classes.decode(self._follow(x, codes, delay, _likeliest))
+        if probabilities:
+            codes = self._classes.in_order()[1]
+            return self._follow(*accepted, lambda scores: _smoothed(scores[:, codes]))
+        return self._classes.decode(self._follow(*accepted, _likeliest))
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row, whatever the rows' order."""
@@ -184,8 +196,7 @@ class Classifier(ClassifierMixin, _TableEstimator):
     def predict_proba(self, X: Any) -> Array:
         """Probabilities, with a column for each of `classes_`."""
         codes = self._taught_codes()
-        shares = self._predict(X, lambda scores: scores[:, codes]) + _SMOOTHING / len(codes)
-        return shares / shares.sum(axis=1, keepdims=True)
+        return self._predict(X, lambda scores: _smoothed(scores[:, codes]))
 
     def _taught_codes(self) -> Array:
         check_is_fitted(self)
@@ -214,7 +225,7 @@ class Regressor(RegressorMixin, _TableEstimator):
     """Learns a value from a drifting table, as `Classifier` learns a class.
 
     `method="committee"` swaps the mixture for the online committee machine that `driftkeep.theory`
-    studies. Only it uses `hidden` (units), `activation` ("erf" or "relu"), `eta` (the learning
+    studies. Only it uses `hidden` (units), `activation` (as there), `eta` (the learning
     rate, 2 / `hidden` unless given) and `gamma` (weight decay). It reports no events.
     """
 
@@ -242,12 +253,16 @@ class Regressor(RegressorMixin, _TableEstimator):
         self.predict_then_learn(X, y)
         return self
 
-    def predict_then_learn(self, X: Any, y: Any, delay: int = 0) -> Array:
-        """Each row's value, from the targets of rows more than `delay` before it; 0 before any.
+    def predict_then_learn(self, X: Any, y: Any, delay: Any = 0) -> Array:
+        """Each row's value, from the targets of earlier rows that have come by then; 0 before any.
 
-        The last `delay` targets wait for the next call, so a stream may be cut anywhere.
+        Args:
+            delay: how many later rows are answered without a row's target: one number, or one for
+                each row. Targets not yet due wait for the next call.
         """
-        return self._follow(*self._accept(X, y, delay), delay, np.ravel)
+        if self.method == "committee" and np.ndim(delay):
+            raise InputError("method='committee' takes one delay for all rows")
+        return self._follow(*self._accept(X, y, delay), np.ravel)
 
     def predict(self, X: Any) -> Array:
         """The value of each row, whatever the rows' order."""
@@ -272,44 +287,14 @@ def _likeliest(scores: Array) -> Array:
     return np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
 
 
+def _smoothed(scores: Array) -> Array:
+    """Probabilities, of which none is 0."""
+    shares = scores + _SMOOTHING / max(scores.shape[1], 1)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
 def _chunks(x: Array) -> Iterator[tuple[slice, Array]]:
     """Pieces of `x` in the one layout that the kernels are compiled for."""
     for start in range(0, max(len(x), 1), _CHUNK_ROWS):
         rows = slice(start, start + _CHUNK_ROWS)
         yield rows, np.array(x[rows], np.float64, order="C")
-
-
-def _checked_table(X: Any, least_rows: int) -> Any:
-    if hasattr(X, "column_names"):
-        import polars as pl
-
-        X = pl.from_arrow(X)
-    if hasattr(X, "collect_schema"):
-        X = X.lazy().collect()
-        if nested := [name for name, dtype in X.schema.items() if dtype.is_nested()]:
-            raise InputError(
-                f"Column {nested[0]!r} has several values in a cell: give each a column"
-            )
-    if is_frame(X):
-        if X.shape[0] < least_rows or not X.shape[1]:
-            raise InputError(f"The table is empty: its shape is {X.shape}")
-        return X
-    try:
-        table = np.array(X, object) if isinstance(X, list | tuple) else unmasked(X)
-        return check_array(
-            table, dtype=None, ensure_all_finite=False, ensure_min_samples=least_rows
-        )
-    except (TypeError, ValueError) as error:
-        raise InputError(str(error)) from error
-
-
-def _checked_labels(y: Any) -> Array:
-    if y is None:
-        raise InputError("Learning requires y to be passed, but the target y is None")
-    labels = values_of(y.to_numpy() if is_frame(y) else y)
-    if labels.ndim == 1 and labels.dtype.kind != "c":
-        return labels
-    try:
-        return column_or_1d(labels, warn=True)
-    except (TypeError, ValueError) as error:
-        raise InputError(str(error)) from error

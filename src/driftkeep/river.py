@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from driftkeep.contract import Array
 from driftkeep.events import Event
 from driftkeep.limits import MAX_COLUMNS
 from driftkeep.tabular.columns import Columns
@@ -41,17 +40,15 @@ class _Adapter:
         labels = self._classes.labels if self._classes else None
         return [event_for(change, self._columns, labels) for change in changes]
 
-    def _scores(self, x: Mapping[Any, Any]) -> Array | None:
-        if self._dialogue is None:
-            return None
-        row = self._columns.plain_row(x)
-        if row is None or len(row) != self._width:
-            row = self._columns.row(x, self._width)
-        return self._dialogue.scores(row)
+    def _row_to_ask(self, x: Mapping[Any, Any]) -> bytes:
+        row = self._columns.packed(x)
+        if row is None or self._columns.width != self._width:
+            return self._columns.row(x, self._width).tobytes()
+        return row
 
-    def _row_to_learn(self, x: Mapping[Any, Any]) -> tuple[Dialogue, Array]:
-        row = self._columns.plain_row(x)
-        if self._dialogue is not None and row is not None and len(row) == self._width:
+    def _row_to_learn(self, x: Mapping[Any, Any]) -> tuple[Dialogue, bytes]:
+        row = self._columns.packed(x)
+        if self._dialogue is not None and row is not None and self._columns.width == self._width:
             return self._dialogue, row
         self._columns = self._columns.including(x)
         if self._dialogue is None:
@@ -61,8 +58,8 @@ class _Adapter:
             # Widening redoes the long memory, so a wide stream is given room for more.
             spare = min(self._width // 32 * 16, MAX_COLUMNS - self._columns.width)
             self._width = self._columns.width + spare
-            self._dialogue.mixture.widen(self._width)
-        return self._dialogue, self._columns.row(x, self._width)
+            self._dialogue.widen(self._width)
+        return self._dialogue, self._columns.row(x, self._width).tobytes()
 
 
 class Classifier(_Adapter, base.Classifier):
@@ -89,14 +86,16 @@ class Classifier(_Adapter, base.Classifier):
             dialogue.learn(row, code, len(self._classes.labels))
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        scores = self._scores(x)
-        return (
-            {} if scores is None else dict(zip(self._classes.labels, scores.tolist(), strict=False))
-        )
+        if self._dialogue is None:
+            return {}
+        scores = self._dialogue.scores(self._row_to_ask(x))
+        return dict(zip(self._classes.labels, scores, strict=False))
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
-        scores, labels = self._scores(x), self._classes.labels
-        return labels[scores.argmax()] if labels and scores is not None else None
+        if self._dialogue is None:
+            return None
+        code, labels = self._dialogue.likeliest(self._row_to_ask(x)), self._classes.labels
+        return labels[code] if labels else None
 
 
 class Regressor(_Adapter, base.Regressor):
@@ -113,5 +112,4 @@ class Regressor(_Adapter, base.Regressor):
             dialogue.learn(row, target, 1)
 
     def predict_one(self, x: dict[Any, Any]) -> float:
-        scores = self._scores(x)
-        return 0.0 if scores is None else float(scores[0])
+        return self._dialogue.scores(self._row_to_ask(x))[0] if self._dialogue else 0.0

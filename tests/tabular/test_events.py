@@ -97,3 +97,53 @@ def test_a_stream_that_never_changes_has_no_events(memory):
     y = x[:, 0] + x[:, 1] * x[:, 2] + 0.3 * rng.standard_t(3, len(x))
     assert dk.Regressor().fit(x, y).events_ == []
     assert dk.Classifier().fit(x, np.digitize(y, [0, 4])).events_ == []
+
+
+RULES = {
+    "sine": lambda x: x[:, 1] > np.sin(2 * x[:, 0]),
+    "ring": lambda x: np.abs(np.hypot(x[:, 0], x[:, 1]) - 2) < 0.8,
+    "values": lambda x: x[:, 1] + np.sin(2 * x[:, 0]),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize(("gain", "offset"), [(1, 2.5), (1, np.pi), (1, 8), (3, 0)])
+def test_a_moved_column_under_the_same_rule_costs_the_old_region_nothing(rule, gain, offset):
+    rng, new = np.random.default_rng(0), dk.Regressor if rule == "values" else dk.Classifier
+    x, old = rng.normal(size=(2, ROWS, 4))
+    x[LATER, 0] = x[LATER, 0] * gain + offset
+    y, order, truth = RULES[rule](x), rng.permutation(ROWS), RULES[rule](old[:2_000])
+    model, shuffled = new().fit(x, y), new().fit(x[order], y[order])
+    assert {event.kind for event in model.events_} == {"virtual"}
+    assert model.score(old[:2_000], truth) > shuffled.score(old[:2_000], truth) - 0.01
+
+
+def test_a_new_meaning_is_named_though_a_column_moves_too():
+    x = np.random.default_rng(0).normal(size=(ROWS, 4))
+    x[LATER, 0] += 1.5
+    kinds, score = kinds_and_score(dk.Classifier(), x, RULES["sine"](x) ^ (LATER & (x[:, 2] > 0)))
+    assert sorted(kinds) == ["real", "virtual"]
+    assert score > 0.8
+
+
+def test_a_meaning_that_is_only_like_an_earlier_one_is_not_recalled():
+    x = np.random.default_rng(0).normal(size=(ROWS, 3))
+    y = np.choose(PLACE // 2_400, [x[:, 0] > 0, x[:, 0] < 0, x[:, 0] + 0.5 * x[:, 1] > 0])
+    kinds, score = kinds_and_score(dk.Classifier(), x, y)
+    assert kinds == ["real", "real"]
+    assert score > 0.96
+
+
+def test_a_rare_class_that_takes_over_a_region_is_a_new_meaning():
+    x = np.random.default_rng(0).normal(size=(ROWS, 3))
+    x[0, 0] = 3
+    y = np.where(LATER, x[:, 1] > 0, x[:, 0] > 2.2)
+    kinds, score = kinds_and_score(dk.Classifier(), x, y)
+    assert kinds == ["real"]
+    assert score > 0.96
+
+
+def test_noisier_labels_are_no_new_meaning():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(ROWS, 3))
+    assert dk.Classifier().fit(x, (x[:, 0] > 0) ^ (LATER & (rng.random(ROWS) < 0.2))).events_ == []

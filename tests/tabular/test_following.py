@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -40,6 +41,71 @@ def test_a_label_counts_only_once_it_is_due(new, simulated, delay):
     same, altered = (new().predict_then_learn(x, labels, delay) for labels in (y, other))
     assert same[: 301 + delay].tolist() == altered[: 301 + delay].tolist()
     assert same.tolist() != altered.tolist()
+
+
+@pytest.mark.parametrize("new", [dk.Classifier, dk.Regressor])
+def test_each_label_may_have_its_own_delay(new, simulated):
+    x, y = simulated(700)
+    delays = np.random.default_rng(0).integers(0, 120, 700)
+    options = {"probabilities": True} if new is dk.Classifier else {}
+    answers = new().predict_then_learn(x, y, delays, **options)
+    row = 300 + delays[300:350].argmax()
+    other = np.where(np.arange(700) == row, (y + 1) % 3, y)
+    altered = new().predict_then_learn(x, other, delays, **options)
+    differing = (answers != altered).reshape(700, -1).any(axis=1)
+    assert differing.argmax() == row + delays[row] + 1
+    first = new()
+    first.predict_then_learn(x[:320], y[:320], delays[:320])
+    rest = new.from_state(first.state()).predict_then_learn(
+        x[320:], y[320:], delays[320:], **options
+    )
+    np.testing.assert_allclose(rest, answers[320:], atol=1e-6)
+
+
+def test_equal_delays_are_one_delay_and_unlabelled_rows_need_none(patchy):
+    x, y = patchy
+    delays = pl.Series(np.where(np.isnan(y), np.nan, 3)).fill_nan(None)
+    one, each = (dk.Regressor().predict_then_learn(x, y, delay) for delay in (3, delays))
+    # An unlabelled row's delay only says how soon recency is given up.
+    assert np.mean(one == each) > 0.99
+
+
+def test_one_delay_for_all_also_holds_for_waiting_labels():
+    model, x = dk.Regressor(), np.ones((3, 1))
+    assert not model.predict_then_learn(x, [5, 5, 5], [9, 7, 8]).any()
+    assert model.predict_then_learn(x, [5, 5, 5], 4) == pytest.approx([0, 0, 5])
+
+
+@pytest.mark.parametrize(
+    "delay", [[1], [1, -1], [1, 0.5], [1, None], ["a", "b"], np.ones(2, "m8[ns]"), None]
+)
+def test_bad_delays_are_refused(delay):
+    with pytest.raises(dk.InputError, match="delay"):
+        dk.Classifier().predict_then_learn(np.ones((2, 1)), [0, 1], delay)
+
+
+def test_probabilities_follow_the_order_of_the_classes(simulated):
+    x, codes = simulated(2_000)
+    y, model = np.array(["c", "a", "b"])[codes], dk.Classifier()
+    shares = model.predict_then_learn(x, y, 5, probabilities=True)
+    answers = dk.Classifier().predict_then_learn(x, y, 5)
+    np.testing.assert_allclose(shares[:6], 1 / 3)
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    assert model.classes_[shares.argmax(axis=1)][6:].tolist() == answers[6:].tolist()
+    assert shares.max(axis=1)[500:].mean() == pytest.approx(np.mean((answers == y)[500:]), abs=0.03)
+
+
+def test_a_format_1_model_keeps_the_labels_that_were_waiting():
+    """The file is `late_labels(dk.Classifier(), 0, 203)`, saved by commit de114d4."""
+    model, unstopped = dk.load(Path(__file__).with_name("late_labels.format1")), dk.Classifier()
+    expected = late_labels(unstopped, 0, 400)[203:]
+    assert late_labels(model, 203, 400).tolist() == expected.tolist()
+    np.testing.assert_array_equal(*(each._stream.members.recent.y for each in (model, unstopped)))
+
+
+def late_labels(model, first, end):
+    x = np.random.default_rng(0).normal(size=(400, 2))[first:end]
+    return model.predict_then_learn(x, (x[:, 0] > 0).astype(int), delay=20)
 
 
 def test_a_target_counts_as_soon_as_it_is_due():

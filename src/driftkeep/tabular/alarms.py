@@ -4,55 +4,40 @@ Neighbouring rows are often alike, so the tests work on means of batches, and wi
 bars by what correlation is left between those.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from driftkeep.contract import Array, State
 from driftkeep.tabular.rows import Rows
+from driftkeep.tabular.steps import (
+    LEAST_AFTER,
+    LEAST_BEFORE,
+    likeliest_start,
+    place_and_spread,
+    steps,
+)
 
 BATCH = 32
 _HISTORY = 512
-_LEAST_BEFORE, _LEAST_AFTER = 8, 4
 
-SURE = 5.0
+_SURE, _WORTH_A_LOOK = 5.0, 3.5
 """Standard errors by which a step must stand out, where every row is tried as its start."""
 WORTH_TELLING = 0.2
 """The least rise in loss: this share of a regression's usual error, or of `_ERROR_RATE`."""
+WORST = 7.0
+"""The most that one row's loss counts for, in the same unit."""
 _ERROR_RATE = 0.15
 _LEAST_SHIFT = 0.4
+_SLACK = 2
+"""Batches by which a rise in loss may be placed off the move that caused it."""
 
 
-class Steps(NamedTuple):
-    """For each signal: the batch at which it steps, by how much, and in standard errors."""
+class Rise(NamedTuple):
+    """More errors from row number `start` on: `within_classes`, or perhaps only by their mix."""
 
-    start: Array
-    size: Array
-    sureness: Array
-
-
-def likeliest_start(series: Array) -> tuple[Array, Array]:
-    """Where each column of `(batches, signals)` is best split in two, and the spread explained."""
-    count = len(series)
-    before = np.arange(1, count)[:, None]
-    explained = np.cumsum(series - series.mean(axis=0), axis=0)[:-1] ** 2
-    explained *= count / (before * (count - before))
-    return explained.argmax(axis=0) + 1, explained.max(axis=0)
-
-
-def steps(series: Array, start: Array) -> Steps:
-    """Measure a step in each column of `series`. One too near either end has no sureness."""
-    count = len(series)
-    after = np.arange(count)[:, None] >= start
-    late = (series * after).sum(axis=0) / (count - start)
-    early = (series * ~after).sum(axis=0) / start
-    left = series - np.where(after, late, early)
-    total = (left**2).sum(axis=0) + 1e-6
-    late_variance = np.maximum((left**2 * after).sum(axis=0) / (count - start), total / count)
-    alike = np.clip((left[1:] * left[:-1]).sum(axis=0) / total + 3 / count, 0, 0.99)
-    variance = (total / count / start + late_variance / (count - start)) * (1 + alike) / (1 - alike)
-    usable = (start >= _LEAST_BEFORE) & (count - start >= _LEAST_AFTER)
-    return Steps(start, late - early, usable * np.abs(late - early) / np.sqrt(variance))
+    start: int
+    within_classes: bool
 
 
 def moved_columns(z: Array, groups: Array, start: int | None = None) -> tuple[int, Array]:
@@ -62,34 +47,38 @@ def moved_columns(z: Array, groups: Array, start: int | None = None) -> tuple[in
     classes, which a new mix of classes doesn't. A known `start` needs less evidence.
     """
     nothing = np.empty(0, np.int64)
-    if len(z) < (_LEAST_BEFORE + _LEAST_AFTER) * BATCH:
+    if len(z) < (LEAST_BEFORE + LEAST_AFTER) * BATCH:
         return 0, nothing
-    series = _place_and_spread(z - z.mean(axis=0))
-    if start is None:
-        starts, explained = likeliest_start(series)
-        if explained.max() < _LEAST_SHIFT**2 * _LEAST_AFTER * 0.6:
+    series = place_and_spread(z, BATCH)
+    starts, explained = likeliest_start(series)
+    if start is None and explained.max() < _LEAST_SHIFT**2 * LEAST_AFTER * 0.6:
+        return 0, nothing
+    sureness = _sure_shifts(series, starts)
+    if sureness.max() < _SURE + 3:
+        if start is None:
             return 0, nothing
-        sureness = _sure_shifts(series, starts)
-        if sureness.max() < SURE + 3:
+        starts = np.clip(starts, start // BATCH - _SLACK, start // BATCH + _SLACK)
+        sureness = _sure_shifts(series, starts := starts.clip(1, len(series) - 1))
+        if sureness.max() < _SURE - 1:
             return 0, nothing
-        start = int(starts[sureness.argmax()]) * BATCH
+    start = int(starts[sureness.argmax()]) * BATCH
     members = (groups[:, None] == np.unique(groups)).astype(z.dtype)
     within = z - members @ (members.T @ z / members.sum(axis=0)[:, None])
-    starts = np.full(series.shape[1], np.clip(start // BATCH, 1, len(series) - 1))
+    starts = np.full(series.shape[1], start // BATCH)
     overall = _sure_shifts(series, starts).reshape(2, -1).max(axis=0)
-    by_class = _sure_shifts(_place_and_spread(within), starts).reshape(2, -1).max(axis=0)
-    return start, np.flatnonzero(np.minimum(overall, by_class) > SURE - 1)
+    by_class = _sure_shifts(place_and_spread(within, BATCH), starts).reshape(2, -1).max(axis=0)
+    return start, np.flatnonzero(np.minimum(overall, by_class) > _SURE - 1)
 
 
-def _place_and_spread(centred: Array) -> Array:
-    batches = centred[: len(centred) // BATCH * BATCH].reshape(-1, BATCH, centred.shape[1])
-    share = np.full(BATCH, 1 / BATCH, centred.dtype)
-    return np.hstack([share @ batches, share @ np.abs(batches)])
+def stirring(z: Array) -> bool:
+    """Whether some column may have moved in the last rows, too lately to be sure."""
+    series = place_and_spread(z, BATCH)
+    return bool((np.abs(series[-2:].mean(axis=0) - series.mean(axis=0)) > _LEAST_SHIFT).any())
 
 
 def _sure_shifts(series: Array, starts: Array) -> Array:
-    found = steps(series, starts)
-    return found.sureness * (np.abs(found.size) > _LEAST_SHIFT)
+    size, sureness = steps(series, starts)
+    return sureness * (np.abs(size) > _LEAST_SHIFT)
 
 
 class Tally:
@@ -106,8 +95,9 @@ class Tally:
         self.usual = np.zeros((3, 0))
         # The lowest, the highest and the latest label.
         self.edges = np.array([np.inf, -np.inf, -1.0])
-        # For each batch: the number of its first row, and its mean excess loss.
-        self.history = np.zeros((0, 2))
+        # For each batch: the number of its first row, and its mean loss over the usual one of
+        # each row's class, and of all classes.
+        self.history = np.zeros((0, 3))
 
     def add(self, rows: Rows, losses: Array, classify: bool) -> None:
         """Count whole batches of rows."""
@@ -119,8 +109,13 @@ class Tally:
         self.runs += np.bincount(groups, rows.y != np.append(self.edges[2], rows.y[:-1]), classes)
         self.edges = np.array([low[-1], high[-1], rows.y[-1]])
         evidence = self.runs[groups] > 1 if classify else (low < rows.y) & (rows.y < high)
-        excess = evidence * self.excess(groups, losses, classify)
-        batches = np.column_stack([rows.number[::BATCH], excess.reshape(-1, BATCH).mean(axis=1)])
+        overall = self.usual[0] @ self.expected(np.arange(classes)) / max(self.usual[0].sum(), 1)
+        excess = [
+            self._excess(groups, losses, usual, classify)
+            for usual in (self.expected(groups), overall)
+        ]
+        means = (evidence * excess).reshape(2, -1, BATCH).mean(axis=2)
+        batches = np.column_stack([rows.number[::BATCH], *means])
         self.history = np.vstack([self.history, batches])[-_HISTORY:]
         self.rows += np.bincount(groups, minlength=classes)
         # Later rows weigh more, so that the errors of a beginner don't set the standard.
@@ -131,25 +126,33 @@ class Tally:
         """The usual loss of each row's class."""
         return (self.usual[2] / np.maximum(self.usual[1], 1))[groups]
 
-    def excess(self, groups: Array, losses: Array, classify: bool) -> Array:
+    def _excess(self, groups: Array, losses: Array, expected: Any, classify: bool) -> Array:
         """Each loss over the usual one, in the units of `WORTH_TELLING`; 0 where none is known."""
-        expected = self.expected(groups)
-        unit = _ERROR_RATE if classify else expected + 1e-4 * np.ptp(self.edges[:2]) + 1e-300
-        return (self.usual[0, groups] >= 16) * np.minimum(losses - expected, 7 * unit) / unit
+        unit = self.unit(expected, classify)
+        return (self.usual[0, groups] >= 16) * np.minimum(losses - expected, WORST * unit) / unit
+
+    def unit(self, usual: Any, classify: bool) -> Any:
+        """The loss of which `WORTH_TELLING` and `WORST` are multiples."""
+        return _ERROR_RATE if classify else usual + 1e-4 * np.ptp(self.edges[:2]) + 1e-300
 
     def excess_since(self, number: int) -> float:
         later = self.history[self.history[:, 0] >= number, 1]
         return float(later.mean()) if len(later) else 0.0
 
-    def rise(self) -> int | None:
-        """The number of the row from which the loss is clearly higher, if there is one."""
-        series = self.history[:, 1:]
-        if len(series) < _LEAST_BEFORE + _LEAST_AFTER:
+    def rise(self) -> Rise | None:
+        """From which row the loss has been higher, if that is worth a closer look."""
+        series = self.history[:, 1:].copy()
+        if len(series) < LEAST_BEFORE + LEAST_AFTER:
             return None
-        found = steps(series, likeliest_start(series)[0])
-        start = found.start[0]
-        if found.sureness[0] > SURE and min(found.size[0], series[start:].mean()) > WORTH_TELLING:
-            return int(self.history[start, 0])
+        starts = likeliest_start(series)[0]
+        for signal, (start, size, sureness) in enumerate(
+            zip(starts, *steps(series, starts), strict=True)
+        ):
+            if (
+                sureness > _WORTH_A_LOOK
+                and min(size, series[start:, signal].mean()) > WORTH_TELLING
+            ):
+                return Rise(int(self.history[start, 0]), within_classes=signal == 0)
         return None
 
     def newcomers(self) -> Array:

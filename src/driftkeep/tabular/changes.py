@@ -1,13 +1,29 @@
 """Say what changed in a feature table, and mend the long memory to suit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from driftkeep.contract import Array, State
 from driftkeep.events import Kind
-from driftkeep.tabular.alarms import BATCH, WORTH_TELLING, Tally, moved_columns
+from driftkeep.tabular.alarms import (
+    BATCH,
+    WORST,
+    WORTH_TELLING,
+    Rise,
+    Tally,
+    moved_columns,
+    stirring,
+)
+from driftkeep.tabular.comparison import (
+    Gap,
+    gap_in_the_overlap,
+    gap_within_classes,
+    mean_of,
+    shortfall,
+)
 from driftkeep.tabular.memory import Memory, Setup
 from driftkeep.tabular.rows import Rows
 from driftkeep.tabular.scaling import Scaling, fit_scaling
@@ -15,7 +31,12 @@ from driftkeep.tabular.scaling import Scaling, fit_scaling
 _CONTEXTS = 4
 _CONTEXT_ROWS = 2_048
 _PROBES = 256
+_EXPECTED = 0.1
+"""The share of rows for which the past must answer a class, for its absence to count."""
+_LOOK_EVERY = 1_024
 _ONE_CHANGE_LABELS = 2_048
+_CLEARLY, _PROBABLY = 3.0, 2.0
+"""Standard errors by which one loss exceeds another."""
 
 
 class Change(NamedTuple):
@@ -39,6 +60,8 @@ class Watch:
 
     def __init__(self, setup: Setup) -> None:
         self.changes: list[Change] = []
+        self.undecided = False
+        """Whether the last review saw errors rise, too lately to say why."""
         self._setup = setup
         self._tally = Tally()
         self._contexts: list[Context] = []
@@ -51,23 +74,28 @@ class Watch:
 
         Returns the rows that the long memory should now hold, where it needs mending.
         """
+        self.undecided = False
         uncounted = told - int(self._tally.rows.sum())
         if uncounted < BATCH:
             return None
         whole_batches = slice(len(latest) - uncounted % BATCH)
         latest, losses = latest[whole_batches], losses[whole_batches]
         self._count(latest, losses, uncounted // BATCH * BATCH)
-        first = np.searchsorted(latest.number, self._steady_from)
-        steady = latest[first:]
         rise = self._tally.rise()
-        known = None if rise is None else int(np.searchsorted(steady.number, rise))
+        # A move that does no harm can wait, and looking for one costs more than all the rest.
+        if not rise and told > len(latest) + BATCH and told % _LOOK_EVERY >= uncounted:
+            return None
+        steady = latest[np.searchsorted(latest.number, self._steady_from) :]
+        known = None if rise is None else int(np.searchsorted(steady.number, rise.start))
         z, groups = scaling.standardised(steady.x), steady.groups(self._setup.classify)
         start, moved = moved_columns(z, groups, known)
         if len(moved):
             return self._moved(steady[:start], steady[start:], moved, whole)
         if rise is None:
             return None
-        self._tally.history = self._tally.history[:0]
+        if (latest.number >= rise.start).sum() < _PROBES and stirring(z):
+            self.undecided = True
+            return None
         return self._contradicted(rise, latest, losses, whole())
 
     def widen(self, columns: int) -> None:
@@ -87,51 +115,98 @@ class Watch:
         hurt = len(before) and self._tally.excess_since(start) > 2 * WORTH_TELLING
         rows = self._recalibrated(before, after, columns, whole()) if hurt else None
         self._record("virtual", start, after, columns=columns.tolist(), recalibrated=bool(rows))
-        return rows
+        # Where the move hurts, the memory's scaling must at least be redone to cover both regions.
+        return rows or (whole().sample if hurt else None)
 
     def _recalibrated(
         self, before: Rows, after: Rows, columns: Array, memory: Memory
     ) -> Rows | None:
         """The past restated in the new units, if undoing the columns' move mends the errors."""
         old, since = _split(memory.sample, after.number[0])
+        after = _past_doubt(after, after)
         then, now = fit_scaling(before.x[:, columns]), fit_scaling(after.x[:, columns])
-        past = Memory.of(old.thinned(_CONTEXT_ROWS, *self._setup), self._setup, memory.scaling)
-        undone = past.losses(_restated(after, columns, now, then))
-        if not _mends(undone.mean(), past.losses(after).mean(), self._usual(after)):
+        past = self._model_of(old, memory.scaling)
+        undone, usual = past.losses(_restated(after, columns, now, then)), self._usual(after)
+        loss = past.losses(after).mean()
+        if not _mends(undone.mean(), loss, usual):
             return None
+        # Far from its rows a model may err without bound, and then almost anything mends it.
+        if shortfall(undone, Memory.of(after, self._setup)).exceeds(_CLEARLY):
+            return None
+        restated = _restated(old, columns, then, now)
+        gap = self._gap_in_the_overlap(past, after)
+        if gap.exceeds(_CLEARLY):
+            self._contexts = [
+                Context(_restated(rows, columns, then, now), loss) for rows, loss in self._contexts
+            ]
+        elif gap.is_below(loss - usual, _PROBABLY):
+            return None
+        else:
+            # A rule that repeats itself looks like new units, so the past also stays as it was.
+            past_twice = old + restated
+            restated = replace(past_twice, weight=past_twice.weight / 2)
         self._tally.start_over()
-        self._contexts = [
-            Context(_restated(rows, columns, then, now), loss) for rows, loss in self._contexts
-        ]
-        return _restated(old, columns, then, now) + _past_doubt(since, after)
+        return restated + _split(since, after.number[0])[1]
 
-    def _contradicted(self, start: int, latest: Rows, losses: Array, memory: Memory) -> Rows | None:
+    def _contradicted(self, rise: Rise, latest: Rows, losses: Array, memory: Memory) -> Rows | None:
         """The loss has risen. On familiar input that is a new meaning, or an old one come back."""
+        start = rise.start
         old, since = _split(memory.sample, start)
         first = np.searchsorted(latest.number, start)
         after, (earlier, losses) = latest[first:], np.split(losses, [first])
-        if len(old) < _PROBES or (familiar := _covered(after, old, memory.scaling)).mean() < 0.5:
-            return None
-        if not self._hurt(after[familiar], losses[familiar]):
+        past = self._model_of(old, memory.scaling) if len(old) >= _PROBES else None
+        if past is None or not self._contradicts(past, after, rise):
+            # More rows may yet settle it, until the rise is older than the latest rows.
+            if first == 0:
+                self._tally.history = self._tally.history[:0]
             return None
         usual, loss = self._usual(after), float(losses.mean())
         if len(earlier) >= _PROBES:
             # The tally has by now taken in some losses from after the change.
             usual = min(usual, float(earlier[-_PROBES:].mean()))
-        recalled = self._recall(after, loss)
+        recalled = self._recall(after, losses)
         if recalled or not self._goes_on(start, latest, usual):
             self._record("recalled" if recalled else "real", start, after, usual=usual, loss=loss)
             given_up = old.thinned(_CONTEXT_ROWS, *self._setup)
             self._contexts = [*self._contexts, Context(given_up, usual)][-_CONTEXTS:]
         self._tally.start_over()
-        kept = old[~self._overruled(old, after, memory.scaling)]
+        kept = old[~self._overruled(old, after, past)]
         return (recalled or old[:0]) + kept + _past_doubt(since, after)
 
-    def _recall(self, after: Rows, loss: float) -> Rows | None:
-        """Take out the stored context that fits the latest rows as well as it once did, if any."""
-        fits = [Memory.of(rows, self._setup).losses(after).mean() for rows, _ in self._contexts]
-        for place in np.argsort(fits):
-            if _mends(fits[place], loss, self._contexts[place].loss):
+    def _model_of(self, rows: Rows, scaling: Scaling) -> Memory:
+        return Memory.of(rows.thinned(_CONTEXT_ROWS, *self._setup), self._setup, scaling)
+
+    def _contradicts(self, past: Memory, after: Rows, rise: Rise) -> bool:
+        """Whether no new mix of classes, added noise or new region explains the errors."""
+        classify = self._setup.classify
+        known = after[np.isin(after.groups(classify), past.sample.groups(classify))]
+        return (
+            len(known) >= BATCH
+            and (rise.within_classes or gap_within_classes(past, known).exceeds(_CLEARLY))
+            and shortfall(past.losses(known), Memory.of(known, self._setup)).exceeds(_PROBABLY)
+            and self._gap_in_the_overlap(past, known).exceeds(
+                _CLEARLY, WORTH_TELLING * self._unit(known)
+            )
+        )
+
+    def _gap_in_the_overlap(self, past: Memory, after: Rows) -> Gap:
+        return gap_in_the_overlap(past, after, WORST * self._unit(after))
+
+    def _unit(self, rows: Rows) -> float:
+        return self._tally.unit(self._usual(rows), self._setup.classify)
+
+    def _recall(self, after: Rows, losses: Array) -> Rows | None:
+        """Take out a context that fits the latest rows as it once did, and as a new model would."""
+        models = [Memory.of(rows, self._setup) for rows, _ in self._contexts]
+        fits, least = [each.losses(after) for each in models], WORTH_TELLING / 2 * self._unit(after)
+        for place in np.argsort([fit.mean() for fit in fits]):
+            # The first rows may be from before the change, where the present memory did better.
+            first = np.cumsum(fits[place] - losses)[: len(after) // 2].argmax() + 1
+            fit, model = fits[place][first:], models[place]
+            once = np.average(model.held_out_losses(), weights=model.sample.weight)
+            if mean_of(fit - min(once, self._contexts[place].loss)).exceeds(_PROBABLY, least):
+                continue
+            if not shortfall(fit, Memory.of(after[first:], self._setup)).exceeds(_PROBABLY, least):
                 return self._contexts.pop(place).rows
         return None
 
@@ -143,16 +218,14 @@ class Watch:
         rows_per_label = (np.ptp(latest.number) + 1) / len(latest)
         return bool(start - last.noticed < _ONE_CHANGE_LABELS * rows_per_label)
 
-    def _overruled(self, old: Rows, after: Rows, scaling: Scaling) -> Array:
-        """Which old rows are of a class, and in a region, that has been labelled since."""
-        met = np.isin(old.groups(self._setup.classify), after.groups(self._setup.classify))
-        covered = met & _covered(old, after, scaling)
+    def _overruled(self, old: Rows, after: Rows, past: Memory) -> Array:
+        """Which old rows lie in a region labelled since, and have a class seen or missed there."""
+        expected = np.bincount(past.ridge_scores(after.x).argmax(axis=1)) > _EXPECTED * len(after)
+        classes = np.append(after.groups(self._setup.classify), np.flatnonzero(expected))
+        met = np.isin(old.groups(self._setup.classify), classes)
+        covered = met & _covered(old, after, past.scaling)
         # A few rows left over are the edge of the same region, not another one.
         return met if covered.sum() > 0.9 * met.sum() else covered
-
-    def _hurt(self, rows: Rows, losses: Array) -> bool:
-        groups = rows.groups(self._setup.classify)
-        return bool(self._tally.excess(groups, losses, self._setup.classify).mean() > WORTH_TELLING)
 
     def _usual(self, rows: Rows) -> float:
         groups = rows.groups(self._setup.classify)

@@ -1,5 +1,6 @@
 """Arrays, frames and dicts to rows of numbers, with columns matched by name."""
 
+import struct
 from collections.abc import Hashable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, Self
@@ -25,6 +26,7 @@ class Columns:
                 f"(a column of text counts as {cells.TEXT_WIDTH})"
             )
         self._all_of = itemgetter(*self.names) if 1 < len(self.names) == self.width else None
+        self._layout = f"{self.width}d"
 
     @classmethod
     def of(cls, table: Any) -> Self:
@@ -59,13 +61,13 @@ class Columns:
         columns = self._matched(table, others_allowed)
         return np.concatenate(list(map(cells.block, columns, self.names, self.kinds)), axis=1)
 
-    def plain_row(self, features: Mapping[Any, Any]) -> Array | None:
+    def packed(self, features: Mapping[Any, Any]) -> bytes | None:
         """The quick way for a dict that holds a number for each column and nothing else."""
         if self._all_of is None or len(features) != self.width:
             return None
         try:
-            return np.array(self._all_of(features), np.float64).reshape(self.width)
-        except (KeyError, TypeError, ValueError):
+            return struct.pack(self._layout, *self._all_of(features))
+        except (KeyError, struct.error):
             return None
 
     def row(self, features: Mapping[Any, Any], width: int) -> Array:

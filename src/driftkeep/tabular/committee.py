@@ -31,7 +31,8 @@ class CommitteeStream:
         mean, deviation = self._scales[:, -1]
         return (mean + deviation * self._committee.predict(np.nan_to_num(z)))[:, None]
 
-    def predict_then_learn(self, x: Array, y: Array, delay: int) -> Array:
+    def predict_then_learn(self, x: Array, y: Array, delay: int | Array) -> Array:
+        assert isinstance(delay, int)
         columns, targets = self._column_moments.copy(), self._target_moments.copy()
         z = np.nan_to_num(_standardised(x, *_running_scales(x, columns)))
         own = _running_scales(y.reshape(-1, 1), targets)[:, :, 0]

@@ -13,6 +13,7 @@ import numpy as np
 from driftkeep._support.compiled import inlined
 from driftkeep.contract import Array
 from driftkeep.learners.expansion import UNIT, Expansion
+from driftkeep.tabular.lanes import borrowing
 
 UNITS = 128
 
@@ -29,14 +30,15 @@ class Layer(NamedTuple):
     biases: Array
 
     def hidden(self, points: Array) -> Array:
-        return _expand_rows(self, points)
+        return _expand_columns(self, np.ascontiguousarray(points.T)).T
 
     def mean_squared_slopes(self, hidden: Array, weights: Array) -> Array:
         """How steep the model `hidden @ weights` is along each input, over these rows."""
         width = hidden.shape[1] - 1 - UNITS
-        into = np.zeros((width, UNITS))
-        np.add.at(into, (self.inputs, np.arange(UNITS)[:, None]), self.weights)
-        direct, through = np.split(weights[1:], [width])
+        into = np.zeros((width, UNITS), np.float32)
+        for side in range(2):
+            into[self.inputs[:, side], np.arange(UNITS)] += self.weights[:, side]
+        direct, through = weights[1:-UNITS], weights[-UNITS:].astype(np.float32)
         active = (hidden[:, -UNITS:] > 0).astype(np.float32)
         share = active.mean(axis=0)
         together = active.T @ active / len(active) - np.outer(share, share)
@@ -52,22 +54,39 @@ def layer_for(width: int, seed: int) -> Layer:
     return Layer(inputs, signs * _UNIT_SCALE, biases * (_UNIT_SCALE / UNIT))
 
 
-@inlined
+@borrowing
 def expand_row(layer: Layer, point: Array, hidden: Array) -> None:
     """Fill `hidden`, with as many units as it has room for."""
     hidden[0] = _CONSTANT
     direct = _DIRECT / math.sqrt(len(point))
     for j in range(len(point)):
         hidden[1 + j] = direct * point[j]
-    units, inputs, weights = hidden[1 + len(point) :], layer.inputs, layer.weights
+    units, (inputs, weights, biases) = hidden[1 + len(point) :], layer
     for u in range(len(units)):
-        drive = weights[u, 0] * point[inputs[u, 0]] + weights[u, 1] * point[inputs[u, 1]]
-        units[u] = max(drive + layer.biases[u], np.float32(0))
+        first, second = point[np.uint64(inputs[u, 0])], point[np.uint64(inputs[u, 1])]
+        drive = weights[u, 0] * first + weights[u, 1] * second + biases[u]
+        units[u] = drive if drive > 0 else np.float32(0)
 
 
 @inlined
-def _expand_rows(layer: Layer, points: Array) -> Array:
-    hidden = np.empty((len(points), 1 + points.shape[1] + UNITS), np.float32)
-    for i in range(len(points)):
-        expand_row(layer, points[i], hidden[i])
+def _expand_columns(layer: Layer, points: Array) -> Array:
+    """`expand_row` for `(width, rows)`, with the rows in vector lanes."""
+    width, rows = points.shape
+    hidden, direct = np.empty((1 + width + UNITS, rows), np.float32), _DIRECT / math.sqrt(width)
+    for i in range(rows):
+        hidden[0, i] = _CONSTANT
+    for j in range(width):
+        for i in range(rows):
+            hidden[1 + j, i] = direct * points[j, i]
+    for u in range(UNITS):
+        first, second = points[layer.inputs[u, 0]], points[layer.inputs[u, 1]]
+        a, b, bias, unit = (
+            layer.weights[u, 0],
+            layer.weights[u, 1],
+            layer.biases[u],
+            hidden[1 + width + u],
+        )
+        for i in range(rows):
+            drive = a * first[i] + b * second[i] + bias
+            unit[i] = drive if drive > 0 else np.float32(0)
     return hidden

@@ -7,9 +7,10 @@ import numpy as np
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.tabular.kalman import Mixer, Trackers
-from driftkeep.tabular.layer import Layer
+from driftkeep.tabular.lanes import aligned
+from driftkeep.tabular.layer import UNITS, Layer
 from driftkeep.tabular.memory import Memory
-from driftkeep.tabular.neighbours import Neighbours
+from driftkeep.tabular.neighbours import Ballot, Neighbours, round_points
 from driftkeep.tabular.rows import Rows, widened
 from driftkeep.tabular.scaling import Scaling
 
@@ -27,11 +28,12 @@ STATUS = np.dtype(
         ("told", np.int64),  # labels learned
         ("review_at", np.int64),  # the value of `told` at which the next review is due
         ("outputs", np.int64),  # classes learned, or 1 for a regression
-        ("first_waiting", np.int64),
-        ("waiting", np.int64),
+        ("waiting", np.int64),  # labels that are not due yet
+        ("delay", np.int64),  # that of all waiting labels, or -1 if each has its own
         ("log_age", np.float64),  # how old the newest label usually is when a labelled row comes
         ("overdue", np.float64),  # how many labels are usually on their way at once
         ("level", np.float64),
+        ("last", np.float64),  # the label of the latest row whose label has come
     ]
 )
 
@@ -45,6 +47,33 @@ class Recent(NamedTuple):
     loss: Array
 
 
+class Room(NamedTuple):
+    """Arrays for the kernels to work in. They carry nothing from one row to the next."""
+
+    row: Array
+    point: Array
+    hidden: Array
+    features: Array
+    outputs: Array
+    gain: Array
+    mixing: Array
+    ballot: Ballot
+
+    @classmethod
+    def new(cls, columns: int, trackers: Trackers, near: Neighbours) -> "Room":
+        width, (_, outputs, features) = len(near.points), trackers.weights.shape
+        return cls(
+            row=np.zeros(columns),
+            point=aligned(np.zeros(width, np.float32)),
+            hidden=aligned(np.zeros(1 + width + UNITS, np.float32)),
+            features=aligned(np.zeros(features)),
+            outputs=np.zeros(outputs),
+            gain=aligned(np.zeros(features)),
+            mixing=np.zeros(2 * MEMBERS + outputs),
+            ballot=Ballot.among(near),
+        )
+
+
 class Members(NamedTuple):
     """The fast members and the mixer, with what they read of the long memory."""
 
@@ -56,6 +85,7 @@ class Members(NamedTuple):
     near: Neighbours
     mixer: Mixer
     recent: Recent
+    room: Room
 
     @classmethod
     def new(cls, memory: Memory) -> "Members":
@@ -65,8 +95,10 @@ class Members(NamedTuple):
         recent = Recent(x, np.zeros(len(x)), np.zeros(len(x), np.int64), np.zeros(len(x)))
         mixer = Mixer.new(MEMBERS, memory.setup.classify)
         trackers, near = _fast_members(memory.scaling.width, len(memory.weights))
-        read = memory.scaling, memory.layer, memory.weights
-        return cls(status, *read, trackers, near, mixer, recent)
+        read = memory.scaling, memory.layer, memory.weights.astype(np.float32)
+        return cls(
+            status, *read, trackers, near, mixer, recent, Room.new(x.shape[1], trackers, near)
+        )
 
     @property
     def outputs(self) -> int:
@@ -81,7 +113,7 @@ class Members(NamedTuple):
 
     def reading(self, memory: Memory) -> "Members":
         self.status["level"] = memory.level
-        weights = _with_outputs(memory.weights, self.outputs, axis=0)
+        weights = padded(memory.weights.astype(np.float32), self.outputs, axis=0)
         return self._replace(scaling=memory.scaling, layer=memory.layer, long_weights=weights)
 
     def afresh(self) -> "Members":
@@ -89,17 +121,23 @@ class Members(NamedTuple):
         trackers, near = _fast_members(self.scaling.width, self.outputs)
         rows, _ = self.latest(len(near.y))
         slots = self._places(len(near.y)) % len(near.y)
-        near.points[:, slots], near.y[slots] = self.scaling.points(rows.x).T, rows.y
-        return self._replace(trackers=trackers, near=near)
+        points = self.scaling.points(rows.x)
+        round_points(points, steps := np.empty(points.shape, np.int16))
+        near.points[:, slots], near.y[slots] = steps.T, rows.y
+        return self._replace(trackers=trackers, near=near)._with_room()
 
     def with_outputs(self, outputs: int) -> "Members":
         return self._replace(
-            long_weights=_with_outputs(self.long_weights, outputs, axis=0),
-            trackers=self.trackers._replace(weights=_with_outputs(self.trackers.weights, outputs)),
-        )
+            long_weights=padded(self.long_weights, outputs, axis=0),
+            trackers=self.trackers._replace(weights=padded(self.trackers.weights, outputs)),
+        )._with_room()
 
     def widened(self, columns: int) -> "Members":
-        return self._replace(recent=self.recent._replace(x=widened(self.recent.x, columns)))
+        recent = self.recent._replace(x=widened(self.recent.x, columns))
+        return self._replace(recent=recent)._with_room()
+
+    def _with_room(self) -> "Members":
+        return self._replace(room=Room.new(self.recent.x.shape[1], self.trackers, self.near))
 
     def _places(self, count: int) -> Array:
         told = int(self.status["told"][0])
@@ -114,85 +152,45 @@ class Members(NamedTuple):
         outputs = len(state["trackers"]["weights"][0])
         members = cls.new(memory).with_outputs(outputs)
         members.status[0] = tuple(state["status"])
-        _fill(members.recent, state["recent"])
-        _fill(members.mixer, state["mixer"])
+        fill(members.recent, state["recent"])
+        fill(members.mixer, state["mixer"])
         members = members.reading(memory).afresh()
-        _fill(members.trackers, state["trackers"])
+        fill(members.trackers, state["trackers"])
         status = members.status[0]
-        _require(status["classify"] == memory.setup.classify and status["told"] >= 0)
-        _require(1 <= status["outputs"] <= outputs)
+        require(status["classify"] == memory.setup.classify and status["told"] >= 0)
+        require(1 <= status["outputs"] <= outputs)
         if memory.setup.classify:
-            _require(np.isin(members.recent.y, np.arange(status["outputs"])).all())
-            _require(np.isin(memory.sample.y, np.arange(len(memory.weights))).all())
+            require(status["last"] in range(status["outputs"]))
+            require(np.isin(members.recent.y, np.arange(status["outputs"])).all())
+            require(np.isin(memory.sample.y, np.arange(len(memory.weights))).all())
         return members
-
-
-class Waiting(NamedTuple):
-    """A ring of rows whose labels are not due yet, with what the members said at the time."""
-
-    x: Array
-    y: Array
-    number: Array
-    age: Array
-    opinions: Array
-
-    @classmethod
-    def new(cls, size: int, columns: int, outputs: int) -> "Waiting":
-        counts = np.zeros(size, np.int64), np.ones(size, np.int64)
-        opinions = np.zeros((size, outputs, MEMBERS))
-        return cls(np.zeros((size, columns)), np.zeros(size), *counts, opinions)
-
-    def with_room(self, size: int, status: Array) -> "Waiting":
-        if size <= len(self.y):
-            return self
-        slots = (status["first_waiting"] + np.arange(max(size, 2 * len(self.y)))) % len(self.y)
-        status["first_waiting"] = 0
-        return Waiting(*(ring[slots] for ring in self))
-
-    def with_outputs(self, outputs: int) -> "Waiting":
-        return self._replace(opinions=_with_outputs(self.opinions, outputs))
-
-    def widened(self, columns: int) -> "Waiting":
-        return self._replace(x=widened(self.x, columns))
-
-    def state(self) -> State:
-        return _copies(self)
-
-    @classmethod
-    def from_state(cls, state: State, members: Members) -> "Waiting":
-        size, status = len(state["y"]), members.status[0]
-        queue = cls.new(size, members.recent.x.shape[1], members.outputs)
-        _fill(queue, state)
-        _require(0 <= status["first_waiting"] < size and 0 <= status["waiting"] < size)
-        _require(not status["classify"] or np.isin(queue.y, np.arange(members.outputs)).all())
-        return queue
 
 
 def _fast_members(width: int, outputs: int) -> tuple[Trackers, Neighbours]:
     # A constant, the columns and some random units, rounded up to fill vector lanes.
     features = -(-(1 + min(width, TRACKED_COLUMNS) + _TRACKED_UNITS) // 16) * 16
     # Short of a power of two, or all columns would compete for the same lines of the cache.
-    rows = int(np.clip(2**17 // width, 512, RECENT_ROWS - 48))
-    near = Neighbours(np.zeros((width, rows), np.float32), np.zeros(rows), np.ones(rows))
+    rows = min(max(2**17 // width // 32 * 32, 512), RECENT_ROWS - 32)
+    near = Neighbours(aligned(np.zeros((width, rows), np.int16)), np.zeros(rows), np.ones(rows))
     return Trackers.new(features, outputs), near
 
 
-def _with_outputs(array: Array, outputs: int, axis: int = 1) -> Array:
+def padded(array: Array, outputs: int, axis: int = 1) -> Array:
     shape = list(array.shape)
     shape[axis] = outputs - shape[axis]
-    return np.concatenate([array, np.zeros(shape)], axis)
+    return aligned(np.concatenate([array, np.zeros(shape, array.dtype)], axis))
 
 
 def _copies(arrays: Any) -> State:
     return {name: array.copy() for name, array in arrays._asdict().items()}
 
 
-def _fill(arrays: Any, state: State) -> None:
+def fill(arrays: Any, state: State) -> None:
     for name, array in arrays._asdict().items():
         array[...] = np.reshape(state[name], array.shape)
 
 
-def _require(condition: Any) -> None:
+def require(condition: Any) -> None:
     """Kernels don't check their indices, so a saved model must be checked before they see it."""
     if not condition:
         raise InputError("the saved model's parts do not fit one another")

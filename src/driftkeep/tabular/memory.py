@@ -16,7 +16,8 @@ from driftkeep.tabular.scaling import Scaling, fit_scaling
 _RIDGE = 0.25
 _BLOCK_ROWS = 2_048
 _SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (2_048, 8_192)
-_FEW_ROWS, _SURVEYED_ROWS = 64, 2_048
+_FEW_ROWS, _ROUGH_ROWS, _SURVEYED_ROWS = 64, 1_200, 2_048
+_FOLDS = 4
 _LEAST_IMPORTANCE = 0.05
 _NEW_MIX = 0.2
 _POOR_FIT, _BAD_FIT = 0.01, 0.15
@@ -64,7 +65,7 @@ class Memory:
             block = rows[start : start + _BLOCK_ROWS]
             root = np.sqrt(block.weight, dtype=np.float32)[:, None]
             hidden = self.layer.hidden(self.scaling.points(block.x))
-            if root.max() > 1:
+            if (root != 1).any():
                 hidden *= root
             gram += hidden.T @ hidden
             sums += hidden.T @ (_targets(block, self.setup, self.level, outputs) * root)
@@ -132,10 +133,34 @@ class Memory:
 
     def losses(self, rows: Rows) -> Array:
         """The ridge's loss on each row: 1 for a wrong class, or the absolute error."""
-        scores = self.ridge_scores(rows.x)
+        return self._losses(self.ridge_scores(rows.x), rows.y)
+
+    def held_out_losses(self) -> Array:
+        """The loss on each row of a sample that holds all rows, by cross-validation.
+
+        Each fold is one stretch of the stream, since neighbouring rows are often alike.
+        """
+        rows = self.sample
+        hidden = self.layer.hidden(self.scaling.points(rows.x))
+        targets = _targets(rows, self.setup, self.level, len(self.weights))
+        scores, folds = (
+            np.empty(targets.shape),
+            np.sort(rows.number).searchsorted(rows.number) * _FOLDS // len(rows),
+        )
+        for fold in range(_FOLDS):
+            out = folds == fold
+            held, weight = hidden[out], rows.weight[out, None].astype(np.float32)
+            rest = (
+                self.gram - held.T @ (held * weight),
+                self.sums - held.T @ (targets[out] * weight),
+            )
+            scores[out] = held @ _solve(*rest)
+        return self._losses(scores + self.level, rows.y)
+
+    def _losses(self, scores: Array, y: Array) -> Array:
         if self.setup.classify:
-            return (scores.argmax(axis=1) != rows.y).astype(np.float64)
-        return np.abs(scores[:, 0] - rows.y)
+            return (scores.argmax(axis=1) != y).astype(np.float64)
+        return np.abs(scores[:, 0] - y)
 
     def state(self) -> State:
         return {
@@ -175,9 +200,10 @@ def survey(rows: Rows, setup: Setup) -> Scaling:
         # Columns share places in a point, so those that say something alone must start out louder.
         alone = scaling.standardised(rows.x).T @ (targets - targets.mean(axis=0))
         scaling = scaling.weighted(np.square(alone, dtype=np.float64).sum(axis=1) ** 2 + 1e-30)
-    for _ in range(2):
-        hidden = layer.hidden(scaling.points(rows.x))
-        weights = _solve(hidden.T @ hidden, hidden.T @ targets)
+    # The first fit only gives the second its start, so some of the rows will do.
+    for some in (slice(None, None, 1 + len(rows) // _ROUGH_ROWS), slice(None)):
+        hidden = layer.hidden(scaling.points(rows.x[some]))
+        weights = _solve(hidden.T @ hidden, hidden.T @ targets[some])
         slopes = layer.mean_squared_slopes(hidden[:: 1 + len(hidden) // 512], weights)
         importance = np.resize(slopes, len(scaling.gain)) * scaling.relevance**2
         typical = importance[scaling.gain > 0].mean() + 1e-30
@@ -202,7 +228,9 @@ def _tamed(targets: Array) -> Array:
 def _solve(gram: Array, sums: Array) -> Array:
     # Products are taken in float32, whose rounding the ridge must outweigh on a long stream.
     ridge = _RIDGE + 1e-6 * float(np.trace(gram))
-    factor = scipy.linalg.cho_factor(gram + ridge * np.eye(len(gram)), check_finite=False)
+    padded = gram.astype(np.float64).T
+    np.fill_diagonal(padded, padded.diagonal() + ridge)
+    factor = scipy.linalg.cho_factor(padded, lower=True, overwrite_a=True, check_finite=False)
     return scipy.linalg.cho_solve(factor, sums, check_finite=False)
 
 

@@ -12,11 +12,13 @@ from driftkeep._support.threads import one_blas_thread
 from driftkeep.contract import Array, State
 from driftkeep.tabular import follower
 from driftkeep.tabular.changes import Change, Watch
-from driftkeep.tabular.members import RECENT_ROWS, Members, Waiting
+from driftkeep.tabular.members import RECENT_ROWS, Members
 from driftkeep.tabular.memory import Memory, Setup
+from driftkeep.tabular.migration import migrated
 from driftkeep.tabular.rows import Rows
+from driftkeep.tabular.waiting import Waiting
 
-_REVIEW_EVERY = 512
+_REVIEW_EVERY, _REVIEW_SOON = 512, 128
 _ABSORB_EVERY = 1_536
 _REHEARSED = 256
 
@@ -59,14 +61,23 @@ class Mixture:
             scores[:, : known.shape[1]] = known
         return scores
 
-    def predict_then_learn(self, x: Array, y: Array, delay: int) -> Array:
-        """Scores for each row, from the labels more than `delay` rows before it."""
-        most_waiting = min(delay, self.count("waiting") + len(y)) + 1
-        self._queue = self._queue.with_room(most_waiting, self.members.status)
+    def predict_then_learn(self, x: Array, y: Array, delay: int | Array) -> Array:
+        """Scores for each row, from the labels whose delay has passed.
+
+        One `delay` for all rows also holds for the labels that are still waiting.
+        """
+        waiting, delays = self.count("waiting"), np.full(len(y), delay, np.int64)
+        common = -1 if isinstance(delay, np.ndarray) else delay
+        if common not in (-1, self.count("delay")):
+            self._queue = self._queue.with_delay(common, waiting)
+        self.members.status["delay"] = common
+        self._queue = self._queue.with_room(
+            waiting + min(delays.max(initial=0), len(y)) + 1, waiting
+        )
         scores = np.zeros((len(y), self.members.outputs))
         start = 0
         while True:
-            rest = x[start:], y[start:], delay, scores[start:]
+            rest = x[start:], y[start:], delays[start:], scores[start:]
             done, stale = follower.follow(self.members, self._queue, *rest)
             start += done
             if stale:
@@ -90,7 +101,8 @@ class Mixture:
             memory = self._whole_memory()
             outgrown = memory.outgrown(latest[self._absorbed - told :])
             self._adopt(memory.resurveyed() if outgrown else memory)
-        self.members.status["review_at"] = told + np.clip(self._memory.rows // 2, 1, _REVIEW_EVERY)
+        longest = _REVIEW_SOON if self._watch.undecided else _REVIEW_EVERY
+        self.members.status["review_at"] = told + max(1, min(self._memory.rows // 2, longest))
 
     def widen(self, columns: int) -> None:
         """Take further columns, which are missing in all rows so far."""
@@ -126,12 +138,12 @@ class Mixture:
             "watch": self._watch.state(),
             "absorbed": self._absorbed,
             "members": self.members.state(),
-            "queue": self._queue.state(),
+            "queue": self._queue.state(self.count("waiting")),
         }
 
     @classmethod
     def from_state(cls, state: State, columns: int) -> Self:
-        setup = Setup(*state["setup"])
+        state, setup = migrated(state), Setup(*state["setup"])
         mixture = cls(columns, setup)
         mixture._memory = Memory.from_state(state["memory"], setup, columns)
         mixture._watch = Watch.from_state(state["watch"], setup, columns)

@@ -7,6 +7,7 @@ import numpy as np
 
 from driftkeep._support.compiled import inlined
 from driftkeep.contract import Array
+from driftkeep.tabular.lanes import borrowing
 
 MAX_WIDTH = 512
 """Further columns are added onto the first ones, which bounds the cost of a wide table."""
@@ -81,17 +82,29 @@ def _trimmed_moments(sorted_columns: Array) -> tuple[Array, Array]:
     return centre, spread
 
 
-@inlined
+@borrowing
 def scale_row(scaling: Scaling, row: Array, point: Array) -> None:
     """Add `row`, scaled, to `point`. A missing value sits at the centre; far ones are drawn in."""
-    slot = 0
-    for j in range(len(row)):
-        if math.isfinite(row[j]) and scaling.gain[j] > 0:
-            z = (row[j] - scaling.centre[j]) * scaling.gain[j]
+    centre, gain, relevance = scaling
+    for first in range(0, len(row), len(point)):
+        count, far = min(len(point), len(row) - first), 0
+        # Far values are rare, and without them this loop runs in vector lanes.
+        for slot in range(count):
+            j = np.uint64(first + slot)
+            z = _standard(row[j], centre[j], gain[j])
+            far += abs(z) > _LINEAR_REACH
+            point[slot] += min(max(z, -_LINEAR_REACH), _LINEAR_REACH) * relevance[j]
+        for slot in range(count if far else 0):
+            j = np.uint64(first + slot)
+            z = _standard(row[j], centre[j], gain[j])
             if abs(z) > _LINEAR_REACH:
-                z = math.copysign(_LINEAR_REACH + math.log1p(min(abs(z) - _LINEAR_REACH, 1e3)), z)
-            point[slot] += z * scaling.relevance[j]
-        slot = slot + 1 if slot + 1 < len(point) else 0
+                beyond = math.log1p(min(abs(z) - _LINEAR_REACH, 1e3))
+                point[slot] += math.copysign(beyond, z) * relevance[j]
+
+
+@inlined
+def _standard(value: float, centre: float, gain: float) -> float:
+    return (value - centre) * gain if (abs(value) < math.inf) & (gain > 0) else 0.0
 
 
 @inlined

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from itertools import repeat
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,10 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_CLASSES
 from driftkeep.tabular.cells import is_missing, number
+from driftkeep.tabular.columns import values_of
 
 _LARGEST_TARGET = 1e30
+_LONGEST_DELAY = 2**62
 
 
 class Classes:
@@ -39,7 +43,7 @@ class Classes:
         for label in new:
             self._codes[label] = float(len(self.labels))
             self.labels.append(label)
-        return np.fromiter((self._codes.get(label, math.nan) for label in given), float, len(given))
+        return np.fromiter(map(self._codes.get, given, repeat(math.nan)), float, len(given))
 
     def in_order(self) -> tuple[Array, Array]:
         """The labels sorted, as scikit-learn lists them, and the code of each."""
@@ -78,6 +82,32 @@ def numeric_target(target: Any) -> float:
     if isinstance(target, int | float) and abs(target) <= _LARGEST_TARGET:
         return float(target)
     return float(numeric_targets(np.array([target], object))[0])
+
+
+def checked_delay(delay: Any, labels: Array) -> int | Array:
+    """One delay in rows, or one for each of `labels`. An unlabelled row needs none."""
+    if np.ndim(delay) != 1:
+        if not (isinstance(delay, Integral) and _is_delay(delay)):
+            raise InputError(f"delay must be a whole number of rows, 0 or more: {delay!r:.60}")
+        return int(delay)
+    given = values_of(delay)
+    if len(given) != len(labels):
+        raise InputError(f"y has {len(labels):,} rows, but delay has {len(given):,}")
+    if given.dtype.kind in "mM":
+        raise InputError(f"A delay counts rows, so it can't be a {given.dtype}")
+    if given.dtype.kind in "iu" and ((given >= 0) & (given <= _LONGEST_DELAY)).all():
+        return given.astype(np.int64)
+    delays = np.zeros(len(given), np.int64)
+    for row, (each, label) in enumerate(zip(given.tolist(), labels.tolist(), strict=True)):
+        if _is_delay(each):
+            delays[row] = each
+        elif not (is_missing(each) and (is_missing(label) or label == "")):
+            raise InputError(f"The delay of row {row:,} must be whole rows, 0 or more: {each!r}")
+    return delays
+
+
+def _is_delay(value: Any) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= _LONGEST_DELAY and value % 1 == 0
 
 
 def _target(target: Any) -> float:
