@@ -16,6 +16,7 @@ NAMES = (
     "reading",
     "startup",
     "streams_accuracy",
+    "streams_events",
     "streams",
     "evaluation",
     "neural_accuracy",

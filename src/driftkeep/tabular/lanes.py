@@ -14,7 +14,7 @@ def borrowing(function: Function) -> Function:
     Counting them, and making small arrays, would take a third of a row's time.
     """
     compiled = inlined(function)
-    compiled.targetoptions["_nrt"] = False  # type: ignore[attr-defined]
+    getattr(compiled, "targetoptions", {})["_nrt"] = False
     return compiled
 
 

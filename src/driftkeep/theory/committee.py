@@ -103,5 +103,8 @@ class Committee(Model):
             raise InputError(
                 f"the {self.activation} equations take K + M up to {most}: simulate instead"
             )
-        own, watched = R[:, units].copy(), np.concatenate((R, self._among_teachers[units]))
+        own, watched = (
+            np.ascontiguousarray(R[:, units]),
+            np.concatenate((R, self._among_teachers[units])),
+        )
         return committee_slopes(self.kind, own, Q, watched, self.eta, self.schedule.at(alpha))

@@ -12,7 +12,7 @@ from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves
 from driftkeep.theory.rule import Rule, Turns
 from driftkeep.theory.schedules import Schedule, schedule_of
-from driftkeep.theory.teachers import Teachers
+from driftkeep.theory.teachers import Labelling, Teachers
 
 
 class Dynamics(ABC):
@@ -62,13 +62,18 @@ class Dynamics(ABC):
         wanted = self.K, self.teachers.count * self.M
         if np.shape(R) != wanted or np.shape(Q) != (self.K, self.K):
             raise InputError(f"R must have the shape {wanted}, and Q {self.K, self.K}")
-        R, Q = np.ascontiguousarray(R), np.ascontiguousarray(Q)
+        R, Q = np.ascontiguousarray(R, float), np.ascontiguousarray(Q, float)
+        return self.slopes_under(self.teachers.labelling(alpha), R, Q, alpha)
+
+    def slopes_under(
+        self, labelling: Labelling, R: Array, Q: Array, alpha: float
+    ) -> tuple[Array, Array]:
+        """`slopes` for a solver, which asks often and knows who is teaching."""
         dR, dQ = -(self.drift.at(alpha) + self.gamma) * R, -2 * self.gamma * Q
-        for teacher, share in enumerate(self.teachers.shares[self.teachers.phase(alpha)].tolist()):
-            if share:
-                units = slice(teacher * self.M, (teacher + 1) * self.M)
-                learned = self._learning_slopes(R, Q, units, alpha)
-                dR, dQ = dR + share * learned[0], dQ + share * learned[1]
+        for units, share in labelling:
+            to_R, to_Q = self._learning_slopes(R, Q, units, alpha)
+            dR += to_R if share == 1 else share * to_R
+            dQ += to_Q if share == 1 else share * to_Q
         return dR, dQ
 
     def rule(self, n: int, steps: int) -> Rule:

@@ -1,6 +1,7 @@
 """Integrate a model's equations for N → ∞."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,10 +13,11 @@ from driftkeep.errors import InputError
 from driftkeep.theory import checks
 from driftkeep.theory.curves import Curves
 from driftkeep.theory.dynamics import Dynamics
+from driftkeep.theory.teachers import Labelling
 
 _RESTING_TIME = 50
 
-_Slope = Callable[[float, Array], Array]
+_Slope = Callable[[Labelling, float, Array], Array]
 
 
 def integrate(model: Dynamics, alphas: Array, tolerance: float = 2e-12) -> Curves:
@@ -27,13 +29,14 @@ def integrate(model: Dynamics, alphas: Array, tolerance: float = 2e-12) -> Curve
     def pack(R: Array, Q: Array) -> Array:
         return np.concatenate((R, Q), axis=None)[distinct]
 
-    def slope(alpha: float, state: Array) -> Array:
-        return pack(*model.slopes(state[R_places], state[Q_places], alpha))
+    def slope(labelling: Labelling, alpha: float, state: Array) -> Array:
+        return pack(*model.slopes_under(labelling, state[R_places], state[Q_places], alpha))
 
     times, order = np.unique(alphas, return_inverse=True)
     states = np.full((len(times), len(distinct)), np.nan)
     start = pack(model.R_with_all, model.Q)
-    slope(0, start)  # It refuses too many units, before LSODA reserves their fourth power.
+    # This refuses too many units, before LSODA reserves their fourth power.
+    model.slopes(model.R_with_all, model.Q)
     done, diverged_at = 0, np.nan
     for solver, resting_until in _steps(model, slope, start, times[-1], tolerance):
         reached = solver.t
@@ -65,7 +68,9 @@ def _steps(
     accuracy = {"max_step": longest, "rtol": tolerance, "atol": tolerance / 100}
     switches = model.teachers.times
     for begin, end in pairwise([0, *switches[(switches > 0) & (switches < last)], last]):
-        solver = LSODA(_before(end, slope), begin, state, end, **accuracy)
+        solver = LSODA(
+            partial(slope, model.teachers.labelling(begin)), begin, state, end, **accuracy
+        )
         then, before, at_rest = solver.t, solver.y.copy(), False
         while solver.status == "running" and not at_rest:
             if failure := solver.step():
@@ -77,12 +82,6 @@ def _steps(
                 then, before = solver.t, solver.y.copy()
             yield solver, end if at_rest else solver.t
         state = solver.y
-
-
-def _before(end: float, slope: _Slope) -> _Slope:
-    """`slope` under the teacher who teaches up to `end`, even at `end` itself."""
-    latest = float(np.nextafter(end, 0))
-    return lambda alpha, state: slope(min(alpha, latest), state)
 
 
 def _crossing(solver: LSODA, norms: Array, bound: float) -> float:

@@ -9,6 +9,9 @@ from driftkeep.errors import InputError
 from driftkeep.limits import MAX_UNITS
 from driftkeep.theory import checks
 
+Labelling = list[tuple[slice, float]]
+"""Each teacher who labels examples at some time: its columns of R, and its share."""
+
 
 class Teachers:
     """The first teacher starts, and each of `switches`, (α, teacher from 1), hands over.
@@ -18,7 +21,7 @@ class Teachers:
 
     def __init__(self, switches: Any, similarity: float, replay: float, units: int) -> None:
         self.times, later = _switches(switches, most=MAX_UNITS // units)
-        self._teaching = np.append(0, later)
+        self._teaching, self._units = np.append(0, later), units
         self.count = int(self._teaching.max()) + 1
         checks.fits_in_memory(len(self._teaching) * self.count)
         similarity = checks.number("similarity", similarity, -1 / max(self.count - 1, 1), 1)
@@ -27,13 +30,13 @@ class Teachers:
         self.shares = self._shares(checks.number("replay", replay, high=1))
         """For each phase, the share of examples that each teacher labels."""
 
-    def phase(self, alphas: Any) -> Any:
-        """A switch counts from its own time on."""
-        return self.times.searchsorted(alphas, "right")
-
     def at(self, alphas: Array) -> Array:
-        """Whose turn it is."""
-        return self._teaching[self.phase(alphas)]
+        """Whose turn it is. A switch counts from its own time on."""
+        return self._teaching[self.times.searchsorted(alphas, "right")]
+
+    def labelling(self, alpha: float) -> Labelling:
+        shares, units = self.shares[self.times.searchsorted(alpha, "right")].tolist(), self._units
+        return [(slice(i * units, (i + 1) * units), each) for i, each in enumerate(shares) if each]
 
     def mixing(self) -> Array:
         """Each teacher as a sum of orthonormal ones, of which the first is the first teacher."""
