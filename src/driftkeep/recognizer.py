@@ -10,6 +10,7 @@ import polars as pl
 
 from driftkeep import store
 from driftkeep._support.threads import one_blas_thread
+from driftkeep.analysis import VALID_HOURS, Diary, check_summary
 from driftkeep.contract import Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
@@ -127,6 +128,23 @@ class Recognizer:
             for subject, own in subjects.items():
                 answers.update(zip(own, call.answer(subject, own), strict=True))
         return Outcome.of(((r, answers[r]) for r in recordings), call.events, labelled=False)
+
+    def summarise(
+        self,
+        data: Any,
+        by: str = "day",
+        valid_hours: float = VALID_HOURS,
+        progress: Progress = _unwatched,
+    ) -> pl.DataFrame:
+        """Each subject's minutes and bouts of each activity, by local day, hour or recording.
+
+        The minutes of a period add up to its `recorded_minutes`, since `unknown` and `not_worn`
+        are rows too. `valid_day` is true from `valid_hours` of wear.
+        """
+        check_summary(by, valid_hours)
+        recordings = read(data, ignore_labels=True)
+        outcome = self.recognise(recordings, progress=progress)
+        return Diary.of(outcome, recordings).table(by, valid_hours)
 
     def contexts(self) -> pl.DataFrame:
         """A row for each subject's context: its number, whether it is current, its meanings."""

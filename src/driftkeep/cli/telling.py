@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from driftkeep._support.wording import counted as counted
+
 if TYPE_CHECKING:
     from driftkeep.events import Event
     from driftkeep.io import Recording, Recordings
@@ -14,14 +16,6 @@ if TYPE_CHECKING:
 def told(event: "Event") -> str:
     """The event's kind, subject, recording and sentence, on one line."""
     return f"{event.kind} [{event.subject}, {event.recording}] {event.sentence}"
-
-
-def counted(count: int, noun: str) -> str:
-    """
-    >>> counted(1, "window"), counted(1200, "window")
-    ('1 window', '1,200 windows')
-    """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def with_undo_commands(

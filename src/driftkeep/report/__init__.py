@@ -1,5 +1,6 @@
 """Plots, and self-contained HTML pages made of them."""
 
+from driftkeep.report.diary import diary_page
 from driftkeep.report.evaluation import evaluation_page
 from driftkeep.report.evaluation_plots import (
     comparison_figure,
@@ -16,6 +17,7 @@ from driftkeep.report.timeline_plot import timeline_figure
 __all__ = [
     "comparison_figure",
     "confusion_figure",
+    "diary_page",
     "evaluation_page",
     "forgetting_figure",
     "learning_figure",

@@ -66,13 +66,42 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Strip:
+    """A bar between its name and a remark.
+
+    A shape is a colour and an SVG path in a box of 100 by 100. A flag is a place from 0 to 1, a
+    text and a colour.
+    """
+
+    name: str
+    remark: str
+    shapes: Sequence[tuple[str, str]] = ()
+    flags: Sequence[tuple[float, str, str]] = ()
+    is_faint: bool = False
+
+
+@dataclass(frozen=True)
+class Strips:
+    """Bars on one axis. A tick is a place from 0 to 1 and a text; the legend, names and colours."""
+
+    rows: Sequence[Strip]
+    ticks: Sequence[tuple[float, str]]
+    legend: Sequence[tuple[str, str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
 class Section:
-    """A heading, a paragraph and what they introduce. A folded section opens on a click."""
+    """A heading, a paragraph and what they introduce.
+
+    A `folded` section opens on a click. With `new_sheet`, it begins a chapter and a printed page.
+    """
 
     heading: str
     text: str = ""
-    blocks: Sequence[Plot | Table | Heatmap | Note] = ()
+    blocks: Sequence[Plot | Table | Heatmap | Note | Strips] = ()
     folded: bool = False
+    new_sheet: bool = False
 
 
 def render_page(

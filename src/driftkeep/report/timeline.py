@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from driftkeep._support.wording import listed, percent
 from driftkeep.events import Event
 from driftkeep.report.flags import EVENT_NAMES, event_colour
 from driftkeep.report.page import Note, Plot, Section, Table, render_page
@@ -54,7 +55,7 @@ def _finding(windows: pl.DataFrame, events: Sequence[Event]) -> str:
     known = _time_spent(windows).filter(pl.col("predicted") != UNKNOWN)
     shares = [f"{name} ({seconds / total:.0%})" for name, seconds, *_ in known.head(3).iter_rows()]
     most = f"{known.height} activities, above all " * (known.height > 3)
-    sentences = [f"{scope}, the model saw {most}{_listed(shares) or 'no activity that it knew'}."]
+    sentences = [f"{scope}, the model saw {most}{listed(shares) or 'no activity that it knew'}."]
     if (matches := windows.select(_MATCHES.mean()).item()) is not None:
         sentences.append(f"Its answers match the labels {matches:.1%} of the time.")
     counts: Counter[str] = Counter(event.kind for event in events)
@@ -63,12 +64,8 @@ def _finding(windows: pl.DataFrame, events: Sequence[Event]) -> str:
         for kind, phrases in _HAPPENINGS.items()
         if counts[kind]
     ]
-    sentences.append(f"{_listed(happened).capitalize()}." if events else "No drift was noticed.")
+    sentences.append(f"{listed(happened).capitalize()}." if events else "No drift was noticed.")
     return " ".join(sentences)
-
-
-def _listed(phrases: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def _timeline(windows: pl.DataFrame, events: Sequence[Event]) -> Section:
@@ -120,9 +117,9 @@ def _activities(windows: pl.DataFrame) -> Section:
     spent = _time_spent(windows)
     total = spent["seconds"].sum()
     rows = [
-        [name, duration(seconds), _percent(seconds / total), f"{bouts:,}", _percent(confidence)]
+        [name, duration(seconds), percent(seconds / total), f"{bouts:,}", percent(confidence)]
         if name is not None
-        else ["(no answer yet)", duration(seconds), _percent(seconds / total), "", ""]
+        else ["(no answer yet)", duration(seconds), percent(seconds / total), "", ""]
         for name, seconds, bouts, confidence in spent.iter_rows()
     ]
     header = ["Activity", "Time", "Share", "Bouts", "Confidence"]
@@ -143,12 +140,8 @@ def _each(windows: pl.DataFrame, *keys: str, folded: bool) -> Section:
     table = windows.group_by(keys).agg(**columns).sort(keys)
     texts = len(keys) + 1
     rows = [
-        [*row[:texts], duration(row[texts]), *map(_percent, row[texts + 1 :])]
+        [*row[:texts], duration(row[texts]), *map(percent, row[texts + 1 :])]
         for row in table.iter_rows()
     ]
     header = [name.capitalize() for name in table.columns]
     return Section(f"Each {keys[-1]}", "", [Table(header, rows, text_columns=texts)], folded)
-
-
-def _percent(share: float | None) -> str:
-    return "–" if share is None or share != share else f"{share:.0%}"

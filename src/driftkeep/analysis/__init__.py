@@ -1,0 +1,6 @@
+"""What a model's answers add up to: minutes of each activity, and scores against labels."""
+
+from driftkeep.analysis.diary import VALID_HOURS, Diary, check_summary
+from driftkeep.analysis.spans import NOT_WORN, UNKNOWN
+
+__all__ = ["NOT_WORN", "UNKNOWN", "VALID_HOURS", "Diary", "check_summary"]
