@@ -33,6 +33,8 @@ _CONTEXT_ROWS = 2_048
 _PROBES = 256
 _EXPECTED = 0.1
 """The share of rows for which the past must answer a class, for its absence to count."""
+_LEAK = 0.3
+"""The share of a new region's errors that may show in the overlap, whose edge is not sharp."""
 _LOOK_EVERY = 1_024
 _ONE_CHANGE_LABELS = 2_048
 _CLEARLY, _PROBABLY = 3.0, 2.0
@@ -180,13 +182,14 @@ class Watch:
         """Whether no new mix of classes, added noise or new region explains the errors."""
         classify = self._setup.classify
         known = after[np.isin(after.groups(classify), past.sample.groups(classify))]
-        return (
-            len(known) >= BATCH
-            and (rise.within_classes or gap_within_classes(past, known).exceeds(_CLEARLY))
-            and shortfall(past.losses(known), Memory.of(known, self._setup)).exceeds(_PROBABLY)
-            and self._gap_in_the_overlap(past, known).exceeds(
-                _CLEARLY, WORTH_TELLING * self._unit(known)
-            )
+        if len(known) < BATCH:
+            return False
+        if not (rise.within_classes or gap_within_classes(past, known).exceeds(_CLEARLY)):
+            return False
+        behind = shortfall(past.losses(known), Memory.of(known, self._setup))
+        least = max(WORTH_TELLING * self._unit(known), _LEAK * behind.size)
+        return behind.exceeds(_PROBABLY) and self._gap_in_the_overlap(past, known).exceeds(
+            _CLEARLY, least
         )
 
     def _gap_in_the_overlap(self, past: Memory, after: Rows) -> Gap:
