@@ -12,6 +12,7 @@ NAMES = (
     "recognition",
     "drift",
     "speed",
+    "analysis",
     "upkeep",
     "reading",
     "startup",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,14 @@ import polars as pl
 
 from driftkeep import store
 from driftkeep._support.threads import one_blas_thread
-from driftkeep.analysis import VALID_HOURS, Diary, check_summary
+from driftkeep.analysis import VALID_HOURS, Diary, Score, check_summary, score
 from driftkeep.contract import Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.features import Features
 from driftkeep.io import WEARER, Recording, label_key, read
 from driftkeep.methods import make_learner
-from driftkeep.recognition import erasing, merging, summary
+from driftkeep.recognition import erasing, familiarity, merging, summary
 from driftkeep.recognition.answers import Answers
 from driftkeep.recognition.hindsight import Hindsight, Question
 from driftkeep.recognition.memory import Memory
@@ -128,6 +129,18 @@ class Recognizer:
             for subject, own in subjects.items():
                 answers.update(zip(own, call.answer(subject, own), strict=True))
         return Outcome.of(((r, answers[r]) for r in recordings), call.events, labelled=False)
+
+    def score(
+        self, data: Any, smooth: bool = True, unknown: bool = True, progress: Progress = _unwatched
+    ) -> Score:
+        """Compare the answers of `predict` with the labels in `data`. It changes nothing."""
+        if self.memory is None or not self.classes:
+            raise InputError("the model knows no activity yet; first let it learn data with labels")
+        recordings = read(data)
+        outcome = self.recognise(recordings, smooth, unknown, progress=progress)
+        learned = familiarity.learned_share(self.memory, recordings)
+        nearest = partial(familiarity.nearest_taught, self.memory)
+        return score(outcome, recordings, self.classes, learned, nearest)
 
     def summarise(
         self,

@@ -1,17 +1,21 @@
 """The pages as a browser shows them."""
 
+import os
 import shutil
 
 import numpy as np
 import polars as pl
 import pytest
+from diaries import simulated_diary
+from people import day, taught
 from sklearn.linear_model import SGDRegressor
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
 from driftkeep import Event
 from driftkeep.evaluation import evaluate
-from driftkeep.report import evaluation_page, timeline_page
+from driftkeep.report import diary_page, evaluation_page, score_page, timeline_page
 
+IN_CI = os.environ.get("CI", "").lower() in ("true", "1")
 HOSTILE = [
     "<script>document.title='ran'</script>",
     "<img src=x.png>",
@@ -76,10 +80,13 @@ def events(sentence="Something changed."):
 @pytest.fixture(scope="module")
 def show(tmp_path_factory):
     """Opens a page at some width, and checks afterwards that it asked for nothing else."""
-    playwright = pytest.importorskip("playwright.sync_api")
+    if not IN_CI:
+        pytest.importorskip("playwright", reason="needs the dev extra, for Playwright")
+    from playwright import sync_api as playwright
+
     found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
     if not (program := next(found, None)):
-        pytest.skip("needs Chromium or Chrome on the PATH")
+        (pytest.fail if IN_CI else pytest.skip)("needs Chromium or Chrome on the PATH")
     path = tmp_path_factory.mktemp("pages") / "page.html"
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=OFFLINE.split())
@@ -131,11 +138,34 @@ def test_the_timeline_is_readable(show, make_predictions, classes):
     assert_readable(show, timeline_page(predictions, events()))
 
 
-@pytest.mark.parametrize("kind", ["evaluation", "timeline"])
+def test_a_cohort_s_diary_is_readable_and_fits_the_paper(show):
+    diary = simulated_diary(names(19), 10, ("s0", "s1"), events()[3:4])
+    page = diary_page(diary)
+    assert_readable(show, page)
+    tab = show(page, 690)  # A4 within its margins
+    tab.emulate_media(media="print")
+    width = tab.evaluate("document.documentElement.scrollWidth")
+    tab.emulate_media(media="screen")
+    assert width <= 690
+    assert tab.locator(".strip").count() == 20
+    assert tab.locator(".new-sheet h2").all_text_contents() == ["s0", "s1"]
+    assert tab.locator("h3").all_text_contents() == ["Sensor changed on 2 March 2026"]
+
+
+def test_a_score_is_readable_and_its_labels_stay_text(show):
+    frame = day(1, running=HOSTILE[0], sitting=HOSTILE[2])
+    page = score_page(taught().score(pl.concat([frame, day(2, subject=HOSTILE[1])])))
+    assert show(page, 1280).locator("script, img, b").count() == 0
+    assert_readable(show, page)
+
+
+@pytest.mark.parametrize("kind", ["evaluation", "timeline", "diary"])
 def test_users_text_stays_text(show, make_predictions, kind):
     script = HOSTILE[0]
     if kind == "evaluation":
         page = evaluation_page(evaluated(HOSTILE, dict.fromkeys(HOSTILE, GaussianNB())), script)
+    elif kind == "diary":
+        page = diary_page(simulated_diary(HOSTILE, 8, ["s0"], events(script)[3:4]), script)
     else:
         page = timeline_page(make_predictions(HOSTILE), events(script), script, script)
     tab = show(page, 1280)

@@ -16,6 +16,7 @@ from driftkeep.cli.inspect import inspect
 from driftkeep.cli.learn import learn
 from driftkeep.cli.merge import merge
 from driftkeep.cli.predict import predict
+from driftkeep.cli.score import score
 from driftkeep.cli.summarise import summarise
 from driftkeep.cli.watch import watch
 
@@ -26,7 +27,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
 )
-for command in (demo, inspect, learn, predict, summarise, info, evaluate, watch, forget, merge):
+for command in (
+    demo,
+    inspect,
+    learn,
+    predict,
+    score,
+    summarise,
+    info,
+    evaluate,
+    watch,
+    forget,
+    merge,
+):
     app.command()(command)
 app.add_typer(theory.app, name="theory")
 for registered in (*app.registered_commands, *theory.app.registered_commands):

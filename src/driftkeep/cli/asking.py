@@ -25,7 +25,7 @@ def taught_model(path: Path) -> "Recognizer":
 
 def read_for(model: "Recognizer", files: Sequence[Path], reading: Keywords) -> "Recordings":
     """Read, and say so if the model knows its subjects by name but the data names none."""
-    from driftkeep.io.recording import WEARER
+    from driftkeep.io import WEARER
 
     data = inputs.read_noting(files, reading)
     known = [subject["subject"] for subject in model.info()["subjects"]]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from driftkeep.cli import inputs, outputs
+from driftkeep.cli import asking, inputs, outputs
 from driftkeep.cli.console import note, progress
 from driftkeep.cli.fleet import is_fleet, predict_fleet
 from driftkeep.cli.options import Jobs, Report, Scheduler
@@ -100,15 +100,7 @@ def _deliver(
 def _recognise(
     model: "Recognizer", files: list[Path], reading: Keywords, question: Keywords
 ) -> "Outcome":
-    from driftkeep.io import WEARER
-
-    data = inputs.read_noting(files, reading)
-    known = [subject["subject"] for subject in model.info()["subjects"]]
-    if WEARER not in known and any(recording.subject == WEARER for recording in data):
-        note(
-            "The data names no subject, so it is taken for a new person's. For someone whom the "
-            f"model knows, give --subject, such as {known[0]!r}."
-        )
+    data = asking.read_for(model, files, reading)
     with progress("Predicting", sum(recording.duration for recording in data)) as advance:
         outcome = model.recognise(data, **question, progress=advance)
     inputs.check_windows(outcome, data, model.window)

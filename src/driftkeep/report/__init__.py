@@ -11,6 +11,7 @@ from driftkeep.report.evaluation_plots import (
     rolling_figure,
     subjects_figure,
 )
+from driftkeep.report.score import score_page
 from driftkeep.report.timeline import timeline_page
 from driftkeep.report.timeline_plot import timeline_figure
 
@@ -23,6 +24,7 @@ __all__ = [
     "learning_figure",
     "matrix_figure",
     "rolling_figure",
+    "score_page",
     "subjects_figure",
     "timeline_figure",
     "timeline_page",

@@ -41,7 +41,11 @@ def timeline_page(
     if predictions.is_empty():
         return render_page(title, "The recordings hold no whole window of signal.", [], note)
     windows = timed(predictions)
-    sections = [_timeline(windows, events), *_changes(windows, events), _activities(windows)]
+    sections = [
+        timeline_section(windows, events),
+        *change_sections(windows, events),
+        _activities(windows),
+    ]
     if windows["subject"].n_unique() > 1:
         sections.append(_each(windows, "subject", folded=False))
     if windows["recording"].n_unique() > 1:
@@ -68,7 +72,7 @@ def _finding(windows: pl.DataFrame, events: Sequence[Event]) -> str:
     return " ".join(sentences)
 
 
-def _timeline(windows: pl.DataFrame, events: Sequence[Event]) -> Section:
+def timeline_section(windows: pl.DataFrame, events: Sequence[Event]) -> Section:
     drawn, people = len(drawn_subjects(windows, events)), windows["subject"].n_unique()
     laid = windows.filter(~pl.col("is_clock"))
     caption = [
@@ -82,7 +86,7 @@ def _timeline(windows: pl.DataFrame, events: Sequence[Event]) -> Section:
     return Section("Timeline", blocks=[Plot(wide, " ".join(filter(None, caption)), narrow)])
 
 
-def _changes(windows: pl.DataFrame, events: Sequence[Event]) -> list[Section]:
+def change_sections(windows: pl.DataFrame, events: Sequence[Event]) -> list[Section]:
     several = windows["subject"].n_unique() > 1
     notes = [_note(number, event, several) for number, event in enumerate(events, 1)]
     sections = [
