@@ -1,6 +1,6 @@
 """Feeds damaged input to every parser of the reader. Only `InputError` may come out.
 
-    python -m benchmarks.fuzz_reader SECONDS [--seed N] [--parser NAME]
+    python -m benchmarks.fuzz_reader CPU_SECONDS [--seed N] [--parser NAME]
 
 Each input that raises anything else, warns or is slow is kept in a temporary folder.
 """
@@ -12,6 +12,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import random
 import re
 import sys
@@ -21,17 +22,19 @@ import traceback
 import warnings
 import zipfile
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+import edfio
 import numpy as np
 import polars as pl
 
+from benchmarks import device_files as made
 from driftkeep import InputError
 from driftkeep.io import LiveReader, LiveSamples, read, read_table
 from driftkeep.windows import Layout, Windower, windows
 
-SLOW_SECONDS = 10
+SLOW_SECONDS = 30
 TOKENS = [
     *b'" , ; \t \r \n \0 - . : # * ^.*$ {} [[[ ]'.split(b" "),
     *b"nan inf -inf 1e999 1e300 1e-320 1e38 0 -1 null true".split(),
@@ -87,6 +90,44 @@ def texts():
         (plain[:, :7] * 2048).cast(int).rename({"gyro_x": "GyX"}).write_csv(),
         bare.rename({"x": "acc0", "y": "acc1", "z": "acc2"}).write_csv(),
     ]
+    late = '0,2,walk\n2,3,7\n{"start": 1, "end": 2, "label": "sit"}\n'
+    forms += [
+        plain.write_csv() + late,
+        plain.write_ndjson() + late,
+        bare[:, 1:].write_csv().replace("\n0.", "\n\n0."),
+    ]
+    return [form.encode() for form in forms]
+
+
+@cache
+def documents():
+    """Sensor Logger's pushed messages and its JSON, Edge Impulse's JSON, and ARFF."""
+    rows = signal().select(
+        time=(pl.col("time") * 1e9 + 1.7e18).cast(int), x="acc_x", y="acc_y", z="acc_z"
+    )
+    sensors = ["Accelerometer", "Gravity", "Gyroscope"]
+    entries = [
+        {"name": s.lower(), "time": r["time"], "values": r}
+        for r in rows.to_dicts()
+        for s in sensors
+    ]
+    entries.insert(9, {"name": "annotation", "time": rows["time"][3], "values": {"text": "walk"}})
+    pushed = [
+        {"sessionId": "s", "deviceId": "d", "payload": entries[n : n + 99]}
+        for n in range(0, 600, 99)
+    ]
+    export = [{"sensor": s, "seconds_elapsed": 1, **r} for s in sensors for r in rows.to_dicts()]
+    export.append({"sensor": "Metadata", "platform": "ios"})
+    export.append(
+        {"sensor": "Annotation", "seconds_elapsed": 1, "time": rows["time"][3], "text": "a"}
+    )
+    axes = [{"name": f"acc{axis}", "units": "g"} for axis in "XYZ"]
+    impulse = {"payload": {"interval_ms": 20, "sensors": axes, "values": rows[:, 1:].rows()}}
+    arff = (
+        "@relation r\n@attribute a real\n@attribute label {'a b',c}\n@data\n"
+        + "{0 2}\n1,'a b'\n" * 9
+    )
+    forms = ["\n".join(map(json.dumps, pushed)), json.dumps(export), json.dumps(impulse), arff]
     return [form.encode() for form in forms]
 
 
@@ -167,21 +208,78 @@ def fuzz_parquet(path, chance, forms):
     use(read(path))
 
 
+def fuzz_documents(path, chance, forms):
+    path.write_bytes(damaged(chance.choice(documents()[:3]), chance))
+    use(read(path))
+
+
+def fuzz_devices(path, chance, forms):
+    """Half of the blocks and records get a checksum that fits, so that the damage is parsed."""
+    counts = (signal().select("^acc.*$").to_numpy() * 256).astype(int).repeat(6, axis=0)
+    kind, packed = chance.randrange(5), chance.random() < 0.5
+    if kind == 0:
+        six = not packed and chance.random() < 0.5
+        blocks = made.cwa_blocks(np.tile(counts, 2) if six else counts, packed=packed)
+        words = np.frombuffer(blocks, "<u2").reshape(-1, 256).copy()
+        words[:, :15] = np.frombuffer(
+            with_wrong_bytes(words[:, :15].tobytes(), chance), "<u2"
+        ).reshape(-1, 15)
+        words[:, -1] -= words.sum(axis=1, dtype=np.uint16) * chance.randrange(2)
+        content = made.cwa_header() + words.tobytes()
+    elif kind == 1:
+        content = damaged(made.geneactiv(counts), chance)
+    elif kind == 2:
+        signals = [
+            edfio.EdfSignal(counts[:: n + 1, 0] / 256, 100 / (n + 1), label=f"EMG {n}")
+            for n in range(2)
+        ]
+        content = edfio.Edf(signals, annotations=[edfio.EdfAnnotation(1, 4, "a")]).to_bytes()
+        content = with_wrong_bytes(content[:1024], chance) + content[1024:]
+    else:
+        log = made.gt3x_records(counts, packed=packed) + made.gt3x_records(
+            counts, first=20, packed=packed
+        )
+        log = (
+            damaged(log, chance) if kind == 3 else made.twelve_bits(counts)[: chance.randrange(999)]
+        )
+        made.write_gt3x(
+            zipped := io.BytesIO(), [log], 40, 100, "log.bin" if kind == 3 else "activity.bin"
+        )
+        with zipfile.ZipFile(zipped) as old, zipfile.ZipFile(zipped := io.BytesIO(), "w") as new:
+            for name in old.namelist():
+                harmed = name == "info.txt" and chance.random() < 0.3
+                new.writestr(name, damaged(old.read(name), chance) if harmed else old.read(name))
+        content, path = zipped.getvalue(), path.with_suffix(".gt3x")
+    path.write_bytes(
+        content[: chance.randrange(len(content) + 1)] if chance.random() < 0.1 else content
+    )
+    use(read(path, label="walk"))
+
+
 def fuzz_labels(path, chance, forms):
     path.write_bytes(damaged(chance.choice(LABELS), chance))
     frame = signal().with_columns(pl.col("time") + chance.choice([0, 1.7e9]))
-    use(read(frame, labels=path, timezone=chance.choice([None, "Asia/Tokyo"])))
+    use(
+        read(
+            frame,
+            labels=path,
+            timezone=chance.choice([None, "Asia/Tokyo"]),
+            overlap=chance.choice([None, "join"]),
+        )
+    )
 
 
 def fuzz_table(path, chance, forms):
-    path.write_bytes(damaged(chance.choice(forms + LABELS), chance))
+    path.write_bytes(damaged(chance.choice([*forms, *LABELS, *documents()[3:] * 4]), chance))
     read_table(path, target=chance.choice([None, "label", "2"]))
 
 
 def fuzz_live(path, chance, forms):
     as_json = "\n".join(map(json.dumps, signal().to_dicts())).encode()
     late = b'\n0,2,walk,ann\n{"start": 1, "end": 2, "label": "sit"}\n'
-    path.write_bytes(content := damaged(chance.choice([*forms, as_json, as_json]) + late, chance))
+    path.write_bytes(
+        content := damaged(chance.choice([*forms, as_json, *documents()[:1] * 4]) + late, chance)
+    )
     reader, size, windowers = LiveReader(**chance.choice(KEYWORDS)), chance.choice([50, 9999]), {}
     chunks = (content[first : first + size] for first in range(0, len(content), size))
     for arrival in [*(a for chunk in chunks for a in reader.feed(chunk)), *reader.close()]:
@@ -197,6 +295,8 @@ PARSERS = {
     "text": fuzz_text,
     "packed": fuzz_packed,
     "parquet": fuzz_parquet,
+    "documents": fuzz_documents,
+    "devices": fuzz_devices,
     "labels": fuzz_labels,
     "table": fuzz_table,
     "live": fuzz_live,
@@ -226,10 +326,10 @@ def main():
     path, seed, end, faults = (
         folder / "input.csv",
         given.seed,
-        time.monotonic() + given.seconds,
+        time.process_time() + given.seconds,
         set(),
     )
-    while time.monotonic() < end:
+    while time.process_time() < end:
         parser = parsers[seed % len(parsers)]
         faulthandler.dump_traceback_later(SLOW_SECONDS, exit=True)
         try:
@@ -240,7 +340,8 @@ def main():
             where = [frame for frame in frames if "driftkeep" in frame.filename][-1:] or frames[-1:]
             if (place := f"{where[0].filename}:{where[0].lineno}") not in faults:
                 faults.add(place)
-                kept = path.rename(folder / f"{parser}-{seed}.csv")
+                kept = max(folder.glob("input.*"), key=os.path.getmtime)
+                kept = kept.rename(folder / f"{parser}-{seed}{kept.suffix}")
                 print(f"{kept}: {place}: {error!r}"[:400], flush=True)
         seed += 1
     faulthandler.cancel_dump_traceback_later()

@@ -10,15 +10,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.device_files import cwa_blocks, cwa_header, gt3x_records, write_gt3x
 from benchmarks.harness import Figure, best_time, peak_mebibytes
+from driftkeep import Recognizer
 from driftkeep.io import LiveReader, read
+from driftkeep.simulated import wearer
 from driftkeep.windows import Layout, Windower, windows
 
 TITLE = "Reading"
 METHOD = (
     "A simulated day is 4.32 million labelled rows of six axes at 50 Hz. The peer is Polars "
     "loading the same clean file, with date-times parsed where it has them. Memory is the peak "
-    "resident size of a new process that reads the file and cuts all its windows."
+    "resident size of a new process that reads the file and cuts all its windows. The "
+    "simulated week is 60 million rows of three axes, in the layouts that actfast can read."
 )
 
 DAY = 24 * 3600 * 50
@@ -39,9 +43,9 @@ def count_windows(path):
     return sum(len(batch) for recording in data for batch in windows(recording, layout))
 
 
-def in_new_process(path, clock):
+def in_new_process(path, clock, job=count_windows):
     """Seconds from the file to its last window, and the peak resident size in MiB."""
-    command = [sys.executable, "-m", "benchmarks.reading", path, clock.__name__]
+    command = [sys.executable, "-m", "benchmarks.reading", path, clock.__name__, job.__name__]
     printed = subprocess.run(
         command, capture_output=True, check=True, cwd=Path(__file__).parents[1]
     )
@@ -108,6 +112,39 @@ def growth(folder, day, clock):
         )
 
 
+def write_week(path, days=7):
+    """An AX3's or an ActiGraph's file at 100 Hz, in which one hour is repeated."""
+    counts = (simulated(360_000).select(CHANNELS[:3]).to_numpy() * 256).astype(int)
+    hours = range(24 * days)
+    if path.suffix == ".gt3x":
+        parts = (gt3x_records(counts, first=3600 * hour, packed=True) for hour in hours)
+        write_gt3x(path, parts, 86400 * days)
+        return
+    with path.open("wb") as file:
+        file.write(cwa_header())
+        file.writelines(cwa_blocks(counts, first=3000 * hour) for hour in hours)
+
+
+def summarise(path):
+    model = Recognizer()
+    model.learn(wearer([("walking", 60), ("sitting", 60)]).drop("^gyro.*$"))
+    return model.summarise(read(path), by="day")
+
+
+def devices(folder, clock):
+    import actfast
+
+    for path in (folder / "week.cwa", folder / "week.gt3x"):
+        write_week(path)
+        ours = best_time(lambda p=path: sum(map(len, read(p)[0].chunks())), 2, clock)
+        theirs = best_time(lambda p=path: actfast.read(p), 2, clock)
+        times = f"{ours:.1f} s", f"actfast {theirs:.1f} s", f"{ours / theirs:.1f}× the time"
+        yield Figure(f"A week at 100 Hz as `{path.suffix}`, to its last sample", *times)
+        seconds, peak = in_new_process(path, clock, summarise)
+        yield Figure("The same through `summarise`", f"{seconds:.0f} s, {peak:.0f} MiB")
+        path.unlink()
+
+
 def live(day, clock):
     lines = day[:30_000].write_csv().splitlines(keepends=True)
     reader, layout = LiveReader(), Layout(CHANNELS, 50, 2.56, 1.28)
@@ -127,12 +164,12 @@ def measure(clock=time.perf_counter):
     with tempfile.TemporaryDirectory() as folder:
         yield from speeds(Path(folder), day, clock)
         yield from growth(Path(folder), day, clock)
+        yield from devices(Path(folder), clock)
     yield from live(day, clock)
 
 
 if __name__ == "__main__":
     count_windows(simulated(300))
-    seconds = best_time(
-        lambda: count_windows(sys.argv[1]), repeats=1, clock=getattr(time, sys.argv[2])
-    )
+    job, clock = globals()[sys.argv[3]], getattr(time, sys.argv[2])
+    seconds = best_time(lambda: job(sys.argv[1]), repeats=1, clock=clock)
     print(seconds, peak_mebibytes())

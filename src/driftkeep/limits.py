@@ -5,6 +5,7 @@ MAX_CLASSES = 2_000
 MAX_COLUMNS = 5_000
 MAX_LINE_BYTES = 1 << 20
 MAX_INTERVALS = 1_000_000
+MAX_OVERLAPPING = 500
 # What is read whole may unpack to this many times its size on disk, or to this many bytes.
 MAX_EXPANSION = 100
 MAX_EXPANDED_BYTES = 128 << 20

@@ -21,6 +21,10 @@ PAST = {
     "MAX_CLASSES": [f"{LEARN} classes.csv", "learn --model new.dk --target label classes.csv"],
     "MAX_COLUMNS": [f"{LEARN} columns.csv", "learn --model new.dk --target c0 columns.csv"],
     "MAX_LINE_BYTES": [f"{LEARN} line.csv.gz"],
+    "MAX_INTERVALS": ["inspect march.csv --labels intervals.csv"],
+    "MAX_OVERLAPPING": ["inspect march.csv --labels overlaps.csv"],
+    "MAX_EXPANSION": ["learn --model new.dk --target label line.csv.gz"],
+    "MAX_EXPANDED_BYTES": ["inspect march.csv --labels line.csv.gz"],
     "MAX_WINDOW_SAMPLES": ["learn march.csv --model new.dk --window 1e8"],
     "MAX_MODEL_BYTES": ["info huge.dk"],
     "MAX_HIDDEN": ["learn march.csv --model new.dk --method replay:width=1000000000"],
@@ -53,6 +57,10 @@ def endless_line(path):
     path.write_bytes(head + gzip.compress(b"1" * (1 << 24)) * 256)
 
 
+def intervals(path, count):
+    path.write_text("start,end,label\n" + "1,200,walking\n" * count)
+
+
 def huge(path):
     path.touch()
     os.truncate(path, 4 * limits.MAX_MODEL_BYTES)
@@ -63,6 +71,8 @@ FILES = {
     "columns.csv": lambda path: wide(path, 20 * limits.MAX_COLUMNS),
     "classes.csv": many_classes,
     "line.csv.gz": endless_line,
+    "intervals.csv": lambda path: intervals(path, 3 * limits.MAX_INTERVALS),
+    "overlaps.csv": lambda path: intervals(path, 10 * limits.MAX_OVERLAPPING),
     "huge.dk": huge,
 }
 

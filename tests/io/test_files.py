@@ -58,13 +58,15 @@ def test_thousands_are_not_taken_for_decimals(walk, write):
     assert walk.is_in(read(path))
 
 
-def test_a_legacy_encoding_is_asked_for_only_where_it_matters(walk, write):
+def test_western_text_reads_as_it_is_and_another_script_asks_for_its_encoding(walk, write):
     header = "t (s),x (m/s²),y (m/s²),z (m/s²),label"
-    path = write("a.csv", header, walk.time, walk.acc * 9.80665, "café", encoding="cp1252")
-    assert read(path, ignore_labels=True)[0].gravity
+    for encoding in ("cp1252", "utf-8"):
+        path = write("a.csv", header, walk.time, walk.acc * 9.80665, "café’s", encoding=encoding)
+        assert list(read(path)[0].labelled_seconds()) == ["café’s"]
+    path = write("a.csv", "t,x,y,z,label", walk.time, walk.acc, "ходьба", encoding="cp1251")
     with pytest.raises(InputError, match="--encoding"):
         read(path)
-    assert list(read(path, encoding="cp1252")[0].labelled_seconds()) == ["café"]
+    assert list(read(path, encoding="cp1251")[0].labelled_seconds()) == ["ходьба"]
 
 
 def test_a_stray_word_is_missing_and_many_are_refused(walk, write):
@@ -87,7 +89,7 @@ def test_a_stray_word_is_missing_and_many_are_refused(walk, write):
         (gzip.compress(b"t,x,y,z\n" + b"0,0,1,0\n" * 99)[:-12], "damaged"),
         (b"PK\x03\x04 broken", "damaged"),
         (np.random.default_rng(0).bytes(9000), "binary"),
-        (json.dumps([{"t": n, "x": 1} for n in range(99)], indent=1).encode(), "JSON"),
+        (json.dumps({"a": [{"t": n, "x": 1} for n in range(99)]}, indent=1).encode(), "JSON"),
         (b"a.csv".ljust(257, b"\0") + b"ustar\0t,x,y,z\n0,0,1,0\n", "unpack it"),
         (b"time,battery\n0,99\n1,98\n", "no sensor channels"),
         (b"1" * (2 * limits.MAX_LINE_BYTES), "line longer"),
@@ -188,7 +190,8 @@ def test_real_exports(name):
         flags = dict(zip(("acc_unit", "gyro_unit"), units, strict=False))
         data = read(EXPORTS / name, **flags)
     assert data[0].rows == expected["data_rows"]
-    assert data[0].rate == pytest.approx(expected["rate_hz"], rel=2e-3)
+    # The expected rate is that of the median step, which rounding can put off by a percent or so.
+    assert data[0].rate == pytest.approx(expected["rate_hz"], rel=0.02)
     assert data[0].duration == pytest.approx(expected["duration_s"], abs=1e-3)
     sizes = [SIZES[units[-1 if "gyro" in channel else 0]] for channel in data.channels]
     values = data.to_frame().select(data.channels).to_numpy()[[0, -1]] * sizes

@@ -151,6 +151,11 @@ def test_bad_intervals_are_named(walk, write, text, message):
         "start,end,label\n2024-03-15 10:20:30,10:20:34,Walking\n"
         "2024-03-15 10:20:36,10:20:42,sit down",
         "id,start,end,label\n1,0,4,Walking\n2,6,12,sit down",
+        "0.0\t4.0\tWalking\n\\\t10.0\t20.0\n6.0\t12.0\tsit down\n\\\t10.0\t20.0",
+        "Observation duration,Time offset (s),FPS,Behavior,Behavior type,Time,Image index\n"
+        "12,0,25,Walking,START,0,0\n12,0,25,Walking,STOP,4,100\n12,0,25,sit down,START,6,150",
+        "time,seconds_elapsed,text,millisecond_press_duration\n1710498030000,0,Walking,80\n"
+        "1710498034000,4,,70\n1710498036000,6,sit down,90",
         "onset\tduration\ttrial_type\n0\t4\tWalking\n6\t6\tsit down",
         "time,seconds_elapsed,text,press_ms\n1710498030000,0,Walking,80\n"
         "1710498034000,4,unknown,70\n1710498036000,6,sit down,90",
@@ -162,9 +167,12 @@ def test_label_files_of_other_tools(walk, tmp_path, text):
     assert labels_of(read(frame, labels=tmp_path / "labels.csv")) == EXPECTED
 
 
-def test_intervals_packed_in_a_cell_for_each_file(walk, tmp_path):
+@pytest.mark.parametrize("size", [1, 50])
+def test_intervals_packed_in_a_cell_count_seconds_or_rows(walk, tmp_path, size):
     def cell(*spans):
-        return json.dumps([{"start": a, "end": b, "timeserieslabels": [n]} for a, b, n in spans])
+        return json.dumps(
+            [{"start": size * a, "end": size * b, "timeserieslabels": [n]} for a, b, n in spans]
+        )
 
     for name in "ab":
         walk.frame().write_csv(tmp_path / f"{name}.csv")
@@ -257,3 +265,19 @@ def test_a_label_lasts_until_the_same_subjects_next(walk, subjects):
 def test_each_label_ends_where_its_table_says(walk, write, table, seconds):
     found = labels_of(read(walk.frame(), labels=write("labels.csv", table)))
     assert "".join((label or ".")[0] for label in found[25::50]) == seconds
+
+
+@pytest.mark.parametrize(
+    ("choice", "seconds"),
+    [
+        ({"tier": "posture"}, {"sit": 6, "stand": 6}),
+        ({"tier": "read,stand"}, {"read": 4, "stand": 4}),
+        ({"overlap": "first"}, {"sit": 6, "stand": 6}),
+        ({"overlap": "join"}, {"sit": 2, "stand": 4, "read+sit": 4, "read+stand": 2}),
+    ],
+)
+def test_labels_that_overlap_are_chosen_or_joined(walk, write, choice, seconds):
+    text = "posture\t0.0\t6.0\tsit\nposture\t6.0\t12.0\tstand\ntask\t2.0\t8.0\tread"
+    assert (
+        read(walk.frame(), labels=write("a.txt", text), **choice)[0].labelled_seconds() == seconds
+    )

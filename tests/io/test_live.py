@@ -111,10 +111,13 @@ def test_a_stream_that_cannot_be_understood_is_refused(walk):
         LiveReader().feed("hello\n" * 500)
 
 
-def test_degrees_hidden_by_a_still_start_are_refused_once_they_show(walk):
+def test_degrees_hidden_by_a_still_start_are_left_out_aloud_once_they_show(walk):
     frame = walk.frame().with_columns(pl.col("^gyro.*$") * np.where(walk.time < 4, 1, 57.3))
-    with pytest.raises(InputError, match="--gyro-unit"):
-        LiveReader().push(frame)
+    reader = LiveReader()
+    (arrival,) = reader.push(frame)
+    assert np.isfinite(arrival.samples.values[:200]).all()
+    assert np.isnan(arrival.samples.values[250:]).all()
+    assert "--gyro-unit" in reader.notices()[0]
 
 
 def test_a_turn_of_the_wrist_at_the_start_does_not_hide_the_unit(walk):
@@ -122,3 +125,87 @@ def test_a_turn_of_the_wrist_at_the_start_does_not_hide_the_unit(walk):
     frame = walk.frame().with_columns(pl.col("^acc.*$") * 9.80665 * turned)
     (arrival,) = LiveReader().push(frame)
     np.testing.assert_allclose(arrival.samples.values[:, :3], walk.acc * turned[:, None], atol=1e-6)
+
+
+def spans_and_rows(reader, text):
+    arrivals = reader.feed(text) + reader.close()
+    spans = [(a.start, a.end, a.label) for a in arrivals if isinstance(a, LabelSpan)]
+    return spans, [a for a in arrivals if not isinstance(a, LabelSpan)]
+
+
+@pytest.mark.parametrize("labels", [("walk", "sit", "run"), ("1.1", "1.10", "2")])
+@pytest.mark.parametrize("own_clock", [False, True])
+@pytest.mark.parametrize("prompt", [False, True])
+@pytest.mark.parametrize(("start", "size"), [(0, 1), (0, 1000), (7, 1), (7, 1000), (1.7e9, 1000)])
+def test_late_labels_land_on_any_clock_and_a_saved_stream_agrees(
+    walk, write, start, size, prompt, own_clock, labels
+):
+    lines = walk.frame(time=(walk.time + start) * size).write_csv().splitlines()
+    for n in reversed(range(3)):
+        times = [(start + t) * size if own_clock else t for t in (4 * n, 4 * n + 4)]
+        lines.insert(200 * n + 201 if prompt else 601, "{:.0f},{:.0f},".format(*times) + labels[n])
+    spans, _ = spans_and_rows(reader := LiveReader(), text := "\n".join(lines))
+    assert spans == [(pytest.approx(4 * n), pytest.approx(4 * n + 4), labels[n]) for n in range(3)]
+    data = read(write("saved.csv", text))
+    assert walk.is_in(data)
+    assert data.to_frame()["label"].to_list() == np.repeat(labels, 200).tolist()
+    unclear = (start, size, own_clock, prompt) == (7, 1, True, False)
+    assert (reader.malformed, len(reader.notices()), len(data.notes)) == (0, unclear, unclear)
+
+
+def test_saved_json_lines_keep_late_labels_and_their_subjects(walk, write):
+    rows = [row for name in "ab" for row in walk.frame(subject=[name] * 600).to_dicts()]
+    late = '\n{"start": 0, "end": 4, "label": 1.10, "subject": "a"}\n'
+    data = read(write("saved.jsonl", "\n".join(map(json.dumps, rows)) + late))
+    assert [r.labelled_seconds() for r in data] == [{"1.10": 4}, {}]
+
+
+def test_each_label_that_does_not_land_is_told_and_a_cut_row_is_no_label(walk):
+    text = walk.frame().write_csv() + "12.0,40,1\n50,60,walk\n-9,-5,run\n2,4,sit,nobody\n"
+    assert spans_and_rows(reader := LiveReader(), text)[0] == []
+    assert reader.malformed == 4
+    assert [notice.split(": ")[1][:16] for notice in reader.notices()] == [
+        "the label's time",
+        "the label's time",
+        "the label must n",
+    ]
+
+
+@pytest.mark.parametrize("rows", [slice(0, 2), slice(300, 301), slice(300, 350)])
+@pytest.mark.parametrize("stamp", [1e18, 1e9, -1e12])
+def test_absurd_timestamps_cost_only_their_rows(walk, stamp, rows):
+    time = walk.time.copy()
+    time[rows] += stamp
+    _, arrivals = spans_and_rows(LiveReader(), walk.frame(time=time).write_csv())
+    kept = np.delete(walk.time, rows)
+    np.testing.assert_allclose(
+        np.hstack([a.samples.time for a in arrivals]), kept - kept[0], atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("fault", ["gyro_x", "acc_y", "time"])
+@pytest.mark.parametrize("first", [0, 500])
+def test_one_wearers_bad_signal_ends_nobodys_stream(walk, fault, first):
+    long = walk.at(np.arange(2000) / 50)
+    bad = pl.when(pl.int_range(2000).is_between(first, first + 600)).then(9e4).otherwise(fault)
+    both = [
+        long.frame(user=["bob"] * 2000).with_columns(bad.alias(fault)),
+        long.frame(user=["ann"] * 2000),
+    ]
+    text = pl.concat(both)[np.arange(4000).reshape(2, -1).T.ravel()].write_csv()
+    reader = LiveReader()
+    arrivals = [a for at in range(0, len(text), 9999) for a in reader.feed(text[at : at + 9999])]
+    arrivals += reader.close()
+    rows = {
+        name: np.vstack([a.samples.values for a in arrivals if a.stream.subject == name])
+        for name in ("ann", "bob")
+    }
+    expected = np.hstack([long.acc, long.gyro])
+    np.testing.assert_allclose(rows["ann"], expected, atol=1e-6)
+    np.testing.assert_allclose(rows["bob"][-300:], expected[-300:], atol=1e-6)
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_a_label_may_be_sent_as_its_activity_starts(walk, size):
+    text = walk.frame(time=walk.time * size).write_csv() + "12,600,walk\n"
+    assert spans_and_rows(LiveReader(), text)[0] == [(12, 600, "walk")]

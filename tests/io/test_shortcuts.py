@@ -6,8 +6,9 @@ import pytest
 
 from driftkeep.io import read, sheets
 from driftkeep.io.clocks.track import Track
+from driftkeep.io.columns.motion import measure
 from driftkeep.io.columns.owners import encode
-from driftkeep.io.columns.units import Motion
+from driftkeep.io.columns.sensors import Sensor
 
 ACC = ("acc_x", "acc_y", "acc_z")
 
@@ -15,14 +16,22 @@ ACC = ("acc_x", "acc_y", "acc_z")
 @pytest.mark.parametrize("seed", range(4))
 def test_motion_equals_its_plain_twin(seed):
     random = np.random.default_rng(seed)
-    blocks = random.normal(seed, 0.3, (3, 20, 37)).astype("f4")
-    blocks[random.random(blocks.shape) < 0.1] = np.nan
-    lively = blocks[:, 2:].astype(float)
-    blocks[:, 0], blocks[:, 1] = 0, np.nan
-    level = np.linalg.norm(np.nanmean(lively, axis=2), axis=0)
-    spread = np.sqrt(np.nanvar(lively, axis=2).sum(axis=0))
-    peak = np.nanmax(abs(lively), axis=(0, 2))
-    np.testing.assert_allclose(Motion.of(blocks).blocks, np.sort([level, spread, peak]), rtol=1e-6)
+    values = random.normal(seed, 0.3, (6, 20 * 36)).astype("f4")
+    values[:3][random.random((3, 720)) < 0.05] = np.nan
+    values[:3, :36], values[:3, 36:72] = 0, np.nan
+    values[0, 100::77] = 99
+    expected = []
+    for block in np.split(values.astype(float), 20, axis=1)[2:]:
+        block = block[:, np.isfinite(block).all(axis=0)]
+        squares = (block[:3] ** 2).sum(axis=0)
+        rows, down = np.split(block[:, squares <= squares.sum() / 2], 2)
+        lengths = np.linalg.norm(rows, axis=0)
+        vertical = abs(((rows * down).sum(axis=0) / np.linalg.norm(down, axis=0)).mean())
+        level, spread = np.linalg.norm(rows.mean(axis=1)), np.sqrt(rows.var(axis=1).sum())
+        shape = lengths.mean(), lengths.std(), rows.mean(axis=1).min()
+        expected.append([level, spread, abs(rows).max(), *shape, vertical])
+    sensors = [Sensor("", kind, ACC, tuple("xyz")) for kind in ("acc", "gravity")]
+    np.testing.assert_allclose(measure(sensors, values, 18)[0].T, expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize("row", [1, 1999, 2000, 4000])

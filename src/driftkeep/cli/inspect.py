@@ -48,6 +48,7 @@ def _report(data: "Recordings") -> dict[str, Any]:
             "channels": recording.channels,
             "gravity": recording.gravity,
             "gaps_s": recording.tally.gaps,
+            "idle_s": recording.tally.idle,
             "labelled_s": recording.labelled_seconds(),
             "files": recording.files,
             "digest": recording.digest,
@@ -90,13 +91,13 @@ def _print(report: dict[str, Any]) -> None:
     )
     if max(len(recordings), len(report["files"])) > _MOST_SHOWN:
         say(f"These are the first of {len(recordings):,} recordings; --json lists all.")
-    gaps = [(r["recording"], *gap) for r in recordings for gap in r["gaps_s"]]
-    if gaps:
-        say()
-        print_table(
-            ["gap in", "from (s)", "to (s)"],
-            ((n, f"{a:,.2f}", f"{b:,.2f}") for n, a, b in gaps[:_MOST_SHOWN]),
-        )
+    for key, title in (("gaps_s", "gap in"), ("idle_s", "idle sleep in")):
+        if spans := [(r["recording"], *span) for r in recordings for span in r[key]]:
+            say()
+            print_table(
+                [title, "from (s)", "to (s)"],
+                ((n, f"{a:,.2f}", f"{b:,.2f}") for n, a, b in spans[:_MOST_SHOWN]),
+            )
     labelled: dict[str, float] = {}
     for recording in recordings:
         for label, seconds in recording["labelled_s"].items():

@@ -10,16 +10,18 @@ import typer
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="CSV, text or Parquet files, folders or zips."),
+    typer.Argument(metavar="FILE...", help="Tables, devices' own files, folders or zips."),
 ]
 Keywords = dict[str, Any]
 Command = Callable[..., None]
 
-_LABEL_FLAGS = ("labels", "label", "label_from", "label_column")
+_LABEL_FLAGS = ("labels", "label", "label_from", "tier", "overlap", "label_column")
 _FLAGS: dict[str, tuple[type, str, str]] = {
     "labels": (Path, "FILE", "A table of intervals: start, end, label."),
     "label": (str, "NAME", "One label for all the data."),
     "label_from": (str, "folder|file", "Each folder, or each file, is named for its label."),
+    "tier": (str, "A,B,...", "The tiers, or the labels, to take from --labels."),
+    "overlap": (str, "first|join", "Where labels overlap: the one listed first, or all joined."),
     "subject": (str, "NAME", "Whose data it is."),
     "subject_from": (str, "folder|file", "Each subfolder, or each file, is a subject."),
     "rate": (float, "HZ", "Samples per second, where there is no clock."),
@@ -30,6 +32,7 @@ _FLAGS: dict[str, tuple[type, str, str]] = {
     "subject_column": (str, "COLUMN", "The subjects; - for none."),
     "recording_column": (str, "COLUMN", "The recordings' names; - for none."),
     "sensor": (str, "KIND", "What bare x, y, z are: acc, linear, gravity, gyro or mag."),
+    "platform": (str, "ios|android", "ios turns the sign of acceleration into Android's."),
     "time_unit": (str, "UNIT", "s, ms, us, ns, min, h or days."),
     "acc_unit": (str, "UNIT", "g, m/s2, mg, cm/s2 or ft/s2."),
     "gyro_unit": (str, "UNIT", "rad/s, deg/s, mdeg/s, or counts: raw250 to raw2000."),
@@ -39,7 +42,7 @@ _FLAGS: dict[str, tuple[type, str, str]] = {
     "separator": (str, "CHAR", "Between cells: , ; | tab or space."),
     "decimal": (str, "CHAR", "The decimal mark: . or ,"),
     "skip_lines": (int, "N", "Lines above the table."),
-    "encoding": (str, "NAME", "Of text that is not Unicode, such as cp1252."),
+    "encoding": (str, "NAME", "Of text that is not Unicode or Western, such as cp1251."),
 }
 
 

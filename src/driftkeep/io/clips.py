@@ -10,7 +10,7 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io.files import File, NoSignalError
+from driftkeep.io.files import File, NoSignalError, parsing
 from driftkeep.io.options import Options, is_list
 from driftkeep.io.sheets import Sheet, listing, renamed
 
@@ -72,13 +72,9 @@ def _each(values: Any, count: int, what: str) -> list[str | None]:
 
 def numpy_sheet(file: File, options: Options) -> Sheet:
     """A .npy file, or a .npz file whose arrays have usual names. Nothing is unpickled."""
-    try:
+    with parsing(file, "arrays of numbers or text"):
         loaded = np.load(io.BytesIO(file.read()), allow_pickle=False)
         arrays = {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except InputError:
-        raise
-    except Exception as error:  # NumPy's errors for a damaged file are of many kinds.
-        raise InputError(f"can't read {file} as arrays of numbers or text: {error}") from None
     keys = {role: key for key in arrays for role, usual in _KEYS.items() if key.lower() in usual}
     keys |= {"signal": next(iter(arrays))} if len(arrays) == 1 else {}
     if "signal" not in keys:

@@ -1,6 +1,7 @@
 """Paths, folders and zips to the files in them."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -19,14 +20,30 @@ from driftkeep.io.columns.names import WORN_AT, Name, parse_name
 from driftkeep.limits import MAX_EXPANDED_BYTES, MAX_EXPANSION
 
 _TABLE_SUFFIX = re.compile(
-    r"\.(csv|tsv|tab|txt|dat|log|jsonl|ndjson|parquet|pq|zip|np[yz])(\.(gz|bz2|xz))?$|\.gz$", re.I
+    r"\.(csv|tsv|tab|txt|dat|log|json|jsonl|ndjson|parquet|pq|zip|npz|xls[xmb]?|ods|cwa|gt3x|bin"
+    r"|[eb]df)(\.(gz|bz2|xz))?$|\.gz$",
+    re.I,
 )
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b\x08": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7z": lzma.open,
 }
+_WHOLE = re.compile(r"\[Content_Types]\.xml|mimetype|(log|activity)\.bin|[^/]*\.npy")
+"""Members that mark a zip as one file: a workbook, an ActiGraph's, or NumPy's."""
 _READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    """A run of such bytes is another script, and is marked so that --encoding is asked for."""
+    foreign = re.search(rb"[\xc0-\xff]{4}", error.object[max(0, error.start - 3) : error.start + 4])
+    stray = error.object[error.start : error.end]
+    return "\ufffd" if foreign else stray.decode("cp1252", "replace"), error.end
+
+
+WESTERN = "driftkeep.windows-1252"
+"""For the `errors` of any decoder: what is not UTF-8 is as Excel writes it."""
+codecs.register_error(WESTERN, _as_windows_1252)
 
 
 class NoSignalError(InputError):
@@ -46,6 +63,8 @@ class File:
     archive: zipfile.ZipFile | None = field(default=None, compare=False, repr=False)
     content: bytes | None = field(default=None, compare=False, repr=False)
     """What to read in place of its own bytes."""
+    format: str = field(default="", compare=False)
+    """What it was rewritten from, if it was."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return File, (self.path, self.member, self.chosen, self.subject, self.root)
@@ -83,16 +102,34 @@ class File:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes, unpacked."""
-        if self.content is not None:
-            yield io.BytesIO(self.content)
-            return
         with reading(self), ExitStack() as stack:
-            with _unzipping(self):
-                opened = self.archive.open(self.member) if self.archive and self.member else None
-            stream: IO[bytes] = stack.enter_context(opened or self.path.open("rb"))
+            stream: IO[bytes]
+            if self.content is not None:
+                stream = io.BytesIO(self.content)
+            elif self.archive and self.member:
+                with parsing(self, "a zip"):
+                    stream = stack.enter_context(self.archive.open(self.member))
+            else:
+                stream = stack.enter_context(self.path.open("rb"))
             unpack = _UNPACKERS.get(stream.read(3))
             stream.seek(0)
             yield unpack(stream) if unpack else stream
+
+    def start(self) -> bytes:
+        """Enough of its first bytes to tell its format."""
+        with self.open() as stream:
+            return stream.read(1 << 13)
+
+    def beside(self, name: str) -> "File | None":
+        """The file at the path `name` from its own folder, if there is one."""
+        if not self.archive:
+            return File(path) if (path := self.path.parent / name).is_file() else None
+        member = (PurePath(self.member or "").parent / name).as_posix()
+        return (
+            replace(self, member=member, content=None)
+            if member in self.archive.NameToInfo
+            else None
+        )
 
     @property
     def allowance(self) -> int:
@@ -115,7 +152,19 @@ class File:
         """All its bytes."""
         self.check_size()
         with self.open() as stream:
-            return stream.read()
+            content = stream.read()
+        if content.startswith(b"PK\3\4"):
+            with parsing(self, "a zip"):
+                self.check_size(
+                    sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(content)).filelist)
+                )
+        return content
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        """All its lines, for what is kept in memory."""
+        self.check_size()
+        with self.open() as stream, io.TextIOWrapper(stream, encoding, WESTERN) as text:
+            yield from text
 
 
 @contextmanager
@@ -129,11 +178,15 @@ def reading(what: object) -> Iterator[None]:
 
 
 @contextmanager
-def _unzipping(what: object) -> Iterator[None]:
+def parsing(what: object, kind: str) -> Iterator[None]:
+    """The same for a library's parser, whose errors are of many kinds and include Rust's panics."""
     try:
         yield
-    except (RuntimeError, ValueError) as error:
-        raise InputError(f"can't unpack {what}: {error}") from None
+    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"can't read {what} as {kind}; it may be damaged ({cause})") from None
 
 
 def find_files(paths: Sequence[Path], subject_from: str | None = None) -> list[File]:
@@ -157,17 +210,17 @@ def unzipped(file: File, stack: ExitStack) -> list[File]:
     with reading(file), file.path.open("rb") as stream:
         if stream.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
             return [file]
-        with _unzipping(file):
-            archive = stack.enter_context(zipfile.ZipFile(file.path))
-    members = archive.namelist()
-    if members and all(member.endswith(".npy") for member in members):
-        file.check_size(sum(member.file_size for member in archive.infolist()))
-        return [file]
-    if "[Content_Types].xml" in members or "mimetype" in members:
-        raise InputError(f"{file} is a spreadsheet; save it as CSV")
+    with parsing(file, "a zip"):
+        archive = stack.enter_context(zipfile.ZipFile(file.path))
+    is_whole = file.path.suffix.lower() != ".zip" and any(map(_WHOLE.fullmatch, archive.namelist()))
+    return [file] if is_whole else members(file, archive)
+
+
+def members(file: File, archive: zipfile.ZipFile) -> list[File]:
+    """The files in `archive`, which stands for `file`."""
     return [
         replace(file, member=member, chosen=False, archive=archive)
-        for member in sorted(members, key=_natural)
+        for member in sorted(archive.namelist(), key=_natural)
         if not member.endswith("/") and not any(map(_hidden, PurePath(member).parts))
     ]
 

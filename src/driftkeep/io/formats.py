@@ -1,31 +1,99 @@
-"""Tells the files of an export that hold the signal from those that came with them."""
+"""Opens a file by what it holds, and tells an export's signal from the files that came with it."""
 
 import io
-import json
+import os
+import re
+import zipfile
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from driftkeep.errors import InputError
 from driftkeep.io.clips import numpy_sheet
 from driftkeep.io.columns.roles import Roles, assign_roles
 from driftkeep.io.columns.sensors import OTHER
-from driftkeep.io.files import File, NoSignalError
+from driftkeep.io.devices.actigraph import gt3x_sheet
+from driftkeep.io.devices.axivity import cwa_sheet
+from driftkeep.io.devices.edf import EdfSheet
+from driftkeep.io.devices.exports import describe
+from driftkeep.io.devices.geneactiv import geneactiv_sheet
+from driftkeep.io.files import File, NoSignalError, find_files, members
 from driftkeep.io.options import Options
-from driftkeep.io.sheets import Sheet
-from driftkeep.io.text.printouts import as_table, is_printout
-from driftkeep.io.text.sheet import open_sheet
-from driftkeep.limits import MAX_LINE_BYTES
+from driftkeep.io.sheets import Sheet, frame_sheet, parquet_sheet
+from driftkeep.io.text.documents import as_document
+from driftkeep.io.text.sheet import text_sheet
 
-_FIRST_BYTES = 1 << 13
+_OPENERS: dict[bytes, Any] = {
+    rb"PAR1": parquet_sheet,
+    rb"MD\xfc\x03": cwa_sheet,
+    rb"Device Identity\s": geneactiv_sheet,
+    rb"(0 {7}|\xffBIOSEMI)[^\n]{160}(\d\d\D\d\d\D..){2}": EdfSheet,
+    rb"\x93NUMPY|PK\x03\x04.{26}[^/]{1,100}\.npy": numpy_sheet,
+}
+"""By a file's first bytes."""
+
+
+def tables_in(file: File, options: Options, notes: list[str]) -> list[File]:
+    """The file, or the text tables that it is rewritten as. Several lie in a zip of their own."""
+    document = file.is_table and not _opener(file) and as_document(file, options.encoding)
+    if not document:
+        return [file]
+    notes += document.notes
+    file = replace(file, format=document.format)
+    if len(document.tables) <= 1 and document.format != "pushed JSON":
+        name, content = next(iter(document.tables.items()), ("", b""))
+        if not name or document.format == "a workbook":
+            return [replace(file, content=content)]
+    archive = zipfile.ZipFile(io.BytesIO(), "a")
+    for name, content in document.tables.items():
+        archive.writestr(f"{file.member or ''}/{name[:200] or 'other'}.csv".lstrip("/"), content)
+    return members(file, archive) or [replace(file, content=b"")]
+
+
+def _opener(file: File) -> Any:
+    first = file.start()
+    if first.startswith(b"PK\3\4") and ".gt3x" in file.place.name.lower():
+        return gt3x_sheet
+    return next((way for start, way in _OPENERS.items() if re.match(start, first, re.S)), None)
+
+
+def open_sheet(file: File, options: Options) -> Sheet:
+    """The table in one of the files that `tables_in` gives."""
+    if opener := _opener(file):
+        return opener(file, options)
+    if (first := file.start())[257:262] == b"ustar" or first.startswith(b"PK\3\4"):
+        outer = "the zip around it" if file.member else "it"
+        raise NoSignalError(f"{file} is an archive; unpack {outer}, and give the file or folder")
+    if file.format:
+        options = replace(options, encoding=None)
+    if file.format not in ("", "printed lines"):
+        options = replace(options, separator="\t")
+    sheet = text_sheet(file, options)
+    sheet.format = file.format or sheet.format
+    return sheet
+
+
+def single_sheet(source: Any, options: Options, name: str) -> Sheet:
+    """The one table in a file, or in a frame that messages call `name`, to be read whole."""
+    if not isinstance(source, str | os.PathLike):
+        return frame_sheet(source, options, name)
+    files = [table for file in find_files([Path(source)]) for table in tables_in(file, options, [])]
+    if len(files) != 1:
+        raise InputError(f"{source} holds {len(files)} tables, and one is needed; save it alone")
+    files[0].check_size()
+    return open_sheet(files[0], options)
 
 
 def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
     """A file's table and the uses of its columns. Raises NoSignalError if it holds no signal."""
     aside = NoSignalError(f"{file} is not a signal of the body")
     if not file.is_table:
-        raise aside
+        unknown = NoSignalError(f"{file} has no ending that is looked for in a folder; name it")
+        raise aside if file.name.is_side_file or file.place.parent.name == "meta" else unknown
     doubted = file.name.is_side_file and not (alone and file.chosen)
     try:
-        sheet = _sheet(file, options)
+        sheet = open_sheet(file if file.format else tables_in(file, options, [])[0], options)
+        describe(sheet, options)
         roles = assign_roles(sheet, options)
     except InputError:
         if doubted:
@@ -35,29 +103,6 @@ def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
     if doubted and not options.channels and all(s.kind in (None, OTHER) for s in roles.sensors):
         raise aside
     return sheet, roles
-
-
-def _sheet(file: File, options: Options) -> Sheet:
-    with file.open() as stream:
-        first = stream.read(_FIRST_BYTES)
-        if first.startswith(b"\x93NUMPY") or (first[:2] == b"PK" and b".npy" in first[:200]):
-            return numpy_sheet(file, options)
-        if first[257:262] == b"ustar" or (file.member and first.startswith(b"PK\x03\x04")):
-            outer = "the zip around it" if file.member else "it"
-            raise NoSignalError(f"{file} is an archive; unpack {outer}, and give the folder")
-        encoding = options.encoding or json.detect_encoding(first)
-        lines = first.decode(encoding, "replace").splitlines()[:-1]
-        if not is_printout(lines):
-            return open_sheet(file, options)
-        stream.seek(0)
-        with io.TextIOWrapper(stream, encoding, "replace") as text:
-            bounded = iter(lambda: text.readline(MAX_LINE_BYTES), "")
-            table, left_out = as_table(lines, bounded, str(file))
-    sheet = open_sheet(replace(file, content=table), replace(options, encoding=None))
-    sheet.format = "printed lines"
-    if left_out:
-        sheet.notes.append(f"{file}: lines that name no values are left out: {left_out:,}")
-    return sheet
 
 
 def is_optional(file: File) -> bool:

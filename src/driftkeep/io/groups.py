@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ from typing import Any
 from driftkeep.errors import InputError
 from driftkeep.io.clocks.merge import session_of
 from driftkeep.io.files import File, find_files
-from driftkeep.io.formats import screened
+from driftkeep.io.formats import screened, tables_in
 from driftkeep.io.options import Options
+
+_CONTAINERS = (".zip", ".json", ".xlsx", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,22 @@ def sources(
     groups = [[File(root)] for root in absent]
     folders: dict[object, list[File]] = {}
     for file in find_files([root for root in roots if root not in absent], options.subject_from):
-        if file.path.suffix.lower() == ".zip":
-            groups.append([file])
+        if file.is_table and file.path.suffix.lower() in _CONTAINERS:
+            groups += [[file]] if _may_hold_signal(file, options) else []
         elif file.is_table:
             folders.setdefault((session_of(file)[0], file.subject), []).append(file)
     for files in folders.values():
         groups += _split(files, options)
     return [FileGroup(tuple(files)) for files in groups]
+
+
+def _may_hold_signal(file: File, options: Options) -> bool:
+    """Folders also hold workbooks and JSON that only describe the study."""
+    if file.chosen or file.path.suffix.lower() == ".zip":
+        return True
+    with suppress(InputError):
+        return any(_sensors(table, options) for table in tables_in(file, options, []))
+    return True
 
 
 def _split(files: Sequence[File], options: Options) -> list[list[File]]:

@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from dataclasses import replace
+from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from driftkeep._support.threads import in_background
+from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io.clocks.mending import Pace, longest_step
-from driftkeep.io.clocks.timestamps import (
+from driftkeep.io.clocks.dates import MICRO
+from driftkeep.io.clocks.mending import Pace, Tally, longest_step, with_pauses
+from driftkeep.io.clocks.timebase import (
     Timebase,
     counted_timebase,
     first_stamp,
@@ -18,18 +22,22 @@ from driftkeep.io.clocks.timestamps import (
     timebase,
 )
 from driftkeep.io.clocks.track import Track
+from driftkeep.io.columns.motion import Motion, measure, sensor_rows
 from driftkeep.io.columns.names import parse_name
 from driftkeep.io.columns.owners import Owner, Splitter
 from driftkeep.io.columns.roles import Roles
 from driftkeep.io.columns.sensors import Sensor
-from driftkeep.io.columns.units import UNMEASURED, Motion, sensor_rows
 from driftkeep.io.files import NoSignalError
-from driftkeep.io.labels.vocabulary import Vocabulary
+from driftkeep.io.labels.late import LateLabels
+from driftkeep.io.labels.vocabulary import Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
-from driftkeep.io.sheets import Sheet
+from driftkeep.io.sheets import Sheet, listing
 from driftkeep.io.spool import Spool
+from driftkeep.io.text.rows import Span
 
 _FEWEST_IN_BURST = 16
+_Late = dict[Track, list[tuple[Span, float]]]
+"""The late labels of each track, with its last stamp above each."""
 
 
 def ingest(
@@ -40,11 +48,15 @@ def ingest(
     if roles.clocks:
         roles.clocks[0] = roles.clocks[0].with_order_from_all_rows(sheet)
     base = None if roles.clocks else _stated_timebase(sheet, roles, options)
-    tracks = _gather(sheet, Splitter(sheet, roles, options, vocabulary), spool)
+    tracks, late = _gather(sheet, Splitter(sheet, roles, options, vocabulary), spool)
     if not tracks:
         raise NoSignalError(f"{sheet.name} has no rows of samples")
     base = base or _timebase(sheet, roles, tracks, options, spool)
-    tracks = [part for track in tracks for part in _by_sensor_rows(track, spool)]
+    if began := sheet.began:
+        base = replace(base, epoch=began.micros / MICRO, zone=began.zone)
+    _check_filled(sheet, tracks)
+    parents = {part: track for track in tracks for part in _by_sensor_rows(track, spool)}
+    tracks = list(parents)
     longest = max(tracks, key=lambda track: track.tally.rows)
     usual = longest.pace_of(longest.some_stamps()) or Pace(1.0)
     for track in tracks:
@@ -61,6 +73,12 @@ def ingest(
             f"time steps backward in most rows of {sheet.name}; if they are of several devices or "
             "trials, give --recording-column, else --time-column or --rate"
         )
+    for track in tracks:
+        if sheet.holds:
+            track.find_idle()
+        if (spans := late.get(parents[track])) and options.reads_label_column:
+            placer = LateLabels(base, track.zero, options, vocabulary)
+            track.late = placer.labeller(spans, sheet.name, sheet.notes)
     _measure_motion(tracks)
     return tracks, base
 
@@ -75,19 +93,58 @@ def _stated_timebase(sheet: Sheet, roles: Roles, options: Options) -> Timebase:
         raise NoSignalError(str(error)) from None
 
 
-def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> list[Track]:
+def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track], _Late]:
     roles, names = splitter.roles, splitter.vocabulary.names
     tracks: dict[Owner, Track] = {}
+    late: _Late = {}
+    latest: dict[str | None, Track] = {}
     blanks: list[int] = []
     for batch in _ahead(_data_batches(sheet, roles, blanks)):
+        if isinstance(batch, Span):
+            named = [track for subject, track in latest.items() if _is_for(batch, subject)]
+            if len(named) != 1:
+                sheet.notes.append(
+                    f"{sheet.name}: a late label must name a subject with rows above"
+                )
+                continue
+            for track in tracks.values():
+                if (track.subject, track.recording) == (named[0].subject, named[0].recording):
+                    late.setdefault(track, []).append((batch, track.last_stamp))
+            continue
         for owner, stamps, values, codes in splitter.split(batch):
             if owner not in tracks:
                 sensors = _of_kind(roles.sensors, owner.sensor) if roles.sensor else roles.sensors
                 tracks[owner] = Track(*owner[:2], sensors, names, sheet.file, sheet=sheet)
+            if stamps is not None and len(sheet.pauses):
+                stamps, tracks[owner].pauses = with_pauses(stamps, sheet.pauses), sheet.pauses
             tracks[owner].add(spool, stamps, values, codes)
+            latest[owner.subject] = tracks[owner]
     if not roles.clocks and not sheet.cuts and len(tracks) == 1:
         _find_bursts(sheet, blanks, sum(track.tally.rows for track in tracks.values()))
-    return [track for track in tracks.values() if track.sensors]
+    if others := {str(owner.sensor) for owner, track in tracks.items() if not track.sensors}:
+        sheet.notes.append(f"{sheet.name}: the rows of {listing(sorted(others))} are left out")
+    return [track for track in tracks.values() if track.sensors], late
+
+
+def _is_for(span: Span, subject: str | None) -> bool:
+    return not (span.subject and subject) or label_key(as_text(span.subject)) == label_key(subject)
+
+
+def _check_filled(sheet: Sheet, tracks: Sequence[Track]) -> None:
+    """An empty column would leave no whole row, and so no window. An empty sensor is left out."""
+    if any(track.tally.missing < track.tally.rows for track in tracks):
+        return
+    values = (np.asarray(piece.values) for track in tracks for piece in track.pieces)
+    filled, sensors = (
+        np.any([np.isfinite(part).any(axis=1) for part in values], 0),
+        tracks[0].sensors,
+    )
+    for sensor, rows in zip(sensors, sensor_rows(sensors), strict=True):
+        if empty := list(compress(sensor.columns, ~filled[rows])):
+            found = f"{sheet.name} has no values in {listing(empty)}"
+            if filled[rows].any() or not filled.any():
+                raise InputError(f"{found}; fill them in, or choose other columns with --channels")
+            sheet.notes.append(f"{found}, which are left out")
 
 
 def _find_bursts(sheet: Sheet, blanks: Sequence[int], rows: int) -> None:
@@ -106,10 +163,13 @@ def _find_bursts(sheet: Sheet, blanks: Sequence[int], rows: int) -> None:
         )
 
 
-def _data_batches(sheet: Sheet, roles: Roles, blanks: list[int]) -> Iterator[pl.DataFrame]:
+def _data_batches(sheet: Sheet, roles: Roles, blanks: list[int]) -> Iterator[Any]:
     """Batches without the rows that hold no sample. `blanks` gets the count of rows above each."""
     skipped, rows = 2 if stated_in_rows(sheet) else 0, 0
-    for batch in sheet.batches(roles.schema):
+    for batch in sheet.stream(roles.schema, roles.clock):
+        if isinstance(batch, Span):
+            yield batch
+            continue
         batch, skipped = batch[skipped:], 0
         if all(batch[column].has_nulls() for column in roles.measured):
             filled = batch.select(pl.any_horizontal(pl.col(roles.measured).is_not_null()))[:, 0]
@@ -120,10 +180,10 @@ def _data_batches(sheet: Sheet, roles: Roles, blanks: list[int]) -> Iterator[pl.
             yield batch
 
 
-def _ahead(batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
     """The same batches, each parsed in a second thread while the caller sorts the one before."""
 
-    def parse() -> pl.DataFrame | None:
+    def parse() -> Any:
         return next(batches, None)
 
     coming = in_background(parse)
@@ -179,7 +239,7 @@ def _by_sensor_rows(track: Track, spool: Spool) -> list[Track]:
         return [track]
     parts = []
     for sensor, rows in zip(track.sensors, sensor_rows(track.sensors), strict=True):
-        part = Track(track.subject, track.recording, [sensor], track.names, track.file)
+        part = replace(track, sensors=[sensor], pieces=[], tally=Tally())
         for stamps, values, codes in (map(np.asarray, piece) for piece in track.pieces):
             if (present := np.isfinite(values[rows]).any(axis=0)).any():
                 part.add(spool, stamps[present], values[rows][:, present], codes[present])
@@ -199,12 +259,12 @@ def _set_clock(track: Track, base: Timebase, usual: Pace, options: Options) -> N
 
 
 def _measure_motion(tracks: Sequence[Track]) -> None:
-    own: dict[Sensor, dict[Track, Motion]] = {}
+    own: dict[Sensor, dict[Track, list[Array]]] = {}
     for track in tracks:
-        blocks = track.blocks()
-        for sensor, rows in zip(track.sensors, sensor_rows(track.sensors), strict=True):
-            motion = Motion.of(blocks[rows]) if sensor.axes else UNMEASURED
-            own.setdefault(sensor, {})[track] = motion
-    pooled = {sensor: Motion.pooled(list(motions.values())) for sensor, motions in own.items()}
+        for piece in track.pieces:
+            measures = measure(track.sensors, np.asarray(piece.values), track.pace.rate)
+            for sensor, blocks in zip(track.sensors, measures, strict=True):
+                own.setdefault(sensor, {}).setdefault(track, []).append(blocks)
+    pooled = {sensor: Motion.of(list(chain(*parts.values()))) for sensor, parts in own.items()}
     for track in tracks:
-        track.motions = [(own[sensor][track], pooled[sensor]) for sensor in track.sensors]
+        track.motions = [(Motion.of(own[s][track]), pooled[s]) for s in track.sensors]

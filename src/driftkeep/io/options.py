@@ -22,6 +22,8 @@ class Options:
     labels: Any = None
     label: str | None = None
     label_from: str | None = None
+    tier: Sequence[str] | None = None
+    overlap: str | None = None
     ignore_labels: bool = False
     subject: Any = None
     subject_from: str | None = None
@@ -33,6 +35,7 @@ class Options:
     columns: Sequence[str] | None = None
     channels: Sequence[str] | None = None
     sensor: str | None = None
+    platform: str | None = None
     time_unit: str | None = None
     acc_unit: str | None = None
     gyro_unit: str | None = None
@@ -52,6 +55,9 @@ class Options:
         self.separator = _SEPARATORS.get(self.separator or "", self.separator)
         _check_choice("--subject-from", self.subject_from, ("folder", "file"))
         _check_choice("--label-from", self.label_from, ("folder", "file"))
+        self.tier, self.platform = _listed(self.tier), self.platform and self.platform.lower()
+        _check_choice("--overlap", self.overlap, ("first", "join"))
+        _check_choice("--platform", self.platform, ("ios", "android"))
         _check_choice("--sensor", self.sensor, SENSOR_KINDS)
         _check_choice("--date-order", self.date_order, ("dmy", "mdy"))
         _check_choice("--decimal", self.decimal, (".", ","))
@@ -91,7 +97,8 @@ class Options:
 
     def filled(self, stated: Mapping[str, Any]) -> "Options":
         """With what a file says of itself, wherever the user said nothing."""
-        return replace(self, **{k: v for k, v in stated.items() if getattr(self, k) is None})
+        unsaid = {k: v for k, v in stated.items() if k != "labels" and getattr(self, k) is None}
+        return replace(self, **unsaid) if unsaid else self
 
 
 def is_list(values: Any) -> bool:

@@ -1,4 +1,13 @@
-"""`read`: files and frames to recordings."""
+"""`read`: the chain of steps from files and frames to recordings.
+
+1. `files` finds the files, and `formats` opens each as a sheet with what its tool says of it.
+2. `columns` gives each column its role.
+3. `ingest` sorts the rows into tracks, and `clocks` gives them a time that rises.
+4. Tracks that were recorded together are merged, and a recipe of units makes them a recording.
+5. `labels` labels it.
+
+What a step decided goes to the `guesses`, and what it mended or left out to the `notes`.
+"""
 
 import io
 import os
@@ -17,7 +26,7 @@ from driftkeep.io.columns.roles import Roles, assign_roles
 from driftkeep.io.columns.sensors import OTHER
 from driftkeep.io.columns.units import Recipe, make_recipe
 from driftkeep.io.files import File, NoSignalError, find_files, unzipped
-from driftkeep.io.formats import is_optional, screened
+from driftkeep.io.formats import is_optional, screened, single_sheet, tables_in
 from driftkeep.io.groups import FileGroup
 from driftkeep.io.ingest import ingest
 from driftkeep.io.labels.intervals import Spans
@@ -28,7 +37,6 @@ from driftkeep.io.options import Options, is_list
 from driftkeep.io.recording import WEARER, Recording, Recordings
 from driftkeep.io.sheets import Sheet, frame_sheet, listing
 from driftkeep.io.spool import Spool
-from driftkeep.io.text.sheet import single_sheet
 
 _MENDED = {
     "repeated": "rows dropped for repeating a time",
@@ -53,7 +61,7 @@ def read(
     Parameters
     ----------
     source
-        A CSV, text or Parquet file, a folder, a zip, a pandas or Polars frame, a mapping of
+        A table, a device's own file, a folder, a zip, a pandas or Polars frame, a mapping of
         columns, an array, or a list of these. Recordings are returned as they are. An array of
         `(clips, time, channels)`, or a .npz file with one, gives a recording for each clip.
     labels
@@ -111,6 +119,7 @@ class _Reader:
         self._skipped: list[str] = []
         self._guesses: dict[str, dict[str, Any]] = {}
         self._subjects: dict[str, str] = {}
+        self._joined: list[str] = []
         self._recipes: dict[object, Recipe] = {}
 
     def read(self, items: Sequence[Any]) -> Recordings:
@@ -127,9 +136,12 @@ class _Reader:
         for guess in self._guesses.values():
             guess["channels"] = list(guess["channels"])
         notes = [f"skipped: {reason}" for reason in self._skipped] + self._notes
-        return Recordings(
-            recordings, dict.fromkeys(notes + _mended(recordings)), self._guesses.values()
-        )
+        notes += _mended(recordings)
+        if self._joined:
+            notes.append(f"joined as one recording: {listing(self._joined, 3, 200)}")
+        if left_out := {c: None for guess in self._guesses.values() for c in guess["skipped"]}:
+            notes.append(f"columns left out: {listing(list(left_out))}")
+        return Recordings(recordings, dict.fromkeys(notes), self._guesses.values())
 
     def _tracks(self, items: Sequence[Any]) -> Iterator[Track]:
         paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
@@ -153,7 +165,7 @@ class _Reader:
         """Beside motion, an export's other sensors are left out unless they are asked for."""
         alone = len(files) == 1
         moving, postponed = set(), []
-        for file in files:
+        for file in (t for f in files for t in tables_in(f, self._options, self._notes)):
             with self._skipping(file, alone):
                 sheet, roles = screened(file, self._options, alone)
                 if any(sensor.moves for sensor in roles.sensors):
@@ -198,7 +210,7 @@ class _Reader:
         if len(used) < len(tracks):
             recipe = self._recipe(used)
         lead = lead_of(used)
-        sheet = lead.sheet if len(used) == 1 else None
+        sheet = lead.sheet
         for track in tracks:
             track.motions, track.sheet = (), None
         sources = tuple(dict.fromkeys(track.sensors[0].source for track in used))
@@ -206,14 +218,28 @@ class _Reader:
         track = lead if len(used) == 1 else merged(used, self._spool)
         rate = min(track.pace.rate for track in used)
         name = lead.recording or name_of(used)
-        cuts, subjects = (sheet.cuts, sheet.subjects) if sheet else ((), ())
+        assert sheet
+        cuts, subjects = sheet.cuts, sheet.subjects
+        if len(sources) > 1:
+            self._joined.append(f"{listing([Path(source).name for source in sources])} in {name}")
         for n, clip in enumerate(track.cut(cuts) if cuts else [track]):
             subject = self._subject(lead, subjects[n] if subjects else self._options.subject)
             title, origin = (f"{name} {n + 1}", None) if cuts else (name, lead.origin)
             recording = Recording(subject, title, sources, rate, origin, clip, recipe)
             if self._options.label_from and not self._options.ignore_labels:
                 recording.labeller = self._labeller(label_of(used, self._options))
+            if "labels" in sheet.stated and self._options.reads_label_column:
+                self._annotate(recording, lead.start, sheet.stated["labels"])
             yield recording, lead.start
+
+    def _annotate(self, recording: Recording, start: float, annotations: Any) -> None:
+        """Label it by the annotations that came with it. Those that can't be used cost nothing."""
+        try:
+            sheet = frame_sheet(annotations, Options(), f"the annotations of {recording.name}")
+            self._notes += Spans(sheet, self._options, self._vocabulary).label([recording], [start])
+            self._notes.append(f"labels from {sheet.name}")
+        except InputError as error:
+            self._notes.append(f"skipped: {error}")
 
     def _labeller(self, label: str) -> Labeller:
         if (code := self._vocabulary.code(label)) == UNLABELLED and self._options.label is not None:
@@ -270,4 +296,8 @@ def _guesses(sheet: Sheet, roles: Roles, clock: str) -> dict[str, Any]:
 def _mended(recordings: Sequence[Recording]) -> list[str]:
     counts = {text: sum(getattr(r.tally, key) for r in recordings) for key, text in _MENDED.items()}
     counts["gaps, which no window spans"] = sum(len(r.tally.gaps) for r in recordings)
+    idle = [end - start for r in recordings for start, end in r.tally.idle]
+    counts["seconds of idle sleep, in which a sample is repeated and no label holds"] = round(
+        sum(idle)
+    )
     return [f"{text}: {count:,}" for text, count in counts.items() if count]

@@ -48,6 +48,11 @@ class Recording:
         return self.recipe.gravity
 
     @property
+    def guessed_units(self) -> dict[str, str]:
+        """The unit taken for each sensor that states none, such as `{"gyro": "rad/s"}`."""
+        return self.recipe.guessed_units
+
+    @property
     def tally(self) -> Tally:
         """Its gaps, and the counts of what was mended."""
         return self.track.tally

@@ -2,18 +2,21 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.io.clocks.dates import Moment
 from driftkeep.io.columns.names import Name, parse_name, unit_named
 from driftkeep.io.files import File, NoSignalError
 from driftkeep.io.options import Options
-from driftkeep.io.text.dialect import GROUPED, MISSING
+from driftkeep.io.text.dialect import MISSING
+from driftkeep.io.text.rows import RowParser, Span, as_number
 from driftkeep.limits import MAX_COLUMNS
 
 HEAD_ROWS = 2000
@@ -43,6 +46,13 @@ class Sheet:
     """The rows at which a new clip begins."""
     subjects: Sequence[str | None] = ()
     """Each clip's."""
+    began: Moment | None = None
+    """The date and time at which its clock reads 0."""
+    pauses: Array = field(default_factory=lambda: np.empty((0, 2)))
+    """Rows of when its clock stood still, and for how long."""
+    holds: bool = False
+    """Whether its device repeats the last sample while it sleeps."""
+    worn_at: tuple[str, ...] = ()
     _rows: pl.LazyFrame = field(default_factory=pl.LazyFrame)
 
     @classmethod
@@ -79,15 +89,35 @@ class Sheet:
 
     def typed(self, frame: pl.DataFrame, share: float = 0.9) -> pl.DataFrame:
         """`frame` with numbers for text in each column where `share` of the cells are numbers."""
-        columns = {column.name: self._plain_numbers(column) for column in frame}
-        texts = (column for column in columns.values() if column.dtype == pl.String)
-        if names := [column.name for column in texts if not (share and _are_words(column))]:
-            numbers = frame.select(map(self._as_number, names))
-            written = frame.select(_is_written(pl.col(names)).sum()).row(0)
-            for column, count in zip(numbers, written, strict=True):
-                if column.count() >= share * count:
-                    columns[column.name] = column
-        return pl.DataFrame(list(columns.values()))
+        for column in frame.select(pl.col(pl.String)):
+            numbers, stray = self._numbers(column)
+            if numbers.count() >= share * (numbers.count() + len(stray)):
+                frame = frame.with_columns(numbers)
+        return frame
+
+    def _numbers(self, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """A column as numbers, and the rows that hold something else."""
+        mark = self.decimals.get(texts.name, ".")
+        numbers = texts.cast(pl.Float64, strict=False) if mark == "." else None
+        if numbers is not None and numbers.null_count() == texts.null_count():
+            return numbers, pl.Series(dtype=pl.UInt32)
+        texts = texts.str.strip_chars()
+        plain = texts if mark == "." else texts.str.replace_many([".", ","], ["!", "."])
+        numbers = plain.cast(pl.Float64, strict=False)
+        odd = numbers.is_null() & ~texts.str.to_lowercase().is_in(MISSING).fill_null(True)
+        rows = (odd & texts.str.contains(r"^[-+−\d.,][\d\WeE]*$")).arg_true()
+        if len(rows):
+            cells = [_number(cell, mark) for cell in texts[rows]]
+            numbers = numbers.scatter(rows, pl.Series(cells, dtype=pl.Float64))
+        return numbers, (odd & numbers.is_null()).arg_true()
+
+    def parser(self, clock: str | None = None) -> RowParser:
+        """For single lines of this table, whose timestamps are in the column `clock`."""
+        return RowParser()
+
+    def stream(self, schema: Schema, clock: str | None) -> Iterator[pl.DataFrame | Span]:
+        """The batches, with each late label in its place among them."""
+        return self.batches(schema)
 
     def batches(self, schema: Schema) -> Iterator[pl.DataFrame]:
         """All rows, in batches of bounded size."""
@@ -101,28 +131,14 @@ class Sheet:
         """How to point the user to a row."""
         return f"{self.name}, row {row}"
 
-    def _plain_numbers(self, column: pl.Series) -> pl.Series:
-        """Text as numbers where no cell needs tidying, which is far quicker. Else as it is."""
-        if column.dtype != pl.String or self.decimals.get(column.name, ".") != ".":
-            return column
-        numbers = column.cast(pl.Float64, strict=False)
-        return numbers if numbers.null_count() == column.null_count() else column
-
-    def _as_number(self, column: str) -> pl.Expr:
-        mark = self.decimals.get(column, ".")
-        text = pl.col(column).str.strip_chars().str.replace_all("−", "-", literal=True)
-        ungrouped = text.str.replace_all(rf"[^\d{mark}-]", "")
-        text = pl.when(text.str.contains(GROUPED[mark])).then(ungrouped).otherwise(text)
-        return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-
     def _converted(self, batch: pl.DataFrame, schema: Schema, first_row: int) -> pl.DataFrame:
         """Numbers where they are wanted. Stray text is missing, and much of it is refused."""
         wanted = {column: kind for column, kind in schema.items() if kind}
         texts = [column for column in wanted if batch[column].dtype == pl.String]
-        converted = batch.with_columns(map(self._as_number, texts)) if texts else batch
+        converted = batch
         for column in texts:
-            written = batch.select(_is_written(pl.col(column))).to_series()
-            stray = (converted[column].is_null() & written).arg_true()
+            numbers, stray = self._numbers(batch[column])
+            converted = converted.with_columns(numbers)
             if not len(stray):
                 continue
             found = (
@@ -144,21 +160,15 @@ class Sheet:
         return converted.with_columns(casts) if casts else converted
 
 
-def _are_words(texts: pl.Series) -> bool:
-    """Whether it holds only a few names, as a column of labels does."""
-    distinct = texts.drop_nulls().unique()
-    return 0 < len(distinct) <= 100 and all(
-        text[:1].isalpha() and text.strip().lower() not in MISSING for text in distinct.to_list()
-    )
+def _number(cell: str, mark: str) -> float | None:
+    with suppress(ValueError):
+        return as_number(cell, mark)
+    return None
 
 
-def _is_written(text: pl.Expr) -> pl.Expr:
-    return ~text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
-
-
-def listing(names: Sequence[str], most: int = 12) -> str:
+def listing(names: Sequence[str], most: int = 12, longest: int = 60) -> str:
     """Some names for a message."""
-    shown = ", ".join(name[:60] for name in names[:most])
+    shown = ", ".join(name[:longest] for name in names[:most])
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
@@ -197,10 +207,10 @@ def polars_errors(name: str) -> Iterator[None]:
 def parquet_sheet(file: File, options: Options) -> Sheet:
     """A Parquet file, read from disk where it is not packed."""
     with file.open() as stream:
-        source = file.path.absolute() if isinstance(stream, io.BufferedReader) else stream.read()
+        source = file.path.absolute() if isinstance(stream, io.BufferedReader) else file.read()
     with polars_errors(str(file)):
         rows = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        rows.collect_schema()
+        file.check_size(len(rows.collect_schema()) * rows.select(pl.len()).collect().item())
     sheet = frame_sheet(rows, options, str(file))
     sheet.file, sheet.format = file, "Parquet"
     return sheet

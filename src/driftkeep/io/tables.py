@@ -11,11 +11,12 @@ from driftkeep.contract import Task
 from driftkeep.errors import InputError
 from driftkeep.io.columns.owners import encode
 from driftkeep.io.columns.roles import find_role
+from driftkeep.io.formats import single_sheet
 from driftkeep.io.labels.vocabulary import NO_LABEL, Vocabulary
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet
 from driftkeep.io.text.dialect import ACCOUNTED, MISSING
-from driftkeep.io.text.sheet import TextSheet, single_sheet
+from driftkeep.io.text.sheet import TextSheet
 
 _WITH_UNIT = r"^(?P<before>[$€£¥]?) ?(?P<number>-?[\d.,]+) ?(?P<after>[^\d.,:]{0,6}\d?)$"
 
@@ -29,7 +30,7 @@ class Table:
 
 
 def read_table(source: Any, target: str | None = None, **overrides: Any) -> Table:
-    """Read a text or Parquet file, or a frame, whole. Missing values stay missing.
+    """Read a text, Parquet, ARFF or Excel file, or a frame, whole. Missing values stay missing.
 
     `target` names a column in any case; without it, one called `target`, `label`, `class` or the
     like is taken. A target of words is spelt one way for each class. `overrides` are those of
@@ -44,12 +45,26 @@ def read_table(source: Any, target: str | None = None, **overrides: Any) -> Tabl
     if column is None or column not in frame:
         return Table(frame, None)
     values = frame[column]
+    if isinstance(sheet, TextSheet) and values.dtype.is_numeric():
+        values = _codes_apart(sheet, values)
     if values.dtype in (pl.String, pl.Categorical, pl.Enum):
         try:
             values = spelt_alike(values)
         except InputError as error:
             raise InputError(f"{sheet.name}, column {column!r}: {error}") from None
     return Table(frame.drop(column), values)
+
+
+def _codes_apart(sheet: TextSheet, numbers: pl.Series) -> pl.Series:
+    """Codes such as 1.1 and 1.10, or 01 and 1, stay text, since as numbers they are one class."""
+    if (count := numbers.drop_nulls().n_unique()) > min(_MANY_VALUES, len(numbers) / 3):
+        return numbers
+    texts = pl.concat(sheet.batches({numbers.name: None})).to_series().str.strip_chars()
+    texts = texts.filter(sheet.typed(texts.to_frame(), 0).to_series().is_not_nan())
+    spelt = {re.sub(r"^\+|[.,]0*$", "", text) for text in texts.unique()}
+    if len(spelt) <= count or len(texts) != numbers.count():
+        return numbers
+    return numbers.cast(pl.String).scatter(numbers.is_not_null().arg_true(), texts)
 
 
 def _usual_target(sheet: Sheet, frame: pl.DataFrame) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -14,7 +15,6 @@ from driftkeep.contract import Array
 MICRO = 1e6
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _OFFSET = r"(?:z|utc|gmt|(?:utc|gmt)? ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)"
 _MOMENT = re.compile(
     r"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\ | (?P<days>\d{1,4})\ days?,?\ )?
@@ -77,25 +77,20 @@ def parse_moment(text: str, order: str) -> Moment | None:
 
 @lru_cache(maxsize=4096)
 def _days(text: str, order: str) -> int | None:
-    numbers = re.findall(r"\d+", text)
-    if named := re.search(r"[a-z]{3}", text):
-        if named[0] not in _MONTHS:
-            return None
-        day, month, year = int(numbers[0]), _MONTHS.index(named[0]) + 1, int(numbers[1])
-    elif len(numbers) == 1:
-        year, month, day = int(text[:4]), int(text[4:6]), int(text[6:])
-    elif len(numbers[0]) == 4:
-        year, month, day = map(int, numbers)
-    elif len(numbers[2]) in (2, 4):
-        day, month, year = map(int, numbers)
-        if order == "mdy" and "." not in text:
-            day, month = month, day
-    else:
-        return None
-    try:
-        return (datetime(year + 2000 * (year < 100), month, day, tzinfo=UTC) - EPOCH).days
-    except ValueError:
-        return None
+    numbered = "%m %d" if order == "mdy" and "." not in text else "%d %m"
+    parts = " ".join(re.findall(r"\d+|(?<![a-z])[a-z]{3}", text))
+    for layout in (
+        "%Y %m %d",
+        "%d %b %Y",
+        "%d %b %y",
+        "%b %d %Y",
+        f"{numbered} %Y",
+        f"{numbered} %y",
+    ):
+        with suppress(ValueError):
+            day = datetime.strptime(parts, "%Y%m%d" if parts.isdigit() else layout)
+            return (day.replace(tzinfo=UTC) - EPOCH).days
+    return None
 
 
 def zone_named(text: str) -> tzinfo | None:
@@ -158,3 +153,10 @@ def as_datetime(seconds: float, zone: tzinfo | None) -> datetime | None:
 def as_seconds(moment: datetime) -> float:
     """The inverse of `as_datetime`."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH).total_seconds()
+
+
+def offset_at(seconds: float, zone: tzinfo) -> float:
+    """By how many seconds `zone` is ahead of UTC when its clocks show `seconds` since 1970."""
+    moment = as_datetime(min(seconds, 4e9), None)
+    offset = moment and zone.utcoffset(moment)
+    return offset.total_seconds() if offset else 0.0

@@ -1,12 +1,14 @@
 """Makes a stream's time rise strictly, and counts what that took.
 
 - A row that repeats a stamp, or steps back by up to a second, is dropped.
-- A lone stamp that leaps away while its neighbours agree is dropped.
+- A lone stamp that leaps away while its neighbours agree is dropped, and so are a few seconds of
+  stamps that are over an hour away.
 - A clock that wraps round at the hour, at midnight or at 32 bits goes on without a gap.
 - After any other longer step back the clock has restarted: time goes on after a gap.
 - Where stamps are coarser than the rate, or rows arrive in bursts, they are spread evenly.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +21,7 @@ _LONGEST_SLIP = 1.0
 _WRAPS = (3600.0, 86400.0, 2**32 / 1e6, 2**32 / 1e3)
 _BURST = 0.3
 """Rows closer than this share of the usual step arrived together."""
+_FAR, _ABSURD, _STRAY_SECONDS = 3600.0, 4e9, 5.0
 _MOST_HELD = 1 << 16
 _UNSTAMPED, _REPEATED, _BACKWARD, _RESTARTS = range(4)
 
@@ -26,6 +29,11 @@ _UNSTAMPED, _REPEATED, _BACKWARD, _RESTARTS = range(4)
 def longest_step(rate: float) -> float:
     """The longest step in seconds that is interpolated over. A longer one is a gap."""
     return max(0.25, 3.5 / rate)
+
+
+def with_pauses(time: Array, pauses: Array) -> Array:
+    """True time, from a clock that stood still at `pauses[:, 0]` for `pauses[:, 1]` seconds."""
+    return time + np.r_[0, pauses[:, 1].cumsum()][pauses[:, 0].searchsorted(time, "right")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +51,8 @@ class Pace:
         """
         steps = time[1:] - time[:-1]
         steps.sort()
-        if len(steps) and 0 < steps[0] <= steps[-1] < 1.05 * steps[0]:
-            return cls(1 / float(steps[len(steps) // 2]))
+        if len(steps) and 0 < steps[0] <= steps[-1] < 1.75 * steps[0]:
+            return cls(len(steps) / float(time[-1] - time[0]))
         stamped = np.isfinite(time)
         steps = np.diff(time[stamped])
         rises = np.sort(steps[steps > 0])
@@ -61,9 +69,10 @@ class Pace:
             return cls._of_shared(steps, steps > 0)
         if in_bursts and mean > 2 * median:
             return cls(1 / mean)
-        # Rounding can put the median far from the true step.
-        near = float(rises[rises < 1.75 * median].mean())
-        return cls(1 / (near if abs(near / median - 1) > 0.06 else median))
+        # Rounded stamps step by one tick more now and then, which doubles a step of one tick.
+        is_one_tick = abs(np.log10(median) - np.round(np.log10(median))) < 1e-3
+        usual = rises[(rises > 0.3 * median) & (rises < (2.5 if is_one_tick else 1.75) * median)]
+        return cls(1 / float(usual.mean()))
 
     @classmethod
     def _of_shared(cls, steps: Array, advances: Array) -> "Pace | None":
@@ -77,7 +86,7 @@ class Pace:
 
     def in_seconds(self, ticks_per_second: float) -> "Pace":
         """The same pace, from a clock that counts in other units."""
-        return Pace(self.rate * ticks_per_second, self.tick / ticks_per_second)
+        return Pace(float(f"{self.rate * ticks_per_second:.9g}"), self.tick / ticks_per_second)
 
 
 def _are_copies(values: Array, repeats: Array) -> bool:
@@ -98,6 +107,8 @@ class Tally:
     backward: int = 0
     restarts: int = 0
     missing: int = 0
+    idle: Sequence[tuple[float, float]] = ()
+    """When its device slept and only repeated a sample."""
 
 
 class Clock:
@@ -123,6 +134,11 @@ class Clock:
         mended = Samples(time, rows.values, rows.codes, rows.names)
         return mended if kept == len(rows) else mended[np.flatnonzero(np.isfinite(time[:settled]))]
 
+    @property
+    def shift(self) -> float:
+        """What is now added to the clock's own time, since it restarted or wrapped round."""
+        return float(self._state[1])
+
     def counts(self) -> list[int]:
         """Rows without a usable stamp, with a repeated one and with a backward one; restarts."""
         return self._counts.tolist()
@@ -144,10 +160,16 @@ def _mend(
         if end == len(time) and not last and (leaps or tick > 0):
             break
         following = time[end] if end < len(time) else np.nan
-        fault = -1
-        if not np.isfinite(now) or (leaps and abs(following - stamp) <= leap):
+        fault, strays = -1, leaps and abs(following - stamp) <= leap
+        if abs(now - stamp) > max(_FAR, leap) and not strays:
+            reach = row + min(int(_STRAY_SECONDS * rate), _MOST_HELD // 16)
+            for later in range(end, min(reach, len(time))):
+                strays |= 0 < time[later] - stamp <= leap + _STRAY_SECONDS
+            if not strays and reach > len(time) and not last:
+                break
+        if not np.isfinite(now) or strays or (np.isnan(stamp) and abs(now) > _FAR * 1e3):
             fault = _UNSTAMPED
-        elif leaps and now < stamp:
+        elif leaps and not stamp <= now < stamp + _ABSURD:
             resumes = latest + 2 * gap
             for wrap in _WRAPS:
                 if latest < now + shift + wrap <= latest + leap:

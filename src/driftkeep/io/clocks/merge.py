@@ -116,7 +116,9 @@ def lead_of(tracks: Sequence[Track]) -> Track:
 def merged(tracks: Sequence[Track], spool: Spool) -> Track:
     """One track with the columns of all, interpolated at the times of the lead."""
     lead = lead_of(tracks)
-    result = replace(lead, pieces=[], tally=replace(lead.tally), pace=Pace(lead.pace.rate))
+    result = replace(
+        lead, pieces=[], late=None, tally=replace(lead.tally), pace=Pace(lead.pace.rate)
+    )
     followers = {track: _Follower(track, lead) for track in tracks if track is not lead}
     for rows in lead.chunks():
         parts = [followers[t].at(rows.time) if t is not lead else rows for t in tracks]
@@ -150,16 +152,19 @@ class _Follower:
                 break
             needed = max(0, int(np.searchsorted(self._rows.time, time[0])) - 1)
             self._rows = Samples.join([self._rows[needed:], chunk])
-        rows = self._rows
-        after = np.searchsorted(rows.time[:-1], time)
-        before = np.maximum(after - 1, 0)
-        span = rows.time[after] - rows.time[before]
-        share = (time - rows.time[before]) / np.where(span > 0, span, np.inf)
-        # Rounded shares give the same bits wherever an export was cut, so that marks match.
-        share = (np.floor(share.clip(0, 1) * _SHARES + 0.4321) / _SHARES).astype(np.float32)
-        values = rows.values.T[:, before] * (1 - share) + rows.values.T[:, after] * share
-        nearest = np.minimum(np.abs(rows.time[after] - time), np.abs(time - rows.time[before]))
-        inside = (rows.time[before] <= time) & (time <= rows.time[after])
-        covered = inside & (span <= self._gap)
-        values[:, ~covered & (nearest > self._gap / 10)] = np.nan
-        return Samples(time, values.T, rows.codes[after])
+        return interpolated(self._rows, time, self._gap)
+
+
+def interpolated(rows: Samples, time: Array, gap: float) -> Samples:
+    """`rows` at other times, missing in steps longer than `gap` and beyond the ends."""
+    after = np.searchsorted(rows.time[:-1], time)
+    before = np.maximum(after - 1, 0)
+    span = rows.time[after] - rows.time[before]
+    share = (time - rows.time[before]) / np.where(span > 0, span, np.inf)
+    # Rounded shares give the same bits wherever an export was cut, so that fingerprints match.
+    share = (np.floor(share.clip(0, 1) * _SHARES + 0.4321) / _SHARES).astype(np.float32)
+    values = rows.values.T[:, before] * (1 - share) + rows.values.T[:, after] * share
+    nearest = np.minimum(np.abs(rows.time[after] - time), np.abs(time - rows.time[before]))
+    covered = (rows.time[before] <= time) & (time <= rows.time[after]) & (span <= gap)
+    values[:, ~covered & (nearest > gap / 10)] = np.nan
+    return Samples(time, values.T, rows.codes[after])

@@ -11,19 +11,18 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.io.clocks.mending import Clock, Pace, Tally, longest_step
+from driftkeep.io.columns.motion import Motion
 from driftkeep.io.columns.sensors import Sensor
-from driftkeep.io.columns.units import BLOCK_SECONDS, Motion
 from driftkeep.io.files import File
 from driftkeep.io.labels.timeline import Labeller
+from driftkeep.io.labels.vocabulary import UNLABELLED
 from driftkeep.io.samples import Samples
 from driftkeep.io.sheets import Sheet
 from driftkeep.io.spool import Spool
 
 _STAMPS_FOR_PACE = 20_000
 _MOST_ROWS_TO_SORT = 10_000_000
-_MOST_PIECES = 6
-_MOST_BLOCKS = 48
-"""Motion is judged from this many blocks in each of that many pieces."""
+_IDLE_SECONDS = 3.0
 
 
 class Piece(NamedTuple):
@@ -54,6 +53,10 @@ class Track:
     """How each sensor moves here, and in the whole file. Dropped once the units are known."""
     sheet: Sheet | None = None
     """Its table, until the recording is made."""
+    late: Labeller | None = None
+    """From the late labels among its rows."""
+    pauses: Any = ()
+    """As in its sheet. They are in its time already."""
     last_stamp: float = 0.0
     widest_step: float = math.inf
     """Between stamps. Infinite unless they all clearly rise."""
@@ -107,23 +110,57 @@ class Track:
             arrays.append(np.asarray(getattr(piece, part))[..., :_STAMPS_FOR_PACE])
             if sum(array.shape[-1] for array in arrays) >= _STAMPS_FOR_PACE:
                 break
-        return _joined(arrays, axis=-1)
+        return np.concatenate(arrays, axis=-1)
 
     def pace_of(self, some_stamps: Array) -> Pace | None:
-        """The pace of its first rows, in the units of its stamps."""
+        """The pace of its whole clock, in the units of its stamps."""
         may_repeat = self.widest_step == math.inf
-        return Pace.of(some_stamps, self._first("values") if may_repeat else None)
+        pace = Pace.of(some_stamps, self._first("values") if may_repeat else None)
+        if pace and not pace.tick and self.tally.rows > len(some_stamps):
+            pieces = self.pieces[:: len(self.pieces) // 16 + 1]
+            stamps = np.concatenate([np.asarray(piece.stamps) for piece in pieces])
+            stretches = np.array_split(stamps, len(stamps) // 1000 + 1)
+            whole = Pace.of(np.concatenate(stretches[:: len(stretches) // 64 + 1]))
+            return whole if whole and not whole.tick else pace
+        return pace
 
     def chunks(self, labeller: Labeller | None = None) -> Iterator[Samples]:
         """The rows with mended times."""
-        clock = None if self.is_sound else Clock(self.pace)
+        clock, idle = None if self.is_sound else Clock(self.pace), np.ravel(self.tally.idle)
         for piece in self.pieces:
             rows = Samples(
                 self._time(piece), np.asarray(piece.values).T, np.asarray(piece.codes), self.names
             )
-            rows = labeller(rows) if labeller and labeller.by_stamps else rows
+            for each in filter(None, (self.late, labeller)):
+                rows = each(rows) if each.by_stamps else rows
             if rows := clock.push(rows, last=piece is self.pieces[-1]) if clock else rows:
-                yield labeller(rows) if labeller and not labeller.by_stamps else rows
+                rows = labeller(rows) if labeller and not labeller.by_stamps else rows
+                if len(idle) and rows.codes.max() != UNLABELLED:
+                    is_idle = idle.searchsorted(rows.time, "right") % 2 == 1
+                    rows = replace(rows, codes=np.where(is_idle, UNLABELLED, rows.codes))
+                yield rows
+
+    def find_idle(self) -> None:
+        """Note the stretches in which every row is the one before it again."""
+        idle, last = list[tuple[float, float]](), np.array(np.nan)
+        began, first, count = 0.0, 0, 0
+        for rows in self.chunks():
+            values = rows.values.T
+            is_news = np.r_[(values[:, 0] != last).any(), (values[:, 1:] != values[:, :-1]).any(0)]
+            news = np.flatnonzero(is_news)
+            firsts, times = np.r_[first, count + news], np.r_[began, rows.time[news]]
+            long = np.flatnonzero(np.diff(firsts) > _IDLE_SECONDS * self.pace.rate)
+            idle += zip(times[long].tolist(), times[long + 1].tolist(), strict=True)
+            began, first, last, count = (
+                float(times[-1]),
+                firsts[-1],
+                values[:, -1],
+                count + len(rows),
+            )
+        to_the_end = count - first > _IDLE_SECONDS * self.pace.rate
+        self.tally.idle = idle + [(began, self.tally.duration + 1 / self.pace.rate)] * int(
+            to_the_end
+        )
 
     def _time(self, piece: Piece) -> Array:
         time = np.asarray(piece.stamps) - self.zero
@@ -182,24 +219,3 @@ class Track:
             lost = int(missing[end] - missing[first])
             tally = Tally(rows, (rows - 1) / self.per_second, missing=lost)
             yield replace(self, pieces=[piece], tally=tally, last_stamp=rows - 1.0)
-
-    def blocks(self) -> Array:
-        """Blocks of two seconds from all over the track, as `(columns, blocks, rows)`."""
-        pieces = [self.pieces[n] for n in _spread(len(self.pieces), _MOST_PIECES)]
-        parts = [np.asarray(piece.values) for piece in pieces]
-        size = min(max(8, int(BLOCK_SECONDS * self.pace.rate)), max(p.shape[1] for p in parts))
-        return _joined([_some_blocks(part, size) for part in parts], axis=1)
-
-
-def _some_blocks(values: Array, size: int) -> Array:
-    count = values.shape[1] // size
-    whole = values[:, : count * size].reshape(len(values), count, size)
-    return whole if count <= _MOST_BLOCKS else whole[:, _spread(count, _MOST_BLOCKS)]
-
-
-def _spread(count: int, most: int) -> range | Array:
-    return range(count) if count <= most else np.arange(most) * count // most
-
-
-def _joined(arrays: Sequence[Array], axis: int) -> Array:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)

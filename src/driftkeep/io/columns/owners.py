@@ -1,7 +1,7 @@
 """Batches of a table to arrays, sorted by whose rows they are."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from driftkeep.io.columns.units import blank_absurd
 from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet
+from driftkeep.io.text.printouts import Record
+from driftkeep.io.text.rows import as_number
 from driftkeep.limits import MAX_COLUMNS
 
 _FEW_ROWS = 256
@@ -37,33 +39,16 @@ class Part(NamedTuple):
     codes: Array
 
 
-class Runs(NamedTuple):
-    """A column of numbers, as runs of rows that share one."""
-
-    codes: Array
-    lengths: Array
-
-    @classmethod
-    def of(cls, column: pl.Series, code: Callable[[object], int]) -> "Runs":
-        """`code` of each cell, in order of appearance. Equal cells seldom cost a second call."""
-        if len(column) <= _FEW_ROWS:
-            cells = column.cast(pl.String).to_list()
-            runs = [(text, len(list(run))) for text, run in groupby(cells)]
-            codes = np.array([code(text) for text, _ in runs], np.int32)
-            return cls(codes, np.array([length for _, length in runs], np.int64))
-        lengths, values = column.rle().struct.unnest()
-        texts = values.cast(pl.String)
-        distinct = texts.unique(maintain_order=True) if len(texts) > _FEW_ROWS else texts
-        codes = np.array([code(text) for text in distinct.to_list()], np.int32)
-        if len(distinct) < len(texts):
-            numbers = pl.int_range(len(distinct), eager=True)
-            codes = codes[texts.replace_strict(distinct, numbers, default=None).to_numpy()]
-        return cls(codes, lengths.to_numpy().astype(np.int64))
-
-
 def encode(column: pl.Series, code: Callable[[object], int]) -> Array:
-    """`code` of each cell, in order of appearance."""
-    return np.repeat(*Runs.of(column, code))
+    """`code` of each cell, in order of appearance. Equal cells seldom cost a second call."""
+    if len(column) <= _FEW_ROWS:
+        runs = [(code(text), len(list(run))) for text, run in groupby(column.cast(pl.String))]
+        return np.repeat(*np.array(runs, np.int32).reshape(-1, 2).T)
+    lengths, values = column.rle().struct.unnest()
+    texts = values.cast(pl.String)
+    distinct = texts.unique(maintain_order=True)
+    codes = texts.replace_strict(distinct, list(map(code, distinct)), return_dtype=pl.Int32)
+    return codes.to_numpy().repeat(lengths.to_numpy())
 
 
 class Keys:
@@ -77,16 +62,12 @@ class Keys:
 
     def of_column(self, column: pl.Series) -> Array:
         """The number of each of the next cells."""
-        return np.repeat(*self.runs(column))
-
-    def runs(self, column: pl.Series) -> Runs:
-        """The same, as runs."""
-        codes, lengths = Runs.of(column, self._code)
+        codes = encode(column, self._code)
         if not codes.all():
             filled = np.maximum.accumulate(np.arange(1, len(codes) + 1) * (codes > 0))
             codes = np.r_[self._last, codes][filled]
         self._last = codes[-1]
-        return Runs(codes, lengths)
+        return codes
 
     def name(self, cell: object) -> str | None:
         """The name in the next cell, as it was first spelt."""
@@ -107,10 +88,10 @@ class Splitter:
     def __init__(
         self, sheet: Sheet, roles: Roles, options: Options, vocabulary: Vocabulary
     ) -> None:
-        self._name, self.roles, self.vocabulary = sheet.name, roles, vocabulary
-        self._met = set(sheet.head.columns)
+        self.sheet, self.roles, self.options, self.vocabulary = sheet, roles, options, vocabulary
+        self._met, self._values = set(sheet.head.columns), roles.values
         self._open_roles = NAMING_ROLES if options.reads_label_column else NAMING_ROLES[:2]
-        self.keys = (Keys(label_key), Keys(), Keys(label_key))
+        self._keys = (Keys(label_key), Keys(), Keys(label_key))
 
     def meet(self, columns: Iterable[str]) -> None:
         """Look among columns that first appear late in a live stream for labels and names."""
@@ -130,26 +111,35 @@ class Splitter:
             _copy(batch.get_column(column), row)
         blank_absurd(values)
         codes = self._label_codes(batch)
-        nobody = Runs(np.zeros(1, np.int32), np.array([len(batch)]))
         numbers = [
-            keys.runs(batch[column]) if column and column in batch else nobody
-            for keys, column in zip(self.keys, roles.owners, strict=True)
+            keys.of_column(batch[column]) if column and column in batch else np.zeros(1, int)
+            for keys, column in zip(self._keys, roles.owners, strict=True)
         ]
-        for key, rows in _groups(numbers):
-            owner = Owner(*(keys.names[n] for keys, n in zip(self.keys, key, strict=True)))
+        for first, rows in _groups(numbers):
+            pairs = zip(self._keys, numbers, strict=True)
+            owner = Owner(*(keys.names[own[first % len(own)]] for keys, own in pairs))
             yield Part(
                 owner, None if stamps is None else stamps[rows], values[:, rows], codes[rows]
             )
+
+    def split_row(self, record: Record) -> tuple[Owner, float, list[float], int]:
+        """The same for one row, which is far quicker. Raises if it is none of this table."""
+        roles, marks = self.roles, self.sheet.decimals
+        values = [as_number(record[column], marks.get(column, ".")) for column in self._values]
+        stamp = roles.clocks[0].read_row(record, marks) if roles.clocks else 0.0
+        code = self.vocabulary.code(record.get(roles.label) if roles.label else None)
+        pairs = zip(self._keys, roles.owners, strict=True)
+        owner = Owner(*(column and keys.name(record.get(column)) for keys, column in pairs))
+        return owner, stamp, values, code
 
     def _label_codes(self, batch: pl.DataFrame) -> Array:
         column = self.roles.label
         if column is None or column not in batch:
             return np.full(len(batch), UNLABELLED, np.int16)
         try:
-            codes, lengths = Runs.of(batch[column], self.vocabulary.code)
+            return encode(batch[column], self.vocabulary.code).astype(np.int16)
         except InputError as error:
-            raise InputError(f"{self._name}, column {column!r}: {error}") from None
-        return codes.astype(np.int16).repeat(lengths)
+            raise InputError(f"{self.sheet.name}, column {column!r}: {error}") from None
 
 
 def _copy(column: pl.Series, into: Array) -> None:
@@ -160,25 +150,15 @@ def _copy(column: pl.Series, into: Array) -> None:
     np.concatenate([chunk.to_numpy() for chunk in chunks], out=into)
 
 
-def _groups(keys: Sequence[Runs]) -> Iterator[tuple[Sequence[int], slice | Array]]:
-    """Each combination of keys with its rows, in order of appearance."""
-    if all(len(key.codes) == 1 for key in keys):
-        yield [key.codes[0] for key in keys], slice(None)
-        return
-    own_ends = [key.lengths.cumsum() for key in keys]
-    is_end = np.zeros(own_ends[0][-1] + 1, bool)
-    is_end[np.concatenate(own_ends)] = True
-    ends = np.flatnonzero(is_end)
-    lengths = np.diff(ends, prepend=0)
-    codes = [key.codes[own.searchsorted(ends)] for key, own in zip(keys, own_ends, strict=True)]
-    combined = np.ravel_multi_index(codes, [int(own.max()) + 1 for own in codes])
-    _, firsts, group = np.unique(combined, return_index=True, return_inverse=True)
-    rows: Sequence[slice | Array]
-    if len(firsts) == len(ends):
-        rows = list(map(slice, (ends - lengths)[firsts].tolist(), ends[firsts].tolist()))
-    else:
-        group = group.repeat(lengths)
-        rows = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
-    combinations = np.array(codes).T[firsts].tolist()
-    for index in np.argsort(firsts).tolist():
-        yield combinations[index], rows[index]
+def _groups(keys: Sequence[Array]) -> Iterable[tuple[int, slice | Array]]:
+    """The first row and all rows of each combination of keys, in order of appearance."""
+    varied = [key for key in keys if key.min() < key.max()]
+    if not varied:
+        return [(0, slice(None))]
+    combined = np.ravel_multi_index(varied, [int(key.max()) + 1 for key in varied])
+    firsts = np.flatnonzero(np.r_[True, combined[1:] != combined[:-1]])
+    if len(np.unique(combined[firsts])) == len(firsts):
+        return [(a, slice(a, b)) for a, b in pairwise([*firsts.tolist(), len(combined)])]
+    order = np.argsort(combined, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(combined[order])) + 1)
+    return sorted(((rows[0], rows) for rows in groups), key=lambda group: group[0])

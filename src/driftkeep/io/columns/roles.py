@@ -1,14 +1,15 @@
 """Decides what each column of a table is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io.clocks.timestamps import Stamps, find_clocks, stated_in_rows
+from driftkeep.io.clocks.timebase import stated_in_rows
+from driftkeep.io.clocks.timestamps import Stamps, find_clocks
 from driftkeep.io.columns.names import NAMING_ROLES, parse_name, role_rank
 from driftkeep.io.columns.sensors import Sensor, kind_of_file, named_sensors, unnamed_sensors
 from driftkeep.io.files import NoSignalError
@@ -36,6 +37,11 @@ class Roles:
     def values(self) -> list[str]:
         """The columns that hold the signal, sensor by sensor."""
         return [column for sensor in self.sensors for column in sensor.columns]
+
+    @property
+    def clock(self) -> str | None:
+        """The column of its timestamps."""
+        return self.clocks[0].columns[0] if self.clocks else None
 
     @property
     def measured(self) -> list[str]:
@@ -95,6 +101,7 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
                 "not clear which columns are its x, y and z; give --channels"
             )
     _check(sheet, roles)
+    roles.sensors = [replace(s, is_reversed=options.platform == "ios") for s in roles.sensors]
     if roles.clocks and not (roles.recording or roles.sensor or options.recording_column):
         values = roles.values
         roles.recording = _interleaving(sheet, roles, [c for c in free if c not in values])
@@ -154,9 +161,10 @@ def _refuse_unnamed_sensors(sheet: Sheet, column: str, axes: Sequence[str]) -> N
 
 def _check(sheet: Sheet, roles: Roles) -> None:
     if not roles.sensors:
+        columns = [column.name + " is empty" * (not column.count()) for column in sheet.head]
         raise NoSignalError(
             f"{sheet.name} has no sensor channels among its columns "
-            f"({listing(sheet.head.columns)}); name them with --channels"
+            f"({listing(columns)}); name them with --channels"
         )
     if len(values := roles.values) > MAX_CHANNELS:
         raise InputError(
@@ -181,8 +189,9 @@ def _names_rows(sheet: Sheet, column: str) -> bool:
 
 def _picked(sheet: Sheet, options: Options) -> list[str]:
     """The columns that --channels names, as they are written or by their canonical names."""
+    bare = (kind_of_file(sheet, options) or "acc").replace("linear", "acc")
     canonical = {
-        f"{name.kind or kind_of_file(sheet, options) or 'acc'}_{name.axis}": column
+        f"{name.kind or bare}_{name.axis}": column
         for column in reversed(sheet.head.columns)
         if options.channels and (name := sheet.name_of(column)).axis
     }

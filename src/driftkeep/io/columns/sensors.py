@@ -48,6 +48,8 @@ class Sensor:
     unit: str | None = None
     canonical: bool = False
     placed_by_file: bool = False
+    is_reversed: bool = False
+    """Whether acceleration has the sign that iOS gives it."""
 
     @property
     def moves(self) -> bool:
@@ -142,7 +144,7 @@ def _is_whole(sheet: Sheet, sensor: Sensor) -> bool:
 def _worn_at(sheet: Sheet) -> tuple[str, ...]:
     """The place on the body that the file is named for."""
     words = sheet.file.name.words + sheet.file.worn_at if sheet.file else ()
-    return tuple(dict.fromkeys(word for word in words if word in names.WORN_AT))
+    return sheet.worn_at or tuple(dict.fromkeys(word for word in words if word in names.WORN_AT))
 
 
 def _single(sheet: Sheet, column: str, channel: str) -> Sensor:

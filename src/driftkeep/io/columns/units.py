@@ -1,20 +1,17 @@
 """From a table's sensors to canonical channels in g and rad/s."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.io.columns.motion import LEVEL, PEAK, SPREAD, Motion, sensor_rows
 from driftkeep.io.columns.names import UNITS
 from driftkeep.io.columns.sensors import OTHER, Sensor
 from driftkeep.io.options import Options
-
-BLOCK_SECONDS = 2.0
 
 FASTEST_TURN = 40.0
 """No body-worn gyroscope reads more rad/s than this."""
@@ -22,80 +19,10 @@ _TURN_PER_G = 20.0
 """Limbs turn by about 3 rad/s, or 170 deg/s, for each g by which their acceleration varies."""
 _SWUNG_GRAVITY = 0.2
 """Wide swings can shrink the mean of gravity to this many g, so that there is no telling."""
+_MOVING_G = 0.05
 _BY_NAME = "g, as is usual under this name"
 _BY_SIZE = "from the size of the signal"
 _LARGEST_VALUE = 1e15
-
-
-@dataclass(frozen=True, eq=False)
-class Motion:
-    """For blocks of two seconds: the length of a sensor's mean vector, its spread and its peak.
-
-    `blocks` has a sorted row for each of the three.
-    """
-
-    blocks: Array
-
-    @classmethod
-    def of(cls, blocks: Array) -> "Motion":
-        """From `(axes, blocks, rows)` values."""
-        measures = np.empty((3, blocks.shape[1]), np.float32)
-        count = _measure_blocks(np.ascontiguousarray(blocks, np.float32), measures)
-        measures = measures[:, :count]
-        measures.sort()
-        return cls(measures)
-
-    @classmethod
-    def pooled(cls, motions: Sequence["Motion"]) -> "Motion":
-        """All blocks of several recordings."""
-        return cls(np.sort(np.concatenate([motion.blocks for motion in motions], axis=1)))
-
-    def quantile(self, measure: int, share: float) -> float:
-        """Of the level (0), the spread (1) or the peak (2)."""
-        count = self.blocks.shape[1]
-        return self.blocks.item(measure, int(share * count)) if count else 0.0
-
-    @cached_property
-    def one_g(self) -> float | None:
-        """What gravity reads, if the signal holds it in a usual unit or as a converter's counts."""
-        level = self.quantile(0, 0.5)
-        if level <= 0.3 * self.quantile(1, 0.5):
-            return None
-        for size in (UNITS["acc"]["g"], UNITS["acc"]["m/s2"], UNITS["acc"]["mg"]):
-            if 0.55 < level / size < 1.6:
-                return size
-        counts = 2.0 ** round(math.log2(level))
-        return counts if 64 <= counts <= 16384 and abs(level / counts - 1) < 0.2 else None
-
-    @property
-    def is_steady(self) -> bool:
-        """Whether the mean vector is nearly always as long as gravity."""
-        return bool(self.one_g and abs(self.quantile(0, 0.25) / self.one_g - 1) < 0.1)
-
-
-UNMEASURED = Motion(np.empty((3, 0), np.float32))
-
-
-@kernel
-def _measure_blocks(blocks: Array, measures: Array) -> int:
-    """Fill `measures` for the blocks that hold more than zeros and NaN, and count those."""
-    filled = 0
-    for block in range(blocks.shape[1]):
-        level = power = peak = 0.0
-        for axis in range(len(blocks)):
-            total = squares = count = 0.0
-            for row in range(blocks.shape[2]):
-                value = np.float64(blocks[axis, block, row])
-                if abs(value) < np.inf:
-                    total, squares, count = total + value, squares + value * value, count + 1
-                    peak = max(peak, abs(value))
-            level += (total / max(count, 1.0)) ** 2
-            power += squares / max(count, 1.0)
-        measures[0, filled] = math.sqrt(level)
-        measures[1, filled] = math.sqrt(max(power - level, 0.0))
-        measures[2, filled] = peak
-        filled += peak > 0
-    return filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +49,9 @@ class Recipe:
     reasons: list[str] = field(default_factory=list)
     unused: list[Sensor] = field(default_factory=list)
     doubtful: bool = False
-    """Whether acceleration has an offset that is not the size of gravity in any unit."""
-    guessed_radians: list[int] = field(default_factory=list)
-    """The raw rows that were taken for rad/s only because they were small."""
+    """Whether more rows could well show another unit of acceleration."""
+    guessed_units: dict[str, str] = field(default_factory=dict)
+    """For each sensor whose unit neither a header, the user nor gravity gave, the one taken."""
 
     def apply(self, values: Array) -> Array:
         """`(rows, channels)` from `(rows, raw columns)`."""
@@ -177,7 +104,7 @@ def make_recipe(
             if reading := next((r for r in here if r.sensor.kind == kind), None):
                 size, why = _gyro_unit(reading, shaken, options) if kind == "gyro" else (1, "as is")
                 recipe.add(prefix + kind, [(reading, size)], why)
-                recipe.guessed_radians += reading.rows if why == f"rad/s, {_BY_SIZE}" else []
+                recipe.guessed_units |= {prefix + kind: why[:5]} if _BY_SIZE in why else {}
     for reading in readings:
         if reading.sensor.kind == OTHER:
             recipe.terms.setdefault(reading.sensor.place[0], [(reading.rows[0], 1.0)])
@@ -213,6 +140,7 @@ def _identified(reading: Reading) -> Reading:
         return reading
     # Unnamed columns can have the length of some count of gravity by chance.
     unnamed = sensor.columns[0].startswith("column_")
+    _refuse_offset(reading)
     if not reading.one_g or (unnamed and reading.one_g not in UNITS["acc"].values()):
         raise InputError(
             f"{sensor.source}: nothing says which sensor {', '.join(sensor.columns)} come from, "
@@ -222,33 +150,49 @@ def _identified(reading: Reading) -> Reading:
     return replace(reading, sensor=replace(sensor, kind="acc"))
 
 
+def _refuse_offset(reading: Reading) -> None:
+    if reading.pooled.has_offset:
+        raise InputError(
+            f"{reading.sensor.source}: {', '.join(reading.sensor.columns)} all stay near "
+            f"{reading.pooled.quantile(LEVEL, 0.5) / 3**0.5:.4g}, which looks like an offset; take "
+            "off what each reads at 0 g, or give --acc-unit if there is none"
+        )
+
+
 def _add_acceleration(
     recipe: Recipe, prefix: str, readings: Sequence[Reading], options: Options
-) -> float | None:
-    """Add total acceleration if there is a way to. Gives by how many g it typically varies."""
+) -> tuple[float, int] | None:
+    """Add total acceleration if there is a way to. Gives its spread in g and its moving blocks."""
     candidates = [r for r in readings if r.sensor.kind in ("acc", "linear")]
     if not candidates:
         return None
     chosen = next((r for r in candidates if r.sensor.kind == "acc" and r.one_g), candidates[0])
     pull = next((r for r in readings if r.sensor.kind == "gravity" and r.one_g), None)
     size, why = _acc_unit(chosen, pull, options)
-    level = chosen.one_g or chosen.pooled.quantile(0, 0.5)
-    gravity = None
-    if chosen.sensor.kind == "linear" or len(chosen.rows) == 3:
-        holds = chosen.sensor.kind == "acc" and level / size > 0.5
-        gravity = holds if chosen.pooled.blocks.size else None
-    recipe.doubtful |= why == _BY_NAME and bool(gravity)
-    parts = [(chosen, size)]
-    if gravity is False and pull and pull.one_g and pull.sensor.axes == chosen.sensor.axes:
-        parts.append((pull, pull.one_g))
+    gravity, sign = _holds_gravity(chosen, size), -1 if chosen.sensor.is_reversed else 1
+    recipe.doubtful |= why == _BY_NAME and gravity is not False
+    recipe.doubtful |= size > 10 and "gravity" in why and not chosen.pooled.is_steady
+    recipe.guessed_units |= {prefix + "acc": "g"} if why == _BY_NAME else {}
+    parts = [(chosen, sign * size)]
+    same_axes = pull and pull.sensor.axes == chosen.sensor.axes
+    if not gravity and len(chosen.rows) == 3 and pull and pull.one_g and same_axes:
+        parts.append((pull, sign * pull.one_g))
         gravity = True
-    elif gravity is False and chosen.sensor.kind == "acc" and level / size > _SWUNG_GRAVITY:
-        gravity = None
     gravity = gravity if options.gravity is None else options.gravity
     recipe.gravity = gravity if recipe.gravity is None else recipe.gravity
     state = {True: ", with gravity", False: ", gravity-free", None: ""}[gravity]
-    recipe.add(prefix + "acc", parts, why + state)
-    return chosen.pooled.quantile(1, 0.75) / size
+    recipe.add(prefix + "acc", parts, why + state + ", with iOS's sign reversed" * (sign < 0))
+    moving = chosen.pooled.moving(_MOVING_G * size)
+    return chosen.pooled.quantile(SPREAD, 0.75, moving) / size, moving
+
+
+def _holds_gravity(reading: Reading, size: float) -> bool | None:
+    if not reading.pooled.blocks.size or (reading.sensor.kind == "acc" and len(reading.rows) < 3):
+        return None
+    if reading.sensor.kind == "linear" or reading.pooled.is_weightless:
+        return False
+    share = (reading.one_g or reading.pooled.quantile(LEVEL, 0.5)) / size
+    return True if share > 0.75 else None if share > _SWUNG_GRAVITY else False
 
 
 def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple[float, str]:
@@ -264,11 +208,14 @@ def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple
                 f"gravity reads about {one_g:.4g}; give --acc-unit"
             )
         return sizes[sensor.unit], f"{sensor.unit}, from the header"
+    if not pull:
+        _refuse_offset(reading)
     if one_g := one_g or (pull.one_g if pull else None):
         unit = next((unit for unit in sizes if sizes[unit] == one_g), f"1/{one_g:g} g")
         return one_g, f"{unit}, from the size of gravity"
     by_convention = sensor.canonical or "useracc" in "".join(sensor.columns).lower()
-    if (by_convention and reading.pooled.quantile(2, 0.9) < 16) or not reading.pooled.blocks.size:
+    peak = reading.pooled.quantile(PEAK, 0.9, reading.pooled.moving(2 * _MOVING_G))
+    if (by_convention and peak < 16) or not reading.pooled.blocks.size:
         return 1.0, _BY_NAME
     raise InputError(
         f"{sensor.source}: {', '.join(sensor.columns)} give no unit, and hold no gravity to tell "
@@ -276,13 +223,17 @@ def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple
     )
 
 
-def _gyro_unit(reading: Reading, shaken: float | None, options: Options) -> tuple[float, str]:
+def _gyro_unit(
+    reading: Reading, shaken: tuple[float, int] | None, options: Options
+) -> tuple[float, str]:
     sensor, sizes = reading.sensor, UNITS["gyro"]
     if options.gyro_unit:
         return sizes[options.gyro_unit], f"{options.gyro_unit}, as given"
     if sensor.unit in sizes:
         return sizes[sensor.unit], f"{sensor.unit}, from the header"
-    peak = reading.pooled.quantile(2, 0.98)
+    # The accelerometer tells for how long the wearer moved, and a gyroscope's faults can't.
+    spread, moving = shaken or (0.0, reading.pooled.moving(FASTEST_TURN / 4))
+    peak = reading.pooled.quantile(PEAK, 0.9, moving or None)
     if peak > 2 * FASTEST_TURN * sizes["deg/s"]:
         raise InputError(
             f"{sensor.source}: {', '.join(sensor.columns)} reach {peak:.0f}, too much for rad/s "
@@ -290,13 +241,6 @@ def _gyro_unit(reading: Reading, shaken: float | None, options: Options) -> tupl
         )
     # The canonical names mean rad/s, so it takes more to overrule them.
     bound = _TURN_PER_G * (2 if sensor.canonical else 1)
-    lively = shaken and reading.pooled.quantile(1, 0.75) > bound * shaken
+    lively = spread and reading.pooled.quantile(SPREAD, 0.75, moving) > bound * spread
     unit = "deg/s" if peak > FASTEST_TURN or lively else "rad/s"
     return sizes[unit], f"{unit}, {_BY_SIZE}"
-
-
-def sensor_rows(sensors: Sequence[Sensor]) -> Iterator[slice]:
-    """Where each sensor stands among the values."""
-    first = 0
-    for sensor in sensors:
-        yield slice(first, first := first + len(sensor.columns))

@@ -9,7 +9,8 @@ import numpy as np
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.io.clocks import dates
-from driftkeep.io.clocks.timestamps import EPOCH_RANGE, SPREADSHEET_1970, SPREADSHEET_RANGE
+from driftkeep.io.clocks.mending import with_pauses
+from driftkeep.io.clocks.timebase import EPOCH_RANGE, SPREADSHEET_1970, SPREADSHEET_RANGE
 from driftkeep.io.recording import Recording
 
 _ZONE_OFFSETS = sorted(np.arange(-12, 14.5, 0.5) * 3600, key=abs)
@@ -27,6 +28,7 @@ class Times:
     kind: str
     zone: tzinfo | None = None
     short: bool = False
+    may_count_rows: bool = False
 
 
 def line_up(
@@ -95,9 +97,13 @@ def _elapsed(times: Times, recording: Recording, start: float) -> Iterator[Array
     sizes = [] if times.kind == "date" else [1.0, 60.0] if times.short else [1.0]
     if times.kind == "number" and recording.origin is None and recording.track.per_second >= 1e3:
         sizes.append(recording.track.per_second)
+    if len(recording.track.pauses) and times.kind != "date":
+        yield with_pauses(times.seconds, recording.track.pauses) - start
     for size in sizes:
         yield times.seconds / size - start
         yield times.seconds / size
+    if times.may_count_rows and not (times.seconds % 1).any():
+        yield _times_of_rows(times.seconds, recording)
 
 
 def _as_dates(times: Times, origin: datetime) -> Iterator[Times]:
@@ -122,17 +128,11 @@ def _since(times: Times, origin: datetime, given: tzinfo | None) -> Iterator[Arr
     if (times.zone is None) == (origin.tzinfo is None):
         yield since
     elif times.zone is None and known:
-        yield since - np.vectorize(lambda at: _offset(at, known), otypes=[float])(times.seconds)
+        yield since - np.vectorize(dates.offset_at, otypes=[float])(times.seconds, known)
     elif times.zone is not None and (offset := times.zone.utcoffset(None)):
         yield since + offset.total_seconds()
     else:
         yield from (since + offset for offset in _ZONE_OFFSETS)
-
-
-def _offset(wall: float, zone: tzinfo) -> float:
-    moment = dates.as_datetime(min(wall, 4e9), None)
-    offset = moment and zone.utcoffset(moment)
-    return offset.total_seconds() if offset else 0.0
 
 
 def _fit(times: Array, duration: float) -> float:

@@ -17,6 +17,10 @@ from driftkeep.io.sheets import Sheet, frame_sheet, listing
 
 _UPLOADED = re.compile(r"^.*/([0-9a-f]{8}-)?")
 _TIMED = ("start", "end", "duration")
+_OF_NO_INTERVAL = re.compile(
+    r"time_offset|fps$|image_index|(observation|media|millisecond_press)_(duration|date)"
+)
+"""BORIS says these of the observation or its video, and Sensor Logger of a press of its button."""
 _EDGES = {"start", "stop", "begin", "end", "on", "off", "point"}
 
 
@@ -45,6 +49,7 @@ def span_columns(sheet: Sheet) -> dict[str, str]:
     """The column of each role that the table has. "edge" says if a row starts or stops a label."""
     head = sheet.head
     free = [c for c in head.columns if not _numbers_rows(sheet, c)]
+    free = [column for column in free if not _OF_NO_INTERVAL.match(sheet.name_of(column).clean)]
     roles = _named(sheet, free)
     free = [column for column in free if column not in roles.values() and head[column].count()]
     timed = [column for column in free if _holds_times(head[column])]

@@ -10,7 +10,7 @@ import polars as pl
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.io.clocks import dates
-from driftkeep.io.clocks.timestamps import EPOCH_RANGE, SPREADSHEET_RANGE
+from driftkeep.io.clocks.timebase import EPOCH_RANGE, SPREADSHEET_RANGE
 from driftkeep.io.columns.names import UNITS
 from driftkeep.io.labels.alignment import Times, line_up
 from driftkeep.io.labels.columns import span_columns, unpacked
@@ -19,6 +19,7 @@ from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary, as_text, labe
 from driftkeep.io.options import Options
 from driftkeep.io.recording import WEARER, Recording
 from driftkeep.io.sheets import Sheet
+from driftkeep.limits import MAX_INTERVALS
 
 _ROW_WORDS = frozenset({"sample", "samples", "index", "idx", "row", "rows"})
 
@@ -27,11 +28,11 @@ class Spans:
     """The rows of a label table: start, end or duration, label, and perhaps whose they are."""
 
     def __init__(self, sheet: Sheet, options: Options, vocabulary: Vocabulary) -> None:
-        sheet = unpacked(sheet)
-        self._sheet, self._options, self._names = sheet, options, vocabulary.names
+        self._may_count_rows = (given := sheet) is not (sheet := unpacked(given))
+        self._sheet, self._options, self._vocabulary = sheet, options, vocabulary
         self._roles = roles = span_columns(sheet)
-        table = pl.concat(sheet.batches(dict.fromkeys(roles.values())))
-        table = _with_owners_filled(table, roles)
+        table = _with_owners_filled(_whole(sheet), roles)
+        chosen = _in_tiers(table, options.tier, sheet.name)
         if {"start", "end"} <= roles.keys() and table[roles["start"]].equals(table[roles["end"]]):
             del roles["end"]
         labels, is_log = table[roles["label"]], not roles.keys() & {"end", "duration"}
@@ -45,7 +46,7 @@ class Spans:
             raise InputError(f"{sheet.name}: {error}") from None
         timed = [roles[role] for role in ("start", "end") if role in roles]
         # Where each label lasts until the next, an empty one ends the one before.
-        used = (codes != UNLABELLED) | is_log
+        used = ((codes != UNLABELLED) | is_log) & chosen
         filled = pl.any_horizontal(pl.col(timed or roles["label"]).is_not_null())
         used &= table.select(filled).to_series().to_numpy()
         self._table, self._codes = table.filter(used), np.where(stops, UNLABELLED, codes)[used]
@@ -76,8 +77,9 @@ class Spans:
                     "read one recording at a time"
                 )
             hits[mine] += inside
-            clashes[mine] |= inside & _overlaps_another(times, self._codes[mine])
-            recording.labeller = Labeller.of(times, self._codes[mine], self._names, absolute)
+            codes, overlap = self._codes[mine], self._options.overlap
+            recording.labeller = Labeller.of(times, codes, self._vocabulary, absolute, overlap)
+            clashes[np.flatnonzero(mine)[list(recording.labeller.clashes)]] = True
         if not hits.any():
             first = recordings[0]
             since = f" from {first.origin}" if first.origin else ""
@@ -88,7 +90,8 @@ class Spans:
             )
         faults = {
             "outside every recording": (hits == 0) & (self._codes != UNLABELLED),
-            "overlaps another label, and the time that they share has none": clashes,
+            "overlaps another label, and the time that they share has none; choose with --tier "
+            "or --overlap": clashes,
         }
         return [
             f"{self._where(rows.argmax())}: {fault} ({rows.sum():,} in all)"
@@ -209,7 +212,11 @@ class Spans:
             if size := UNITS["time"].get(self._unit(role) or ""):
                 return Times(numbers[None] / size, "seconds")
             counts_rows = name.has(_ROW_WORDS) and "time" not in name.words
-            return Times(numbers[None], "rows" if counts_rows else "number")
+            return Times(
+                numbers[None],
+                "rows" if counts_rows else "number",
+                may_count_rows=self._may_count_rows,
+            )
         found = [dates.parse_moment(text or "", order) for text in texts]
         if None in found:
             unread = [n for n, moment in enumerate(found) if not moment]
@@ -250,11 +257,24 @@ def _ticks_per_second(starts: Times) -> float:
     return next((n for n in (1e3, 1e6, 1e9) if EPOCH_RANGE[0] < first / n < EPOCH_RANGE[1]), 1)
 
 
-def _overlaps_another(times: Array, codes: Array) -> Array:
-    """Which intervals start inside the one before, of another label."""
-    order = np.argsort(times[0], kind="stable")
-    (starts, ends), overlaps = times[:, order], np.zeros(len(codes), bool)
-    overlaps[order[1:]] = (starts[1:] < np.minimum(ends[:-1], ends[1:])) & (
-        np.diff(codes[order]) != 0
-    )
-    return overlaps
+def _whole(sheet: Sheet) -> pl.DataFrame:
+    batches = []
+    for batch in sheet.batches(dict.fromkeys(sheet.head.columns)):
+        batches.append(batch)
+        if sum(map(len, batches)) > MAX_INTERVALS:
+            raise InputError(
+                f"{sheet.name} has more than {MAX_INTERVALS:,} rows, which is the limit"
+            )
+    return pl.concat(batches)
+
+
+def _in_tiers(table: pl.DataFrame, tiers: Sequence[str] | None, name: str) -> Array:
+    """The rows that have one of `tiers` in any column, such as that of tiers or of labels."""
+    texts = table.select(pl.col(pl.String, pl.Categorical).cast(pl.String).str.strip_chars())
+    chosen = np.full(len(table), not tiers)
+    for tier in tiers or ():
+        hits = [(c.str.to_lowercase() == tier.lower()).fill_null(False).to_numpy() for c in texts]
+        if not np.any(hits):
+            raise InputError(f"--tier: no row of {name} has the tier or the label {tier!r}")
+        chosen |= np.any(hits, axis=0)
+    return chosen

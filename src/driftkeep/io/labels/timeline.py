@@ -1,4 +1,4 @@
-"""Labels rows by their time."""
+"""Labels rows by their time, and closes the intervals of a log that gives only starts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from driftkeep.contract import Array
-from driftkeep.io.labels.vocabulary import UNLABELLED
+from driftkeep.errors import InputError
+from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary
 from driftkeep.io.samples import Samples
+from driftkeep.limits import MAX_OVERLAPPING
 
 _NUDGE = 1e-6
 """Keeps a row that lies on a boundary from falling before it through rounding, in seconds."""
@@ -25,24 +27,47 @@ class Labeller:
     codes: Array
     names: Sequence[str]
     by_stamps: bool = False
+    clashes: Sequence[int] = ()
+    """The intervals that cancelled an earlier one."""
 
     @classmethod
-    def of(cls, times: Array, codes: Array, names: Sequence[str], by_stamps: bool) -> "Labeller":
-        """From `(2, n)` starts and ends. Where different labels overlap, neither holds."""
+    def of(
+        cls,
+        times: Array,
+        codes: Array,
+        vocabulary: Vocabulary,
+        by_stamps: bool,
+        overlap: str | None,
+    ) -> "Labeller":
+        """From `(2, n)` starts and ends. Labels that overlap cancel, unless `overlap` says more."""
         edges, at = np.unique(times, return_inverse=True)
-        starts, ends = at.reshape(2, -1) + 1
-        sums = np.zeros((3, len(edges) + 1), np.int64)
-        for power, running in enumerate(sums):
-            np.add.at(running, starts, codes.astype(np.int64) ** power)
-            np.subtract.at(running, ends, codes.astype(np.int64) ** power)
-        count, total, squares = sums.cumsum(axis=1)
-        agreed = (count > 0) & (count * squares == total**2)
-        between = np.where(agreed, total // np.maximum(count, 1), UNLABELLED)
-        return cls(edges, between.astype(np.int16), names, by_stamps)
+        turns: list[list[int]] = [[] for _ in edges]
+        for row, (start, end) in enumerate(at.reshape(2, -1).T.tolist()):
+            if start < end and codes[row] != UNLABELLED:
+                turns[start].append(row)
+                turns[end].append(row)
+        held: set[int] = set()
+        between, names, clashes = [UNLABELLED], vocabulary.names, set()
+        for rows in turns:
+            held.symmetric_difference_update(rows)
+            if len(held) > MAX_OVERLAPPING:
+                raise InputError(
+                    f"more than {MAX_OVERLAPPING} intervals overlap, which is the limit"
+                )
+            found = list(dict.fromkeys(codes[row] for row in sorted(held)))
+            if len(found) > 1 and overlap == "join":
+                found = [vocabulary.code("+".join(sorted(names[code] for code in found)))]
+            elif len(found) > 1 and not overlap:
+                found = []
+                clashes.add(max(held))
+            between.append(found[0] if found else UNLABELLED)
+        return cls(edges, np.array(between, np.int16), names, by_stamps, sorted(clashes))
 
     def __call__(self, rows: Samples) -> Samples:
         codes = self.codes[np.searchsorted(self.edges, rows.time + _NUDGE, side="right")]
-        return replace(rows, codes=codes, names=self.names)
+        return replace(
+            rows, codes=np.where(codes == UNLABELLED, rows.codes, codes), names=self.names
+        )
 
 
 _EDGE = "start|begin|stop|end"

@@ -1,26 +1,25 @@
 """One subject's live signal: held until its clock and units are known, and then passed on."""
 
 import math
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 
-from driftkeep.contract import Array
 from driftkeep.errors import InputError
-from driftkeep.io.clocks.dates import MICRO, Moment, as_seconds
 from driftkeep.io.clocks.mending import Clock, Pace
-from driftkeep.io.clocks.timestamps import Timebase, counted_timebase, first_stamp, timebase
-from driftkeep.io.columns.roles import Roles
-from driftkeep.io.columns.units import BLOCK_SECONDS, FASTEST_TURN, Motion, make_recipe, sensor_rows
-from driftkeep.io.options import Options
+from driftkeep.io.clocks.timebase import counted_timebase, first_stamp, timebase
+from driftkeep.io.columns.motion import BLOCK_SECONDS, Motion, measure
+from driftkeep.io.columns.owners import Splitter
+from driftkeep.io.columns.units import FASTEST_TURN, make_recipe
+from driftkeep.io.labels.late import LateLabels
 from driftkeep.io.samples import Samples
-from driftkeep.io.sheets import Sheet
+from driftkeep.io.text.rows import Span
 
 FEWEST_ROWS = 32
 _MOST_ROWS = 8192
-_MOST_GLITCHES = 100
+_MOST_GLITCHES = 30
 _PATIENCE_SECONDS = 10.0
 
 
@@ -35,6 +34,7 @@ class Stream:
     gravity: bool | None
     origin: datetime | None
     duration: float = math.inf
+    guessed_units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,145 +56,133 @@ class LabelSpan:
 
 
 Arrival = LiveSamples | LabelSpan
-When = float | Moment
 
 
 class Feed:
-    """Decides from fixed numbers of first rows, so that the chunking makes no difference."""
+    """Decides from fixed numbers of first rows, so that the chunking makes no difference.
+
+    `tell` takes a sentence on whatever is passed over.
+    """
 
     def __init__(
-        self, subject: str, name: str, sheet: Sheet, roles: Roles, options: Options
+        self, subject: str, name: str, table: Splitter, tell: Callable[[str], None]
     ) -> None:
-        self._subject, self._name = subject, name
-        self._sheet, self._roles, self._options = sheet, roles, options
-        self._stream: Stream | None = None
+        self._subject, self._name, self._table, self._tell = subject, name, table, tell
+        self.stream: Stream | None = None
         self._held: list[Samples] = []
-        self._spans: list[tuple[When, When, str]] = []
+        self._spans: list[Span] = []
         self._needed = FEWEST_ROWS
         self._latest = 0.0
-        self._wild = 0
+        self._wild, self._last_wild, self._unheard = 0, -math.inf, 0
         self.rows = 0
 
     def take(self, rows: Samples) -> list[Arrival]:
         """The next rows, with stamps for times, or row numbers where there is no clock."""
         self.rows += len(rows)
-        if self._stream:
+        if self.stream:
             return self._passed(rows)
         self._held.append(rows)
-        while not self._stream and self.rows >= self._needed:
+        while not self.stream and self.rows >= self._needed:
             self._held = [Samples.join(self._held)]
             self._try_to_start(self._held[0][: self._needed], self._needed >= _MOST_ROWS)
-        return self._released() if self._stream else []
+        return self._released() if self.stream else []
 
-    def label(self, start: When, end: When, label: str) -> list[Arrival]:
+    def label(self, span: Span) -> list[Arrival]:
         """A label for times on the stream's own clock, or for seconds into it."""
-        if not self._stream:
-            self._spans.append((start, end, label))
+        if not self.stream:
+            self._spans.append(span)
             return []
-        ways = zip(self._seconds(start), self._seconds(end), strict=True)
-        for first, last in ways:
-            if last > 0 and first <= self._latest + BLOCK_SECONDS:
-                return [LabelSpan(self._stream, first, last, label)]
-        raise InputError("the label's times are outside the stream")
+        start, end, code, remark = self._late.place(span, self._latest, self._clock.shift)
+        if remark:
+            self._tell(remark)
+        return [LabelSpan(self.stream, start, end, self._table.vocabulary.names[code])]
 
     def hurry(self) -> list[Arrival]:
         """Stop waiting, since the subject has gone on to another recording or the input is over."""
-        if self._stream:
+        if self.stream:
             return []
-        try:
-            self._try_to_start(Samples.join(self._held), True)
-        except InputError:
-            # A few stray rows under a name of their own must not end everyone's stream.
-            if self.rows >= FEWEST_ROWS:
-                raise
-            return []
+        self._try_to_start(Samples.join(self._held), True)
         return self._released()
 
     def close(self) -> list[Arrival]:
         """The rows that were still held."""
-        arrivals = self.hurry()
-        return arrivals + self._passed(self._none, last=True) if self._stream else []
+        return self.hurry() + self._passed(self._none, last=True)
 
     def _try_to_start(self, rows: Samples, must: bool) -> None:
+        sheet, roles, options = self._table.sheet, self._table.roles, self._table.options
         self._needed += max(8, self._needed // 16)
         if not must and np.count_nonzero(np.diff(rows.time) > 0) < 3:
             return
-        base, stamps = self._timebase(rows.time)
+        base = timebase(sheet, roles.clocks, rows.time, options) if roles.clocks else None
+        base = base or counted_timebase(sheet, options)
+        stamps = np.arange(float(len(rows))) if base.counts_rows else rows.time
         raw_pace = Pace.of(stamps, rows.values.T) or Pace(1.0)
         pace = raw_pace.in_seconds(base.per_second)
-        seconds, sensors = len(rows) / pace.rate, self._roles.sensors
-        must |= seconds > _PATIENCE_SECONDS
-        too_little = seconds < BLOCK_SECONDS or not np.nan_to_num(rows.values[-8:]).any()
-        if too_little and not must and any(sensor.axes for sensor in sensors):
+        must |= len(rows) > _PATIENCE_SECONDS * pace.rate
+        size = max(8, int(BLOCK_SECONDS * pace.rate))
+        too_little = len(rows) < size or not np.nan_to_num(rows.values[-8:]).any()
+        if too_little and not must and any(sensor.axes for sensor in roles.sensors):
             return
-        size = min(len(rows), max(8, int(BLOCK_SECONDS * pace.rate)))
-        blocks = rows.values[len(rows) % size :].T.reshape(rows.values.shape[1], -1, size)
-        motions = [Motion.of(blocks[where]) for where in sensor_rows(sensors)]
+        latest = rows.values[len(rows) % size if len(rows) > size else 0 :]
+        motions = [Motion.of([blocks]) for blocks in measure(roles.sensors, latest.T, pace.rate)]
         try:
-            self._recipe = make_recipe(sensors, [(m, m) for m in motions], self._options)
+            recipe = make_recipe(roles.sensors, [(m, m) for m in motions], options)
         except InputError:
             if must:
                 raise
             return
-        if self._recipe.doubtful and not must:
+        if recipe.doubtful and not must:
             return
         self._base, self._zero, self._clock = base, first_stamp(stamps, raw_pace), Clock(pace)
-        self._none = rows[np.arange(0)]
-        channels, origin = tuple(self._recipe.terms), base.origin(self._zero, self._options)
-        self._stream = Stream(
-            self._subject, self._name, channels, pace.rate, self._recipe.gravity, origin
-        )
-
-    def _timebase(self, stamps: Array) -> tuple[Timebase, Array]:
-        clocks = self._roles.clocks
-        base = timebase(self._sheet, clocks, stamps, self._options) if clocks else None
-        self._counted = None if base else 0
-        if base:
-            return base, stamps
-        return counted_timebase(self._sheet, self._options), np.arange(float(len(stamps)))
+        self._late = LateLabels(base, self._zero, options, self._table.vocabulary)
+        self._recipe, self._none, self._counted = recipe, rows[np.arange(0)], 0
+        radians = [sensor for sensor, unit in recipe.guessed_units.items() if unit == "rad/s"]
+        self._turns = [n for n, channel in enumerate(recipe.terms) if channel[:-2] in radians]
+        facts = tuple(recipe.terms), pace.rate, recipe.gravity, base.origin(self._zero, options)
+        self.stream = Stream(self._subject, self._name, *facts, guessed_units=recipe.guessed_units)
 
     def _released(self) -> list[Arrival]:
         arrivals = self._passed(Samples.join(self._held))
         spans, self._held, self._spans = self._spans, [], []
         for span in spans:
-            with suppress(InputError):
-                arrivals += self.label(*span)
+            try:
+                arrivals += self.label(span)
+            except InputError as error:
+                self._tell(f"{span.label!r} from {span.start} to {span.end} is left out: {error}")
         return arrivals
 
     def _passed(self, rows: Samples, last: bool = False) -> list[Arrival]:
-        assert self._stream
-        stamps = rows.time
-        if self._counted is not None:
-            stamps = np.arange(self._counted, self._counted + len(rows), dtype=float)
-            self._counted += len(rows)
+        assert self.stream
+        stamps, count = rows.time, len(rows)
+        if self._base.counts_rows:
+            stamps = np.arange(self._counted, self._counted + count, dtype=float)
+            self._counted += count
         time = (stamps - self._zero) / self._base.per_second
         rows = self._clock.push(Samples(time, rows.values, rows.codes, rows.names), last)
+        self._unheard = (self._unheard + count) * (not rows)
+        if self._unheard > _PATIENCE_SECONDS * self.stream.rate:
+            self._tell(f"the clock of {self._subject} doesn't go on, so those rows are left out")
+            self._unheard = -10 * self._unheard
         if not rows:
             return []
         self._latest = rows.time[-1]
-        self._check_turns(rows.values)
-        return [LiveSamples(self._stream, replace(rows, values=self._recipe.apply(rows.values)))]
+        rows = Samples(rows.time, self._recipe.apply(rows.values), rows.codes, rows.names)
+        if self._turns:
+            self._blank_wild_turns(rows)
+        return [LiveSamples(self.stream, rows)]
 
-    def _check_turns(self, values: Array) -> None:
+    def _blank_wild_turns(self, rows: Samples) -> None:
         """A still start can hide that a gyroscope counts in degrees. Later motion can't."""
-        if self._recipe.guessed_radians:
-            turns = np.abs(values[:, self._recipe.guessed_radians])
-            self._wild += int(np.count_nonzero(turns > FASTEST_TURN))
-            if self._wild > _MOST_GLITCHES:
-                raise InputError(
-                    f"the gyroscope of {self._subject} began like one in rad/s, and now reads "
-                    "too much for that; give --gyro-unit deg/s"
-                )
-
-    def _seconds(self, when: When) -> list[float]:
-        """Each way to read a label's time as seconds into the stream, the most usual first."""
-        assert self._stream
-        start, origin = self._zero / self._base.per_second, self._stream.origin
-        if isinstance(when, Moment):
-            own_clock = not self._roles.clocks[0].numeric if self._roles.clocks else False
-            if own_clock and (when.zone is None) == (self._base.zone is None):
-                return [when.micros / MICRO - start]
-            same = origin and when.dated and (when.zone is None) == (origin.tzinfo is None)
-            return [when.micros / MICRO - as_seconds(origin)] if origin and same else []
-        stamped = self._counted is None and self._roles.clocks[0].numeric
-        return [*([when / self._base.per_second - start] if stamped else []), when - start, when]
+        wild = (np.abs(rows.values[:, self._turns]) > FASTEST_TURN).any(axis=1)
+        if not wild.any() and rows.time[0] - self._last_wild > BLOCK_SECONDS:
+            return
+        counts = self._wild + wild.cumsum()
+        lasting = np.where(wild & (counts > _MOST_GLITCHES), rows.time, self._last_wild)
+        lasting = np.maximum.accumulate(lasting)
+        rows.values[rows.time - lasting <= BLOCK_SECONDS] = np.nan
+        if lasting[-1] // 60 != self._last_wild // 60 and lasting[-1] > self._last_wild:
+            self._tell(
+                f"the gyroscope of {self._subject} reads too much for rad/s, so those rows are "
+                "left out; if it counts in degrees, give --gyro-unit deg/s"
+            )
+        self._wild, self._last_wild = counts[-1], lasting[-1]

@@ -1,20 +1,18 @@
-"""Lines that a program printed, such as `AcX = 12 | AcY = 3`, rewritten as rows of a table."""
+"""Lines that a program printed, such as `AcX = 12 | AcY = 3`, and the values that they name."""
 
-import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from driftkeep.errors import InputError
 from driftkeep.io.columns.names import NAMING_ROLES, WORN_AT, parse_name, role_rank, unit_named
 from driftkeep.limits import MAX_COLUMNS
 
 Record = Mapping[str, Any]
 
-_RECEIVED = "received"
+RECEIVED = "received"
 _INITIALS = {"A": "acc", "G": "gyro", "M": "mag"}
 _STAMP = re.compile(r"(?:(\d[\d:.]{7,15}) -?> |\[(\d[-\d:./ T]{7,30})\] ?)")
 _WRAPPED = re.compile(r'\(([^()]*)\)|\[([^\[\]]*)\]|"([^",;\t]*[,;\t][^"]*)"[,;]*')
@@ -32,58 +30,6 @@ _VECTOR = re.compile(
 )
 
 
-def is_printout(lines: Sequence[str]) -> bool:
-    """Whether the lines that begin a file need `as_table`."""
-    later = _later(lines)
-    return _name_values(later) or 2 * sum(unwrapped(line) != line for line in later) > len(later)
-
-
-def as_table(first: Sequence[str], lines: Iterable[str], name: str) -> tuple[bytes, int]:
-    """The `lines` of a file that begins with `first` as UTF-8, and how many were left out."""
-    table, lines = io.BytesIO(), filter(None, map(str.strip, lines))
-    if not _name_values(_later(first)):
-        table.writelines(_encoded([unwrapped(line)]) for line in lines)
-        return table.getvalue(), 0
-    keys: dict[str, None] = {}
-    row: dict[str, Any] = {}
-    preamble, left_out = [], 0
-    usual = {key for line in _later(first) for key in record_in(line)}
-    for line in lines:
-        record = record_in(line)
-        if not record or (not keys and usual.isdisjoint(record)):
-            preamble += [] if keys else [line]
-            left_out += bool(keys)
-            continue
-        # One sample may take a line for each sensor.
-        if not row.keys().isdisjoint(record.keys() - {_RECEIVED}):
-            table.write(_encoded(_cell(row.get(key)) for key in keys))
-            row = {}
-        row = {**record, **row}
-        keys.update(dict.fromkeys(record))
-        if len(keys) > MAX_COLUMNS:
-            raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns")
-    table.write(_encoded(_cell(row.get(key)) for key in keys))
-    top = _encoded([_cell(" ".join(preamble)[:1000])]) + _encoded(map(_cell, keys))
-    return top + table.getvalue(), left_out
-
-
-def _later(lines: Sequence[str]) -> list[str]:
-    return [line.strip() for line in lines[len(lines) // 2 :][-8:] if line.strip()]
-
-
-def _name_values(lines: Sequence[str]) -> bool:
-    return 2 * sum(bool(record_in(line)) for line in lines) > len(lines)
-
-
-def _encoded(cells: Iterable[str]) -> bytes:
-    return "\t".join(cells).encode(errors="replace") + b"\n"
-
-
-def _cell(value: Any) -> str:
-    text = "" if value is None else " ".join(str(value).split())
-    return '"' + text.replace('"', '""') + '"' if '"' in text else text
-
-
 def unwrapped(line: str) -> str:
     """Without brackets or quotes round the whole row, and with a terminal's stamp as a cell."""
     stamp = _STAMP.match(line)
@@ -99,7 +45,7 @@ def record_in(line: str) -> Record:
     """The values that a line names, as JSON or as pairs. Empty if it names none."""
     if is_json(line):
         with suppress(ValueError, RecursionError):
-            if len(flat := dict(_flattened(json.loads(line)))) <= MAX_COLUMNS:
+            if len(flat := dict(flattened(json.loads(line, parse_float=str)))) <= MAX_COLUMNS:
                 return flat
         return {}
     if "=" not in line and ":" not in line:
@@ -111,7 +57,7 @@ def record_in(line: str) -> Record:
     stamp = _STAMP.match(line)
     if re.search(r"(?<![\w^])\d", _PAIR.sub("", line[stamp.end() if stamp else 0 :])):
         return {}
-    record, sensor = {_RECEIVED: stamp[1] or stamp[2]} if stamp else {}, ""
+    record, sensor = {RECEIVED: stamp[1] or stamp[2]} if stamp else {}, ""
     met: Counter[str] = Counter()
     last = line.rsplit(maxsplit=1)[-1][:20]
     unit = f" ({last})" if len(pairs) == 3 and last[0].isalpha() and unit_named(last) else ""
@@ -139,13 +85,14 @@ def is_json(line: str) -> bool:
     return line.lstrip().startswith("{")
 
 
-def _flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The values of a nested record, under names that join the keys above them."""
     for key, value in record.items():
         if isinstance(value, list):
             is_vector = len(value) == 3 and parse_name(key).kind
             keys = "xyz" if is_vector else map(str, range(1, len(value) + 1))
             value = dict(zip(keys, value, strict=True))
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}_")
+            yield from flattened(value, f"{prefix}{key}_")
         else:
             yield prefix + key, value

@@ -1,30 +1,21 @@
-"""Bytes in chunks of any size to lines, and single lines to rows and labelled intervals."""
+"""The row parser, for the lines of a live stream and for a file's lines that are not plain."""
 
-import codecs
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from driftkeep.io.clocks.dates import parse_moment
 from driftkeep.io.columns.names import parse_name, role_rank
-from driftkeep.io.columns.owners import Owner, Part, Splitter
-from driftkeep.io.columns.units import blank_absurd
-from driftkeep.io.options import Options
-from driftkeep.io.sheets import Sheet, frame_sheet
-from driftkeep.io.text.dialect import GROUPED, MISSING
-from driftkeep.io.text.printouts import Record, is_json, record_in, unwrapped
-from driftkeep.io.text.sheet import TextSheet
-from driftkeep.limits import MAX_LINE_BYTES
-
-_OVERLONG = "\ufffd"
+from driftkeep.io.text.dialect import GROUPED, MISSING, Dialect, is_number
+from driftkeep.io.text.opening_lines import ASIDE
+from driftkeep.io.text.printouts import Record, is_json, record_in
 
 
 class Span(NamedTuple):
-    """A label for an earlier interval, as it was written."""
+    """A late label: one for an earlier interval, as it was written."""
 
     start: Any
     end: Any
@@ -32,52 +23,21 @@ class Span(NamedTuple):
     subject: Any = None
 
 
-class Lines:
-    """Holds an unfinished line until its end comes. One that is too long comes out as junk."""
-
-    def __init__(self, encoding: str | None) -> None:
-        self._decoder = codecs.getincrementaldecoder(encoding or "utf-8-sig")("replace")
-        self._rest = ""
-        self._overlong = False
-
-    def add(self, data: bytes | str) -> list[str]:
-        """The lines that `data` completes, without the empty ones."""
-        text = data if isinstance(data, str) else self._decoder.decode(data)
-        *lines, self._rest = (
-            (self._rest + text)
-            .replace("\0", "")
-            .replace("\ufeff", "")
-            .replace("\r", "\n")
-            .split("\n")
-        )
-        if lines and self._overlong:
-            lines[0], self._overlong = _OVERLONG, False
-        if len(self._rest) > MAX_LINE_BYTES:
-            self._rest, self._overlong = "", True
-        return [
-            unwrapped(line) if len(line) <= MAX_LINE_BYTES else _OVERLONG
-            for line in lines
-            if line.strip()
-        ]
-
-
 def as_number(cell: Any, decimal: str = ".") -> float:
     """A cell as a number, NaN if it is missing. Raises ValueError for anything else."""
-    if decimal == ".":
-        try:
-            return float(cell)
-        except (TypeError, ValueError):
-            pass
     text = str(cell).strip().replace("−", "-")
+    if decimal == "." and "," not in text and "_" not in text:
+        with suppress(ValueError):
+            return float(text)
     if text.lower() in MISSING:
         return math.nan
     if re.match(GROUPED[decimal], text):
         text = re.sub(rf"[^\d{decimal}-]", "", text)
-    return float(text.replace(",", "."))
+    return float(text.replace(",", ".").replace("_", " "))
 
 
 def span_in(record: Record) -> Span | None:
-    """The labelled interval that a record gives, if it does."""
+    """The late label that a record gives, if it does."""
     keys = _span_keys(tuple(record)) if len(record) <= 6 else None
     return Span(*(key and record[key] for key in keys)) if keys else None
 
@@ -91,82 +51,62 @@ def _span_keys(keys: tuple[str, ...]) -> list[str | None] | None:
     return None if None in found[:3] else found
 
 
-def head_sheet(lines: Sequence[str], options: Options, name: str) -> Sheet:
-    """The table that the first lines of a stream begin, as named values or as text."""
-    records = [record for record in map(record_in, lines) if record and not span_in(record)]
-    texts = ["" if is_json(line) else line for line in lines]
-    if 2 * len(records) <= sum(not record_in(text) for text in texts if text):
-        return TextSheet(name, "\n".join(texts).encode(errors="replace"), options)
-    keys = dict.fromkeys(key for record in records for key in record)
-    table = {key: np.array([record.get(key) for record in records], object) for key in keys}
-    return frame_sheet(table, options, name)
-
-
 class RowParser:
-    """Parses lines one at a time, which is far quicker for a few than a table reader is."""
+    """Parses the lines of one table in order. Without a `dialect`, they name their values."""
 
-    def __init__(self, sheet: Sheet, splitter: Splitter) -> None:
-        self._splitter, self._roles = splitter, splitter.roles
-        self._dialect = sheet.dialect if isinstance(sheet, TextSheet) else None
-        self._columns = sheet.head.columns
-        self._marks = {column: sheet.decimals.get(column, ".") for column in self._columns}
-        self._values = [(column, self._marks[column]) for column in self._roles.values]
-        self._rows: dict[Owner, list[tuple[float, list[float], int]]] = {}
+    def __init__(
+        self, dialect: Dialect | None = None, columns: Sequence[str] = (), clock: str | None = None
+    ) -> None:
+        self._dialect, self._columns = dialect, columns
+        self._starts_with_time = bool(columns) and columns[0] == clock
+        self._header = _trimmed(list(dialect.header or ())) if dialect else []
+        self._above: list[str] = []
 
-    def take(self, line: str) -> Span | None:
-        """Keep a row of samples, or give a labelled interval. Raises if the line is neither."""
+    def parse(self, line: str) -> Record | Span | None:
+        """A row's cells by column, a late label, or None for a comment or the header again."""
         if self._dialect is None or is_json(line):
-            record = record_in(line)
-            if not (span := span_in(record)):
-                self._splitter.meet(record)
-                self._keep(record)
-            return span
-        cells = self._dialect.split(line)
-        try:
-            if any(cells[len(self._columns) :]):
-                raise ValueError("too many cells")
-            self._keep(dict(zip(self._columns, cells, strict=False)))
-        except (ValueError, KeyError):
-            if self._is_span(cells):
-                return Span(*cells)
-            if cells != self._dialect.header:
-                raise
-        return None
+            if record := record_in(line):
+                return span_in(record) or record
+            cells = [cell.strip() for cell in line.split(",")]
+            return Span(*cells) if _is_interval(cells) else {}
+        cells = self._dialect.split(line.lstrip("\ufeff"))
+        written = _trimmed(cells)
+        if not written or written == self._header or ASIDE.match(cells[0]):
+            return None
+        if len(written) <= 4 and self._is_span(written):
+            return Span(*written)
+        if len(written) >= min(len(self._above), 4):
+            self._above = written
+        too_long = len(written) > len(self._columns)
+        return {} if too_long else dict(zip(self._columns, cells, strict=False))
 
-    def parts(self) -> Iterator[Part]:
-        """The rows kept since the last call."""
-        rows, self._rows = self._rows, {}
-        for owner, parsed in rows.items():
-            stamps, values, codes = zip(*parsed, strict=True)
-            blank_absurd(by_column := np.array(values, np.float32).T)
-            times = np.array(stamps, float) if self._roles.clocks else None
-            yield Part(owner, times, by_column, np.array(codes, np.int16))
-
-    def _is_span(self, cells: Sequence[str]) -> bool:
-        """A row of subject, time and label that was cut short must not pass for an interval."""
-        third_names = self._columns[2:3] in ([self._roles.label], [self._roles.subject])
-        starts_with_time = self._roles.clocks and self._columns[0] in self._roles.clocks[0].columns
-        if len(cells) not in (3, 4) or (third_names and not starts_with_time):
+    def _is_span(self, cells: list[str]) -> bool:
+        """A row that was cut short, or that holds a stray word, must not pass for a label."""
+        if len(above := self._above) < 3 or len(cells) < 3:
             return False
-        return any(map(str.isalpha, cells[2]))
+        word_for_number = not is_number(cells[2]) and is_number(above[2])
+        if not (word_for_number or len(cells) < len(above)) or not _is_interval(cells):
+            return False
+        if self._starts_with_time:
+            ends_in_words = not is_number(cells[2]) and not is_number(cells[-1])
+            return ends_in_words or _when(cells[0]) < _when(above[0])
+        return word_for_number or ((cells[0] + cells[1]).isdigit() and not above[0].isdigit())
 
-    def _keep(self, record: Record) -> None:
-        roles, (subjects, recordings, _) = self._roles, self._splitter.keys
-        values = [as_number(record[column], mark) for column, mark in self._values]
-        stamp = self._stamp(record) if roles.clocks else 0.0
-        label = record.get(roles.label) if roles.label else None
-        code = self._splitter.vocabulary.code(label)
-        owner = Owner(
-            subjects.name(record.get(roles.subject)) if roles.subject else None,
-            recordings.name(record.get(roles.recording)) if roles.recording else None,
-        )
-        self._rows.setdefault(owner, []).append((stamp, values, code))
 
-    def _stamp(self, record: Record) -> float:
-        clock = self._roles.clocks[0]
-        if clock.numeric:
-            return as_number(record[clock.columns[0]], self._marks[clock.columns[0]])
-        text = " ".join(record[column] for column in clock.columns)
-        if (moment := parse_moment(text, clock.order or "mdy")) is None:
-            raise ValueError("no time")
-        return moment.micros
+def _trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def _is_interval(cells: Sequence[str]) -> bool:
+    named = len(cells) in (3, 4) and cells[2].lower() not in MISSING
+    return named and _when(cells[0]) < _when(cells[1])
+
+
+def _when(cell: str) -> float:
+    with suppress(ValueError):
+        return as_number(cell)
+    moment = parse_moment(cell, "dmy") or parse_moment(cell, "mdy")
+    return moment.micros if moment else math.nan

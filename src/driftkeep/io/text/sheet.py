@@ -2,28 +2,26 @@
 
 import codecs
 import json
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from driftkeep.errors import InputError
-from driftkeep.io.files import File, NoSignalError, find_files
+from driftkeep.io.files import WESTERN, File, NoSignalError
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import (
     HEAD_ROWS,
     Schema,
     Sheet,
     column_names,
-    frame_sheet,
-    parquet_sheet,
     polars_errors,
 )
 from driftkeep.io.text.dialect import Dialect, is_number, sniff
+from driftkeep.io.text.opening_lines import ASIDE
+from driftkeep.io.text.rows import RowParser, Span
 from driftkeep.limits import MAX_LINE_BYTES
 
 _HEAD_BYTES = 1 << 18
@@ -33,25 +31,9 @@ _TOTAL = re.compile(rb'(?i)"?(grand )?(totals?|sum):?"?[,;\t]')
 _SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
 
-def single_sheet(source: Any, options: Options, name: str) -> Sheet:
-    """The one table in a file, or in a frame that messages call `name`."""
-    if not isinstance(source, str | os.PathLike):
-        return frame_sheet(source, options, name)
-    files = find_files([Path(source)])
-    if len(files) != 1:
-        raise InputError(f"{source} holds {len(files)} files, and one table is needed")
-    return open_sheet(files[0], options)
-
-
-def open_sheet(file: File, options: Options) -> Sheet:
-    """The table in a Parquet or text file."""
-    with file.open() as stream:
-        magic = stream.read(4)
-    if magic == b"PAR1":
-        return parquet_sheet(file, options)
-    if magic in (b"\xd0\xcf\x11\xe0", b"PK\x03\x04"):
-        raise NoSignalError(f"{file} is a spreadsheet or a zip; save its table as CSV")
-    encoding = options.encoding or json.detect_encoding(magic)
+def text_sheet(file: File, options: Options) -> "TextSheet":
+    """The table in a text file."""
+    encoding = options.encoding or json.detect_encoding(file.start())
     head = b""
     for block in _blocks(file, encoding, _HEAD_BYTES):
         head += block
@@ -62,13 +44,12 @@ def open_sheet(file: File, options: Options) -> Sheet:
 
 def _blocks(file: File, encoding: str, size: int) -> Iterator[bytes]:
     """The file as UTF-8 without NUL padding, in blocks of whole lines that end in a line feed."""
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    decoder = codecs.getincrementaldecoder(encoding)(WESTERN)
     with file.open() as stream:
         rest = b""
         while block := stream.read(size):
-            if encoding == "utf-8":
-                block += stream.readline(MAX_LINE_BYTES)
-            else:
+            block += stream.readline(MAX_LINE_BYTES)
+            if encoding != "utf-8" or not block.isascii():
                 block = decoder.decode(block).encode(errors="replace")
             block = (rest + block).replace(b"\0", b"")
             if block.count(b"\r", 0, 1 << 16) > block.count(b"\n", 0, 1 << 16) + 1:
@@ -94,6 +75,9 @@ class TextSheet(Sheet):
         self.dialect = dialect = sniff(lines, name, options)
         self._columns = column_names(dialect.header, len(dialect.decimals), name, options)
         self._encoding = encoding
+        names = [re.sub(r"\W+", r"\\W*", name) for name in (dialect.header or ())[:3]]
+        again = "|" + r"\W*".join(names) if any(map(str.isalpha, "".join(names))) else ""
+        self._asides = rf"^\W*?(?:{ASIDE.pattern}{again})"
         super().__init__(
             name,
             has_header=bool(dialect.header or options.columns),
@@ -120,23 +104,68 @@ class TextSheet(Sheet):
                 rows = self._read(body, {**schema, **numbers})
                 if not all(rows[column].has_nulls() for column in numbers):
                     return rows
+        body, _ = self._without_asides(body, self.parser(), self._asides + r'|^\{"')
         texts = self._parse(body, schema, self.dialect.first_line)
-        return texts.filter(~self._is_aside(texts) & pl.any_horizontal(pl.all().is_not_null()))
+        return texts.filter(pl.any_horizontal(pl.all().is_not_null()))
+
+    def parser(self, clock: str | None = None) -> RowParser:
+        return RowParser(self.dialect, self._columns, clock)
 
     def where(self, row: int) -> str:
         return f"{self.name}, line {row}"
 
     def batches(self, schema: Schema) -> Iterator[pl.DataFrame]:
+        return (b for b in self._parts(schema, None, self._asides) if not isinstance(b, Span))
+
+    def stream(self, schema: Schema, clock: str | None) -> Iterator[pl.DataFrame | Span]:
+        cell, cut = f"[^{self.dialect.separator}]*", f"[{self.dialect.separator}]"
+        kinds = self.head.dtypes
+        third = cell if len(kinds) > 3 else r"\s*\pL" + cell
+        fourth = (
+            rf"({cut}[^.{self.dialect.separator}]*)?"
+            if len(kinds) > 4
+            else rf"({cut}\s*\pL{cell})?"
+        )
+        short = rf"|^{cell}{cut}{cell}{cut}{third}{fourth}{cut}*\s*$"
+        possible = len(kinds) > 4 or (len(kinds) > 2 and kinds[2].is_numeric())
+        return self._parts(schema, clock, self._asides + r"|^\{" + short * possible)
+
+    def _parts(self, schema: Schema, clock: str | None, odd: str) -> Iterator[pl.DataFrame | Span]:
+        """A row for each line, of nulls if it is not data. Lines that match `odd` may be none."""
         assert self.file
-        line = 0
+        line, parser = 0, self.parser(clock)
         for block in _blocks(self.file, self._encoding, _BLOCK_BYTES):
             if line < self.dialect.first_line:
                 *above, block = block.split(b"\n", self.dialect.first_line - line)
                 line += len(above)
-            if block:
-                batch = self._batch(self._tidied(block), schema, line)
-                line += len(batch)
-                yield batch
+            if not block:
+                continue
+            block, spans, first = self._tidied(block), dict[int, Span](), 0
+            if (batch := self._plain(block, schema)) is None or _has_short_rows(batch, schema):
+                tidy, spans = self._without_asides(block, parser, odd)
+                if batch is None or tidy is not block:
+                    batch = self._untidy(tidy, schema, line)
+            parser.parse(block[block.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace").strip())
+            for row, span in spans.items():
+                yield from (batch[first:row], span)
+                first = row + 1
+            yield batch[first:]
+            line += len(batch)
+
+    def _without_asides(
+        self, block: bytes, parser: RowParser, odd: str
+    ) -> tuple[bytes, dict[int, Span]]:
+        """The block with those lines emptied that are no rows, and the late labels among them."""
+        lines = pl.Series([block.decode(errors="replace")]).str.split("\n")[0]
+        found, spans = list[int](), dict[int, Span]()
+        for row in lines.str.contains(odd).arg_true():
+            if row and found[-1:] != [row - 1]:
+                parser.parse(lines[row - 1])
+            parsed = parser.parse(text := lines[row])
+            if (parsed is None or isinstance(parsed, Span)) and not text.count('"') % 2:
+                found.append(row)
+                spans |= {row: parsed} if parsed else {}
+        return (lines.scatter(found, "").str.join("\n")[0].encode() if found else block), spans
 
     def _tidied(self, block: bytes) -> bytes:
         last = block.rstrip().rpartition(b"\n")[2] if len(block) < _BLOCK_BYTES else b""
@@ -154,26 +183,24 @@ class TextSheet(Sheet):
             block = block.replace(separator + b' "', separator + b'"')
         return block
 
-    def _batch(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
-        """A row for each line. Lines that are not data give rows of nulls."""
+    def _plain(self, block: bytes, schema: Schema) -> pl.DataFrame | None:
+        """The rows, if each wanted number is a plain one and no line is too long."""
         marks = {self.decimals[column] for column, kind in schema.items() if kind}
-        schema = {**schema, _BEYOND: None}
         if len(marks) == 1 and not self.dialect.grouped:
-            # Where some cell is not a plain number, the slower reading below is needed.
             with suppress(pl.exceptions.PolarsError):
-                batch = self._read(block, schema, decimal_comma=marks == {","})
-                if not batch[_BEYOND].count():
-                    return batch.drop(_BEYOND)
-        texts = self._parse(block, dict.fromkeys(schema), line)
-        aside = self._is_aside(texts)
-        too_long = pl.col(_BEYOND).str.strip_chars().fill_null("").ne("") & ~aside
-        if len(long := texts.select(too_long).to_series().arg_true()):
+                batch = self._read(block, {**schema, _BEYOND: None}, decimal_comma=marks == {","})
+                return None if batch[_BEYOND].count() else batch.drop(_BEYOND)
+        return None
+
+    def _untidy(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
+        texts = self._parse(block, dict.fromkeys([*schema, _BEYOND]), line)
+        too_long = texts[_BEYOND].str.strip_chars().fill_null("") != ""
+        if len(long := too_long.arg_true()):
             found = f"{self.where(line + 1 + long[0])} has more cells than the table has columns"
-            if not marks or len(long) > 3 + 0.05 * len(texts):
+            if not any(schema.values()) or len(long) > 3 + 0.05 * len(texts):
                 raise InputError(f"{found}; put cells that hold the separator in quotes")
             self.notes.append(f"{found}; such lines are skipped")
-        kept = texts.select(~aside & ~too_long).to_series()
-        blanked = texts.select(pl.when(kept).then(pl.exclude(_BEYOND)))
+        blanked = texts.select(pl.when(~too_long).then(pl.exclude(_BEYOND)))
         return self._converted(blanked, schema, line + 1)
 
     def _parse(self, block: bytes, schema: Schema, line: int) -> pl.DataFrame:
@@ -204,17 +231,9 @@ class TextSheet(Sheet):
             .collect()[1:]
         )
 
-    def _is_aside(self, texts: pl.DataFrame) -> pl.Expr:
-        """Comment lines, and the header again where files were joined."""
-        first = pl.col(self._columns[0]) if self._columns[0] in texts else pl.lit("")
-        header = dict(zip(self._columns, self.dialect.header or (), strict=False))
-        repeats = [
-            pl.col(column).str.strip_chars("\ufeff ") == header[column]
-            for column in texts.columns[:8]
-            if any(map(str.isalpha, header.get(column, "")))
-        ]
-        again = pl.all_horizontal(repeats) if repeats else pl.lit(False)
-        return again.fill_null(False) | first.str.contains(r"^(#( |$)|//|```)").fill_null(False)
+
+def _has_short_rows(batch: pl.DataFrame, schema: Schema) -> bool:
+    return any(batch[column].has_nulls() for column, kind in schema.items() if kind)
 
 
 def _described(dialect: Dialect) -> str:
