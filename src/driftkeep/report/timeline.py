@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from driftkeep._support.wording import listed, percent
+from driftkeep.analysis import NOT_WORN, UNKNOWN
 from driftkeep.events import Event
 from driftkeep.report.flags import EVENT_NAMES, event_colour
 from driftkeep.report.page import Note, Plot, Section, Table, render_page
 from driftkeep.report.time_axis import duration
 from driftkeep.report.timeline_plot import (
-    UNKNOWN,
     draw_timeline,
     drawn_subjects,
     timed,
@@ -56,7 +56,7 @@ def timeline_page(
 def _finding(windows: pl.DataFrame, events: Sequence[Event]) -> str:
     total, people = windows.select(_SECONDS.sum()).item(), windows["subject"].n_unique()
     scope = f"In {duration(total)} of recordings" + (f" of {people} subjects" * (people > 1))
-    known = _time_spent(windows).filter(pl.col("predicted") != UNKNOWN)
+    known = _time_spent(windows).filter(~pl.col("predicted").is_in([UNKNOWN, NOT_WORN]))
     shares = [f"{name} ({seconds / total:.0%})" for name, seconds, *_ in known.head(3).iter_rows()]
     most = f"{known.height} activities, above all " * (known.height > 3)
     sentences = [f"{scope}, the model saw {most}{listed(shares) or 'no activity that it knew'}."]

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
+from driftkeep.analysis import NOT_WORN, UNKNOWN
 from driftkeep.contract import Array
 from driftkeep.events import Event
 from driftkeep.report.flags import Flags, Mark
@@ -23,14 +24,12 @@ from driftkeep.report.style import (
 )
 from driftkeep.report.time_axis import TimeAxis
 
-UNKNOWN = "unknown"
-
 _FEWEST_PANELS, _MOST_PANELS = 4, 12
 _MOST_LANES = 24
 _FINE_BINS, _COARSE_BINS, _MANY_WINDOWS = 150, 60, 5_000
 """Bins to the inch: fine ones give few bouts sharp edges, coarse ones keep many legible."""
 _RIGHT, _TITLE, _TICKS = 0.3, 0.3, 0.5
-_GREY = "#98a2b0"
+_GREYS = {UNKNOWN: "#98a2b0", NOT_WORN: "#c5ccd6"}
 
 
 def timeline_figure(
@@ -114,25 +113,26 @@ def draw_timeline(windows: pl.DataFrame, events: Sequence[Event], width: float) 
 
 
 def _with_lanes(windows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Lanes in order of appearance, the rarest activities sharing one, and unknown last."""
+    """Lanes in order of appearance, the rarest activities sharing one, and the grey ones last."""
     said = pl.concat([windows["label"], windows["predicted"]]).drop_nulls().alias("name")
     common = said.value_counts(sort=True)["name"]
     kept = set(common.head(_MOST_LANES))
-    lanes = [name for name in said.unique(maintain_order=True) if name in kept - {UNKNOWN}]
+    lanes = [name for name in said.unique(maintain_order=True) if name in kept - set(_GREYS)]
     lane_of = {name: lane for lane, name in enumerate(lanes)}
-    if rare := set(common) - kept - {UNKNOWN}:
+    if rare := set(common) - kept - set(_GREYS):
         lane_of |= dict.fromkeys(rare, len(lanes))
         lanes.append(f"{len(rare)} others")
-    if UNKNOWN in common:
-        lane_of[UNKNOWN] = len(lanes)
-        lanes.append(UNKNOWN)
+    for name in _GREYS:
+        if name in common:
+            lane_of[name] = len(lanes)
+            lanes.append(name)
     coded = pl.col("label", "predicted").replace_strict(lane_of, default=-1, return_dtype=pl.Int32)
     return windows.with_columns(coded), lanes
 
 
 def _lane_colour(lanes: list[str], lane: str) -> str:
     bright = COLOURS[:-1]
-    return _GREY if lane == UNKNOWN else bright[lanes.index(lane) % len(bright)]
+    return _GREYS.get(lane) or bright[lanes.index(lane) % len(bright)]
 
 
 class _Panel:
