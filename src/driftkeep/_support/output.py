@@ -11,6 +11,7 @@ from uuid import uuid4
 import polars as pl
 
 from driftkeep._support.drafts import drafted
+from driftkeep._support.wording import printable
 from driftkeep.errors import InputError
 
 # A plain signed number is no formula, and labels such as -1 must come back as they went in.
@@ -26,7 +27,8 @@ def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str] | None = None) -
     if path is None or str(path) == "-":
         safe = _spreadsheet_safe(frame)
         for first in range(0, max(safe.height, 1), 50_000):
-            sys.stdout.write(safe.slice(first, 50_000).write_csv(include_header=first == 0))
+            text = safe.slice(first, 50_000).write_csv(include_header=first == 0)
+            sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
         return
     with writing(Path(path)) as file:
         if Path(path).suffix.lower() == ".parquet":

@@ -1,8 +1,11 @@
 """Run a function over items on local cores or on a Dask cluster, through joblib."""
 
 import logging
+import os
 import signal
+import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future
@@ -17,6 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 10, 60
+_WATCH_SECONDS = 0.1
 
 
 def run(
@@ -46,7 +50,9 @@ def _on_cores(
 ) -> Iterator[Result]:
     import joblib
 
-    with joblib.parallel_config("loky", inner_max_num_threads=1):
+    with joblib.parallel_config(
+        "loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)
+    ):
         processes = min(jobs or joblib.cpu_count(), len(items))
         pool = joblib.Parallel(processes, return_as="generator")
     # joblib renews a worker that has grown by 300 MB, which loses no work.
@@ -65,6 +71,19 @@ def _on_cores(
             yield result
     except BrokenExecutor as error:
         raise InputError("a worker was killed, perhaps for memory; give fewer --jobs") from error
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent was killed would go on writing models, and then idle for minutes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    # On Windows a launcher may stand between the two, and an orphan keeps its parent's number.
+    if sys.platform != "win32":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -1,5 +1,14 @@
 """Phrases that pages and commands share."""
 
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text in which whatever would command a terminal is spelled out."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
 
 def listed(phrases: list[str]) -> str:
     """

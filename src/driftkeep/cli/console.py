@@ -1,24 +1,24 @@
 """Results to standard output, notes and progress to standard error, users' text as text."""
 
+import errno
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from driftkeep._support.wording import printable
 
 
 def say(text: str = "") -> None:
-    print(_printable(text))
+    print(printable(text))
 
 
 def note(text: str) -> None:
     """A log that is full or closed must not cost the results."""
     try:
-        print(_printable(text), file=sys.stderr)
+        print(printable(text), file=sys.stderr)
     except OSError:
         discard(sys.stderr)
 
@@ -29,6 +29,13 @@ def flush() -> None:
     except OSError:
         discard(sys.stdout)
         raise
+
+
+def is_closed_pipe(error: BaseException) -> bool:
+    """Whether the reader of the output has gone. Windows calls that an invalid argument."""
+    if isinstance(error, OSError) and sys.platform == "win32" and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def discard(stream: TextIO) -> None:
@@ -47,10 +54,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = [Column(Text(_printable(name)), overflow="fold") for name in header]
+    columns = [Column(Text(printable(name)), overflow="fold") for name in header]
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for row in rows:
-        table.add_row(*(Text("" if cell is None else _printable(str(cell))) for cell in row))
+        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
     if title:
         say(title)
     Console(width=None if sys.stdout.isatty() else 200).print(table)
@@ -68,7 +75,3 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda amount: bar.advance(task, amount)
-
-
-def _printable(text: str) -> str:
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)

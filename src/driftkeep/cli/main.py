@@ -23,8 +23,10 @@ def run() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(
+                encoding=None if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     try:
         with _quiet_on_ctrl_c():
             _run()
@@ -34,16 +36,16 @@ def run() -> None:
 
 def _run() -> None:
     from driftkeep.cli.app import app
-    from driftkeep.cli.console import flush, note
+    from driftkeep.cli.console import flush, is_closed_pipe, note
 
     try:
         try:
             app(prog_name="driftkeep")
         finally:
             flush()
-    except BrokenPipeError:
-        sys.exit(1)
     except (InputError, OSError, MemoryError) as error:
+        if is_closed_pipe(error):
+            sys.exit(1)
         note(f"driftkeep: {str(error) or 'out of memory'}")
         sys.exit(2)
 

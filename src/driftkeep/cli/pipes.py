@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-from driftkeep.cli.console import discard
+from driftkeep.cli.console import discard, is_closed_pipe
 from driftkeep.errors import InputError
 
 _STOPS = [
@@ -63,7 +63,7 @@ class Pipes:
         except OSError as error:
             self._stopped = True
             discard(sys.stdout)
-            if not isinstance(error, BrokenPipeError):
+            if not is_closed_pipe(error):
                 raise InputError(f"can't write the answers ({error.strerror})") from error
 
     def _pump(self) -> None:
@@ -88,5 +88,13 @@ class Pipes:
         if self._reminder:
             discard(sys.stdout)
         else:
-            self._reminder = threading.Timer(_PATIENCE_SECONDS, os.kill, (os.getpid(), number))
+            self._reminder = threading.Timer(_PATIENCE_SECONDS, _signal_again, [number])
             self._reminder.start()
+
+
+def _signal_again(number: int) -> None:
+    """Not by `os.kill`, which on Windows ends the process, even in the middle of a save."""
+    if sys.platform == "win32":
+        signal.raise_signal(number)
+    else:  # Only a signal to the thread that is blocked in a write breaks into it.
+        signal.pthread_kill(threading.main_thread().ident or 0, number)
