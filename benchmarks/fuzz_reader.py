@@ -43,6 +43,7 @@ TOKENS = [
     *b"(ms) (g) (deg/s) 9999999999999999999999 2024-02-30 01/02/2024 25:61 1:30 +99:00 Z".split(),
     *(b"", b" ", b"\xff\xfe", b"\xef\xbb\xbf", "٣²é".encode(), b"0 Hz", b"9999-12-31 23:59:60"),
 ]
+JSON_TOKENS = b'null true [] {} [1,2] {"a":1} "" "a" "../a" "\\ud800" 0 -1 1e999 NaN 1e30'.split()
 KEYWORDS = [
     *[{}] * 12,
     *({"rate": rate} for rate in (0.001, 50, 1e6)),
@@ -148,7 +149,7 @@ def damaged(data, chance):
         cells = re.split(rb"([,;\t\n ])", data)
         at = int(len(cells) * chance.random() ** chance.choice([1, 6]))
         byte = chance.randrange(len(data) + 1)
-        match chance.randrange(8):
+        match 8 if data[:2] in (b'{"', b"[{") and chance.random() < 0.6 else chance.randrange(8):
             case 0:
                 data = data[:byte]
             case 1:
@@ -161,6 +162,13 @@ def damaged(data, chance):
                 column = chance.randrange(9)
                 pattern = rb"(?m)(?<=\n)((?:[^,;\n]*[,;]){%d})[^,;\n]*" % column
                 data = re.sub(pattern, rb"\g<1>" + chance.choice(TOKENS), data)
+            case 8:  # Another value, or another key, in JSON that stays valid.
+                values = list(re.finditer(rb'"[^"]*"|-?\d[\d.e+-]*', data))[
+                    : chance.choice([20, 9999])
+                ]
+                found = chance.choice(values or [re.match(b"", data)])
+                other = chance.choice([*JSON_TOKENS, *(value[0] for value in values[:9])])
+                data = data[: found.start()] + other + data[found.end() :]
             case _:
                 cells[at] = chance.choice(TOKENS) + chance.choice([b"", cells[at]])
                 data = b"".join(cells)

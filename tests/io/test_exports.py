@@ -95,6 +95,8 @@ def test_pushed_messages_read_the_same_live_and_saved(walk, write):
     data = read(write("push.jsonl", text), platform="ios")
     assert [(r.subject, r.labelled_seconds()) for r in data] == [("a", {}), ("b", {"walk": 4})]
     assert walk.is_in(data[1:])
+    listed = write("push.json", f"```json\n{json.dumps(sent, indent=1)}\n```")
+    assert read(listed, platform="ios")[1].digest == data[1].digest
     reader = LiveReader(platform="ios")
     arrivals = reader.push(sent[0]) + reader.feed(text.partition("\n")[2]) + reader.close()
     *rows, span = [a for a in arrivals if a.stream.subject == "b"]
@@ -237,3 +239,12 @@ def test_what_is_read_whole_may_not_expand_without_limit(walk, tmp_path, monkeyp
     ):
         with pytest.raises(InputError, match="which is the limit"):
             attempt()
+
+
+def test_paperwork_in_a_folder_is_skipped_with_its_cause(walk, write, tmp_path):
+    walk.frame().write_csv(write("ann/day.csv", ""))
+    workbook(tmp_path / "diary.xlsx", Sheet1=walk.frame().select("time", mood="acc_x"))
+    write("study.json", '[{"name": "cut short')
+    data = read(tmp_path)
+    assert walk.is_in(data)
+    assert ["as JSON" in data.notes[0], "diary.xlsx" in data.notes[1]] == [True, True]

@@ -9,7 +9,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
@@ -61,8 +61,8 @@ class File:
     root: PurePath = field(default=PurePath(), compare=False)
     """What the user named."""
     archive: zipfile.ZipFile | None = field(default=None, compare=False, repr=False)
-    content: bytes | None = field(default=None, compare=False, repr=False)
-    """What to read in place of its own bytes."""
+    tables: Mapping[str | None, bytes] = field(default_factory=dict, compare=False, repr=False)
+    """By member, the text that it and the tables beside it were rewritten as."""
     format: str = field(default="", compare=False)
     """What it was rewritten from, if it was."""
 
@@ -94,6 +94,13 @@ class File:
         return words if WORN_AT.issuperset(words) else ()
 
     @property
+    def may_be_paperwork(self) -> bool:
+        """Whether it was only found in a folder, and is of a kind that also describes studies."""
+        endings = {part.rpartition(".")[2].lower() for part in self.place.parts[-2:]}
+        found = self.path != self.root
+        return found and not endings.isdisjoint(("json", "xls", "xlsx", "xlsm", "ods"))
+
+    @property
     def is_table(self) -> bool:
         """Whether the user named it, or its ending and its folder suggest a table of samples."""
         in_meta = self.place.parent.name.lower() == "meta"
@@ -104,8 +111,8 @@ class File:
         """Its bytes, unpacked."""
         with reading(self), ExitStack() as stack:
             stream: IO[bytes]
-            if self.content is not None:
-                stream = io.BytesIO(self.content)
+            if self.tables:
+                stream = io.BytesIO(self.tables[self.member])
             elif self.archive and self.member:
                 with parsing(self, "a zip"):
                     stream = stack.enter_context(self.archive.open(self.member))
@@ -122,14 +129,11 @@ class File:
 
     def beside(self, name: str) -> "File | None":
         """The file at the path `name` from its own folder, if there is one."""
-        if not self.archive:
+        if not self.member:
             return File(path) if (path := self.path.parent / name).is_file() else None
-        member = (PurePath(self.member or "").parent / name).as_posix()
-        return (
-            replace(self, member=member, content=None)
-            if member in self.archive.NameToInfo
-            else None
-        )
+        member = (PurePath(self.member).parent / name).as_posix()
+        known = self.tables or (self.archive.NameToInfo if self.archive else ())
+        return replace(self, member=member) if member in known else None
 
     @property
     def allowance(self) -> int:
@@ -213,11 +217,8 @@ def unzipped(file: File, stack: ExitStack) -> list[File]:
     with parsing(file, "a zip"):
         archive = stack.enter_context(zipfile.ZipFile(file.path))
     is_whole = file.path.suffix.lower() != ".zip" and any(map(_WHOLE.fullmatch, archive.namelist()))
-    return [file] if is_whole else members(file, archive)
-
-
-def members(file: File, archive: zipfile.ZipFile) -> list[File]:
-    """The files in `archive`, which stands for `file`."""
+    if is_whole:
+        return [file]
     return [
         replace(file, member=member, chosen=False, archive=archive)
         for member in sorted(archive.namelist(), key=_natural)

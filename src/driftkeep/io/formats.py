@@ -1,11 +1,9 @@
 """Opens a file by what it holds, and tells an export's signal from the files that came with it."""
 
-import io
 import os
 import re
-import zipfile
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from driftkeep.errors import InputError
@@ -17,7 +15,7 @@ from driftkeep.io.devices.axivity import cwa_sheet
 from driftkeep.io.devices.edf import EdfSheet
 from driftkeep.io.devices.exports import describe
 from driftkeep.io.devices.geneactiv import geneactiv_sheet
-from driftkeep.io.files import File, NoSignalError, find_files, members
+from driftkeep.io.files import File, NoSignalError, find_files
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet, frame_sheet, parquet_sheet
 from driftkeep.io.text.documents import as_document
@@ -34,20 +32,20 @@ _OPENERS: dict[bytes, Any] = {
 
 
 def tables_in(file: File, options: Options, notes: list[str]) -> list[File]:
-    """The file, or the text tables that it is rewritten as. Several lie in a zip of their own."""
+    """The file, or the text tables that it is rewritten as. Several are like members of a zip."""
     document = file.is_table and not _opener(file) and as_document(file, options.encoding)
     if not document:
         return [file]
     notes += document.notes
-    file = replace(file, format=document.format)
-    if len(document.tables) <= 1 and document.format != "pushed JSON":
-        name, content = next(iter(document.tables.items()), ("", b""))
-        if not name or document.format == "a workbook":
-            return [replace(file, content=content)]
-    archive = zipfile.ZipFile(io.BytesIO(), "a")
-    for name, content in document.tables.items():
-        archive.writestr(f"{file.member or ''}/{name[:200] or 'other'}.csv".lstrip("/"), content)
-    return members(file, archive) or [replace(file, content=b"")]
+    tables = document.tables or {"": b""}
+    if list(tables) == [""] or (len(tables) == 1 and document.format == "a workbook"):
+        return [replace(file, format=document.format, tables={file.member: tables.popitem()[1]})]
+    members: dict[str | None, bytes] = {
+        PurePosixPath(f"{file.member or '.'}/{name[:200]}.csv").as_posix(): text
+        for name, text in tables.items()
+    }
+    inner = replace(file, format=document.format, tables=members, chosen=False)
+    return [replace(inner, member=member) for member in members]
 
 
 def _opener(file: File) -> Any:
@@ -85,14 +83,19 @@ def single_sheet(source: Any, options: Options, name: str) -> Sheet:
 
 
 def screened(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
-    """A file's table and the uses of its columns. Raises NoSignalError if it holds no signal."""
+    """`with_roles` of a file's first table."""
+    return with_roles(tables_in(file, options, [])[0], options, alone)
+
+
+def with_roles(file: File, options: Options, alone: bool) -> tuple[Sheet, Roles]:
+    """A table and the uses of its columns. Raises NoSignalError if it holds no signal."""
     aside = NoSignalError(f"{file} is not a signal of the body")
     if not file.is_table:
         unknown = NoSignalError(f"{file} has no ending that is looked for in a folder; name it")
         raise aside if file.name.is_side_file or file.place.parent.name == "meta" else unknown
     doubted = file.name.is_side_file and not (alone and file.chosen)
     try:
-        sheet = open_sheet(file if file.format else tables_in(file, options, [])[0], options)
+        sheet = open_sheet(file, options)
         describe(sheet, options)
         roles = assign_roles(sheet, options)
     except InputError:

@@ -10,10 +10,8 @@ from typing import Any
 from driftkeep.errors import InputError
 from driftkeep.io.clocks.merge import session_of
 from driftkeep.io.files import File, find_files
-from driftkeep.io.formats import screened, tables_in
+from driftkeep.io.formats import tables_in, with_roles
 from driftkeep.io.options import Options
-
-_CONTAINERS = (".zip", ".json", ".xlsx", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
@@ -47,22 +45,15 @@ def sources(
     groups = [[File(root)] for root in absent]
     folders: dict[object, list[File]] = {}
     for file in find_files([root for root in roots if root not in absent], options.subject_from):
-        if file.is_table and file.path.suffix.lower() in _CONTAINERS:
-            groups += [[file]] if _may_hold_signal(file, options) else []
+        if file.path.suffix.lower() == ".zip":
+            groups.append([file])
+        elif file.may_be_paperwork:
+            groups += [[file]] if _sensors(file, options) else []
         elif file.is_table:
             folders.setdefault((session_of(file)[0], file.subject), []).append(file)
     for files in folders.values():
         groups += _split(files, options)
     return [FileGroup(tuple(files)) for files in groups]
-
-
-def _may_hold_signal(file: File, options: Options) -> bool:
-    """Folders also hold workbooks and JSON that only describe the study."""
-    if file.chosen or file.path.suffix.lower() == ".zip":
-        return True
-    with suppress(InputError):
-        return any(_sensors(table, options) for table in tables_in(file, options, []))
-    return True
 
 
 def _split(files: Sequence[File], options: Options) -> list[list[File]]:
@@ -83,7 +74,11 @@ def _split(files: Sequence[File], options: Options) -> list[list[File]]:
 
 def _sensors(file: File, options: Options) -> frozenset[object]:
     try:
-        _, roles = screened(file, options, alone=False)
+        tables = tables_in(file, options, [])
     except InputError:
         return frozenset()
-    return frozenset(sensor.identity for sensor in roles.sensors)
+    found: set[object] = set()
+    for table in tables:
+        with suppress(InputError):
+            found.update(s.identity for s in with_roles(table, options, False)[1].sensors)
+    return frozenset(found)

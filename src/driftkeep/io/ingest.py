@@ -119,7 +119,8 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
                 stamps, tracks[owner].pauses = with_pauses(stamps, sheet.pauses), sheet.pauses
             tracks[owner].add(spool, stamps, values, codes)
             latest[owner.subject] = tracks[owner]
-    if not roles.clocks and not sheet.cuts and len(tracks) == 1:
+    is_whole = roles.clocks or late or splitter.options.labels_table is not None
+    if not is_whole and not sheet.cuts and len(tracks) == 1:
         _find_bursts(sheet, blanks, sum(track.tally.rows for track in tracks.values()))
     if others := {str(owner.sensor) for owner, track in tracks.items() if not track.sensors}:
         sheet.notes.append(f"{sheet.name}: the rows of {listing(sorted(others))} are left out")
@@ -265,6 +266,6 @@ def _measure_motion(tracks: Sequence[Track]) -> None:
             measures = measure(track.sensors, np.asarray(piece.values), track.pace.rate)
             for sensor, blocks in zip(track.sensors, measures, strict=True):
                 own.setdefault(sensor, {}).setdefault(track, []).append(blocks)
-    pooled = {sensor: Motion.of(list(chain(*parts.values()))) for sensor, parts in own.items()}
+    pooled = {sensor: Motion(list(chain(*parts.values()))) for sensor, parts in own.items()}
     for track in tracks:
-        track.motions = [(Motion.of(own[s][track]), pooled[s]) for s in track.sensors]
+        track.motions = [(Motion(own[s][track]), pooled[s]) for s in track.sensors]

@@ -26,7 +26,7 @@ from driftkeep.io.columns.roles import Roles, assign_roles
 from driftkeep.io.columns.sensors import OTHER
 from driftkeep.io.columns.units import Recipe, make_recipe
 from driftkeep.io.files import File, NoSignalError, find_files, unzipped
-from driftkeep.io.formats import is_optional, screened, single_sheet, tables_in
+from driftkeep.io.formats import is_optional, single_sheet, tables_in, with_roles
 from driftkeep.io.groups import FileGroup
 from driftkeep.io.ingest import ingest
 from driftkeep.io.labels.intervals import Spans
@@ -165,27 +165,32 @@ class _Reader:
         """Beside motion, an export's other sensors are left out unless they are asked for."""
         alone = len(files) == 1
         moving, postponed = set(), []
-        for file in (t for f in files for t in tables_in(f, self._options, self._notes)):
+        tables = []
+        for file in files:
             with self._skipping(file, alone):
-                sheet, roles = screened(file, self._options, alone)
+                tables += tables_in(file, self._options, self._notes)
+        for file in tables:
+            with self._skipping(file, alone):
+                sheet, roles = with_roles(file, self._options, alone)
                 if any(sensor.moves for sensor in roles.sensors):
                     moving.add(session_of(file)[0])
-                elif is_optional(file) and not alone and not self._options.channels:
+                elif is_optional(file) and len(tables) > 1 and not self._options.channels:
                     postponed.append(file)
                     continue
                 yield from self._tracks_of(sheet, roles)
         for file in postponed:
             with self._skipping(file, alone):
-                if session_of(file)[0] in moving:
+                if session_of(file)[0] in moving or (moving and file.may_be_paperwork):
                     raise NoSignalError(f"{file} is not body motion")
-                yield from self._tracks_of(*screened(file, self._options, alone))
+                yield from self._tracks_of(*with_roles(file, self._options, alone))
 
     @contextmanager
     def _skipping(self, file: File, alone: bool) -> Iterator[None]:
         try:
             yield
-        except NoSignalError as error:
-            if (file.chosen and alone) or not is_optional(file):
+        except InputError as error:
+            spared = isinstance(error, NoSignalError) or file.may_be_paperwork
+            if not spared or (file.chosen and alone) or not is_optional(file):
                 raise
             self._skipped.append(str(error))
 
@@ -249,7 +254,7 @@ class _Reader:
     def _recipe(self, tracks: Sequence[Track]) -> Recipe:
         """A table's recordings share one, unless their gravity differs in size."""
         motions = [motion for track in tracks for motion in track.motions]
-        key = tuple((pooled, pooled.one_g and own.one_g) for own, pooled in motions)
+        key = tuple((pooled, own.one_g_among(pooled)) for own, pooled in motions)
         if key not in self._recipes:
             sensors = [sensor for track in tracks for sensor in track.sensors]
             self._recipes[key] = make_recipe(sensors, motions, self._options)

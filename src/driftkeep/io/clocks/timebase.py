@@ -177,7 +177,7 @@ def stated_in_rows(sheet: Sheet) -> tuple[float, float] | None:
 def first_stamp(stamps: Array, pace: Pace) -> float:
     """The stamp of time 0: the first, unless it is a placeholder far from all that follow."""
     stamps = stamps[np.isfinite(stamps)]
-    if len(stamps) > 1:
+    if len(stamps) > 1 and abs(stamps[-1] - stamps[0]) * pace.rate > 1e9:
         stamps = stamps[np.abs(stamps - np.sort(stamps)[len(stamps) // 2]) * pace.rate < 1e9]
     return float(stamps[0]) if len(stamps) else 0.0
 

@@ -210,12 +210,12 @@ class Track:
         return True
 
     def cut(self, cuts: Sequence[int]) -> Iterator["Track"]:
-        """The clips that begin at the rows `cuts`, of a track whose stamps are row numbers."""
+        """The clips that begin at the rows `cuts`, of a track whose stamps count evenly from 0."""
         stamps, values, codes = (np.concatenate(p, axis=-1) for p in zip(*self.pieces, strict=True))
         missing = np.r_[0, np.isnan(values).sum(axis=0).cumsum()]
         for first, end in pairwise([0, *cuts, len(stamps)]):
             rows = end - first
             piece = Piece(stamps[:rows], values[:, first:end], codes[first:end])
             lost = int(missing[end] - missing[first])
-            tally = Tally(rows, (rows - 1) / self.per_second, missing=lost)
-            yield replace(self, pieces=[piece], tally=tally, last_stamp=rows - 1.0)
+            tally = Tally(rows, float(stamps[rows - 1]) / self.per_second, missing=lost)
+            yield replace(self, pieces=[piece], tally=tally, last_stamp=stamps[rows - 1])

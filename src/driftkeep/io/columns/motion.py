@@ -25,21 +25,21 @@ _WILD_BLOCKS = 2
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """`blocks` has a row for each measure, and a column for each block, the liveliest first."""
+    """From some results of `measure`."""
 
-    blocks: Array
+    parts: Sequence[Array]
 
-    @classmethod
-    def of(cls, parts: Sequence[Array]) -> "Motion":
-        """From some results of `measure`. Blocks that only repeat a value count if all do."""
-        blocks = np.concatenate(parts, axis=1)
-        blocks = blocks[:, np.argsort(-blocks[SPREAD])]
-        varied = blocks[SPREAD] > 1e-5 * blocks[LENGTH]
-        return cls(blocks[:, varied] if varied.any() else blocks)
+    @cached_property
+    def blocks(self) -> Array:
+        """A column for each block, the liveliest first. Those of one value count if all are."""
+        blocks = np.concatenate(self.parts, axis=1)
+        varied = np.count_nonzero(blocks[SPREAD] > 1e-5 * blocks[LENGTH])
+        return blocks[:, blocks[SPREAD].argsort()[::-1][: varied or None]]
 
     def quantile(self, measure: int, share: float, liveliest: int | None = None) -> float:
         """Over all blocks, or only the `liveliest`. The very highest are never the answer."""
-        values = np.sort(self.blocks[measure, :liveliest])
+        values = self.blocks[measure, :liveliest].copy()
+        values.sort()
         highest = max(len(values) // 2, len(values) - 1 - _WILD_BLOCKS)
         return values.item(min(int(share * len(values)), highest)) if len(values) else 0.0
 
@@ -78,6 +78,12 @@ class Motion:
             return size
         return _size(length, 0.85, 1.25) if self.quantile(WOBBLE, 0.5) < 0.22 * length else None
 
+    def one_g_among(self, pooled: "Motion") -> float | None:
+        """Its file decides whether there is gravity, since a short recording can mislead."""
+        lengths, size = self.parts[0][LENGTH], pooled.one_g
+        is_as_usual = not size or (len(lengths) and 0.75 < lengths[0] / size < 1.5)
+        return size if is_as_usual else self.one_g or size
+
     @property
     def is_steady(self) -> bool:
         """Whether the mean vector is nearly always as long as gravity."""
@@ -107,16 +113,16 @@ def sensor_rows(sensors: Sequence[Sensor]) -> Iterator[slice]:
 
 def measure(sensors: Sequence[Sensor], values: Array, rate: float) -> list[Array]:
     """The measures of each sensor's blocks, from `(columns, rows)` values."""
-    values = np.require(values, np.float32, ["C", "W"])
+    values = np.ascontiguousarray(values, np.float32)
     size = min(max(8, int(BLOCK_SECONDS * rate)), values.shape[1])
-    own = {sensor: values[rows] for sensor, rows in zip(sensors, sensor_rows(sensors), strict=True)}
-    pulls = {s.place: own[s] for s in sensors if s.kind == "gravity" and len(s.axes) == 3}
+    own = list(zip(sensors, map(values.__getitem__, sensor_rows(sensors)), strict=True))
+    pulls = {s.place: axes for s, axes in own if s.kind == "gravity" and len(axes) == 3}
     results = []
-    for sensor in sensors:
+    for sensor, axes in own:
         is_pushed = sensor.kind in ("acc", "linear") and len(sensor.axes) == 3
         down = pulls.get(sensor.place, values[:0]) if is_pushed else values[:0]
         blocks = np.empty((7, values.shape[1] // size if sensor.axes else 0), np.float32)
-        results.append(blocks[:, : _measure_blocks(own[sensor], down, size, blocks)])
+        results.append(blocks[:, : _measure_blocks(axes, down, size, blocks)])
     return results
 
 

@@ -128,9 +128,9 @@ class Splitter:
         values = [as_number(record[column], marks.get(column, ".")) for column in self._values]
         stamp = roles.clocks[0].read_row(record, marks) if roles.clocks else 0.0
         code = self.vocabulary.code(record.get(roles.label) if roles.label else None)
-        pairs = zip(self._keys, roles.owners, strict=True)
-        owner = Owner(*(column and keys.name(record.get(column)) for keys, column in pairs))
-        return owner, stamp, values, code
+        subject = roles.subject and self._keys[0].name(record.get(roles.subject))
+        recording = roles.recording and self._keys[1].name(record.get(roles.recording))
+        return Owner(subject, recording), stamp, values, code
 
     def _label_codes(self, batch: pl.DataFrame) -> Array:
         column = self.roles.label

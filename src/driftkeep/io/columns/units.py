@@ -36,8 +36,8 @@ class Reading:
 
     @property
     def one_g(self) -> float | None:
-        """The file decides whether there is gravity, since a short recording can mislead."""
-        return self.pooled.one_g and (self.own.one_g or self.pooled.one_g)
+        """What gravity reads here."""
+        return self.own.one_g_among(self.pooled)
 
 
 @dataclass

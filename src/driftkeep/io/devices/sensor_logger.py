@@ -15,7 +15,7 @@ NO_PLATFORM = (
     'Units & Frames", give --platform ios'
 )
 
-_PUSHED = re.compile(r'\W*\{[^\n{]{0,500}"payload"\s*:\s*\[')
+_PUSHED = re.compile(r'\ufeff?\s*\{[^\n{]{0,500}"payload"\s*:\s*\[\s*[{\]]')
 _NAMES = {name.lower(): name for name in (*SENSORS, "WristMotion", "Headphone", "Annotation")}
 
 

@@ -124,7 +124,7 @@ class Feed:
         if too_little and not must and any(sensor.axes for sensor in roles.sensors):
             return
         latest = rows.values[len(rows) % size if len(rows) > size else 0 :]
-        motions = [Motion.of([blocks]) for blocks in measure(roles.sensors, latest.T, pace.rate)]
+        motions = [Motion([blocks]) for blocks in measure(roles.sensors, latest.T, pace.rate)]
         try:
             recipe = make_recipe(roles.sensors, [(m, m) for m in motions], options)
         except InputError:

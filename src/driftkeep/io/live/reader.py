@@ -87,9 +87,9 @@ class LiveReader:
         """Take rows as a frame, a mapping of arrays or an array; a flat array is one row.
 
         A mapping of one `start`, `end` and `label` (and `subject`) labels an earlier span. One
-        with a `payload` is a message of Sensor Logger.
+        with a list as its `payload` is a message of Sensor Logger.
         """
-        if isinstance(chunk, Mapping) and "payload" in chunk:
+        if isinstance(chunk, Mapping) and isinstance(chunk.get("payload"), list):
             return self.feed(json.dumps({"payload": [], **chunk}, default=str) + "\n")
         if isinstance(chunk, Mapping) and (span := span_in(chunk)):
             self._start_frames()

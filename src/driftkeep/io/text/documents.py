@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 from driftkeep.errors import InputError
 from driftkeep.io.devices.sensor_logger import is_pushed, pushed_readings
-from driftkeep.io.files import File, parsing
+from driftkeep.io.files import File, NoSignalError, parsing
+from driftkeep.io.text.opening_lines import ASIDE
 from driftkeep.io.text.printouts import RECEIVED, Record, flattened, record_in, unwrapped
 from driftkeep.io.text.rows import RowParser, Span
 from driftkeep.limits import MAX_COLUMNS
@@ -37,13 +39,13 @@ def as_document(file: File, encoding: str | None) -> Document | None:
         with parsing(file, "a workbook"):
             return Document("a workbook", _workbook(file))
     text = first.decode(encoding := encoding or json.detect_encoding(first), "replace")
-    later = [line.strip() for line in text.splitlines()[:-1] if line.strip()]
-    later = later[len(later) // 2 :][-8:]
+    lines = [line.strip() for line in text.splitlines() if line.strip() and not ASIDE.match(line)]
+    text, later = "\n".join(lines), lines[:-1][len(lines[:-1]) // 2 :][-8:]
     if is_pushed(text):
         return _pushed(file, file.lines(encoding))
-    if re.match(r'\W*\[\s*\{\s*"|\W*\{.*"payload"\s*:\s*\{', text.lstrip(), re.S):
+    if re.match(r'\W*\[\s*\{\s*"|\W*\{.*"payload"\s*:\s*\{.*"interval_ms"', text, re.S):
         with parsing(file, "JSON"):
-            return Document("JSON", _json(file, "".join(file.lines(encoding))))
+            return _json(file, "".join(filterfalse(ASIDE.match, file.lines(encoding))))
     arff = re.search(r"(?im)^@relation", text) and "".join(file.lines(encoding))
     if arff and re.search(r"(?m)^(\{|[^%@\n]*')", arff):
         with parsing(file, "ARFF"):
@@ -51,8 +53,8 @@ def as_document(file: File, encoding: str | None) -> Document | None:
     if 2 * sum(bool(record_in(line)) for line in later) > len(later):
         return _printed(file, file.lines(encoding), {k for line in later for k in record_in(line)})
     if 2 * sum(unwrapped(line) != line for line in later) > len(later):
-        lines = filter(None, map(str.strip, file.lines(encoding)))
-        return Document("printed lines", {"": "\n".join(map(unwrapped, lines)).encode()})
+        rows = filter(None, map(str.strip, file.lines(encoding)))
+        return Document("printed lines", {"": "\n".join(map(unwrapped, rows)).encode()})
     return None
 
 
@@ -112,7 +114,7 @@ def _pushed(file: File, lines: Iterable[str]) -> Document:
     for line in filter(str.strip, lines):
         with suppress(ValueError, RecursionError):
             if is_pushed(line):
-                device, session, readings = pushed_readings(json.loads(line))
+                device, session, readings = pushed_readings(json.loads(line.lstrip("\ufeff")))
                 for sensor, reading in readings:
                     table = latest[device + sensor] = tables[f"{device}/{session}/{sensor}"]
                     table.add({**reading, "seconds_elapsed": None, "subject": device})
@@ -122,11 +124,13 @@ def _pushed(file: File, lines: Iterable[str]) -> Document:
                 table.add(span if key.startswith(str(span.subject or "")) else {})
         else:
             left_out += 1
+    if not tables:
+        raise NoSignalError(f"{file} holds messages of Sensor Logger, but none with motion")
     texts = {name: table.text() for name, table in tables.items()}
     return Document("pushed JSON", texts, _left_out(file, left_out))
 
 
-def _json(file: File, text: str) -> dict[str, bytes]:
+def _json(file: File, text: str) -> Document:
     tables = defaultdict[str, _Table](_Table)
 
     def sort(record: dict[str, Any]) -> dict[str, Any] | None:
@@ -137,10 +141,12 @@ def _json(file: File, text: str) -> dict[str, bytes]:
         return record
 
     content = json.loads(text.lstrip("\ufeff"), object_hook=sort, parse_float=str)
+    if isinstance(content, list) and is_pushed(json.dumps(content[0])):
+        return _pushed(file, map(json.dumps, content))
     for record in content if isinstance(content, list) else _edge_impulse(file, content["payload"]):
         if record:
             tables[""].add(dict(flattened(record)))
-    return {name: table.text() for name, table in tables.items()}
+    return Document("JSON", {name: table.text() for name, table in tables.items()})
 
 
 def _edge_impulse(file: File, payload: Record) -> Iterator[Record]:

@@ -25,15 +25,17 @@ class Span(NamedTuple):
 
 def as_number(cell: Any, decimal: str = ".") -> float:
     """A cell as a number, NaN if it is missing. Raises ValueError for anything else."""
+    if decimal == ".":
+        try:
+            return float(cell)
+        except (TypeError, ValueError):
+            pass
     text = str(cell).strip().replace("−", "-")
-    if decimal == "." and "," not in text and "_" not in text:
-        with suppress(ValueError):
-            return float(text)
     if text.lower() in MISSING:
         return math.nan
     if re.match(GROUPED[decimal], text):
         text = re.sub(rf"[^\d{decimal}-]", "", text)
-    return float(text.replace(",", ".").replace("_", " "))
+    return float(text.replace(",", "."))
 
 
 def span_in(record: Record) -> Span | None:

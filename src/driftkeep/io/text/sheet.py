@@ -134,6 +134,7 @@ class TextSheet(Sheet):
         """A row for each line, of nulls if it is not data. Lines that match `odd` may be none."""
         assert self.file
         line, parser = 0, self.parser(clock)
+        last = max(schema, key=lambda column: (bool(schema[column]), self._columns.index(column)))
         for block in _blocks(self.file, self._encoding, _BLOCK_BYTES):
             if line < self.dialect.first_line:
                 *above, block = block.split(b"\n", self.dialect.first_line - line)
@@ -141,7 +142,7 @@ class TextSheet(Sheet):
             if not block:
                 continue
             block, spans, first = self._tidied(block), dict[int, Span](), 0
-            if (batch := self._plain(block, schema)) is None or _has_short_rows(batch, schema):
+            if (batch := self._plain(block, schema)) is None or batch[last].has_nulls():
                 tidy, spans = self._without_asides(block, parser, odd)
                 if batch is None or tidy is not block:
                     batch = self._untidy(tidy, schema, line)
@@ -230,10 +231,6 @@ class TextSheet(Sheet):
             .select(list(schema))
             .collect()[1:]
         )
-
-
-def _has_short_rows(batch: pl.DataFrame, schema: Schema) -> bool:
-    return any(batch[column].has_nulls() for column, kind in schema.items() if kind)
 
 
 def _described(dialect: Dialect) -> str:
