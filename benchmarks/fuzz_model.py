@@ -35,6 +35,7 @@ def recognizer(**settings):
     bouts, model = [("walking", 40), ("running", 40)], dk.Recognizer(**settings)
     model.learn(wearer(bouts))
     model.learn(wearer(bouts, seed=1).with_columns(pl.col("label").replace("running", "racing")))
+    model.rename("running", "racing", subject="wearer")
     model.learn(turned(wearer(bouts, seed=2), np.diag([-1, -1, 1])).drop("label"))
     return model
 
@@ -49,7 +50,7 @@ def saved_models(path, neural=False):
     saved = []
     for model in models:
         model.save(path)
-        saved.append((path.read_bytes(), *store.read(path)))
+        saved.append((path.read_bytes(), *store.read(path)[:2]))
     return saved
 
 

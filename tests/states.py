@@ -20,5 +20,5 @@ def _differences(a, b, where, ignoring):
     elif isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b):
         for number, pair in enumerate(zip(a, b, strict=True)):
             yield from _differences(*pair, f"{where}/{number}", ignoring)
-    elif not (np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b):
+    elif not (np.array_equal(a, b, equal_nan=True) if isinstance(a, np.ndarray) else a == b):
         yield where

@@ -76,7 +76,6 @@ def networks():
 
 LEARNERS = {
     "ridge": Named("ridge"),
-    "ridge regression": Named("ridge", "regression"),
     "table classifier": Table(dk.Classifier(), "classification"),
     "table regression": Table(dk.Regressor(), "regression"),
     "table committee regression": Table(dk.Regressor("committee"), "regression"),

@@ -21,9 +21,13 @@ def load(path: store.PathLike, **options: Any) -> Any:
     A file holds numbers and text, never code. So a model with a network or a strategy of your
     own needs it again: `load(path, network=MyNetwork())`.
     """
-    kind, state = store.read(path)
+    kind, state, version = store.read(path)
     try:
         with np.errstate(invalid="raise"):  # such as NaN where a whole number belongs
+            if kind == "recognizer" and version == 1:
+                from driftkeep.memory.format1 import migrated
+
+                state = migrated(state)
             return getattr(driftkeep, _CLASSES[kind]).from_state(state, **options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

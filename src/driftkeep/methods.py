@@ -10,11 +10,11 @@ from driftkeep.errors import InputError
 def make_learner(method: Any, problem: Problem, seed: int = 0, **options: Any) -> Learner:
     """The closed-form `"ridge"` learner, or a PyTorch one such as `"replay+ewc"`."""
     if method == "ridge":
-        from driftkeep.learners.ridge import Ridge, RidgeRegression
+        from driftkeep.learners.rows import RowRidge
 
         if options:
             raise InputError(f"the method ridge has no option {', '.join(options)}")
-        return (Ridge if problem.task == "classification" else RidgeRegression)(problem, seed)
+        return RowRidge(problem, seed)
     if find_spec("torch") is None:
         raise InputError(
             f"every method but ridge needs PyTorch, so {method!r} does: "

@@ -1,10 +1,11 @@
 """The recogniser: recordings in, activities and drift events out."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from functools import partial
-from typing import Any
+from functools import partial, wraps
+from threading import RLock
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,20 +13,28 @@ import polars as pl
 from driftkeep import store
 from driftkeep._support.threads import one_blas_thread
 from driftkeep.analysis import VALID_HOURS, Diary, Score, check_summary, score
-from driftkeep.contract import Problem, State
+from driftkeep.contract import Learner, Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
-from driftkeep.features import Features
 from driftkeep.io import WEARER, Recording, label_key, read
+from driftkeep.learners.ridge import Ridge
+from driftkeep.memory import forgetting, merging, summary
+from driftkeep.memory.memory import Memory
+from driftkeep.memory.renaming import keep_what_has_cause
+from driftkeep.memory.saved import memory_from, memory_state, new_memory
 from driftkeep.methods import make_learner
-from driftkeep.recognition import erasing, familiarity, merging, summary
-from driftkeep.recognition.answers import Answers
-from driftkeep.recognition.hindsight import Hindsight, Question
-from driftkeep.recognition.memory import Memory
-from driftkeep.recognition.outcome import Outcome
-from driftkeep.recognition.studying import Progress, study
+from driftkeep.pipeline import hindsight, lookup, relabelling
+from driftkeep.pipeline.answers import Answers
+from driftkeep.pipeline.derived import Derived
+from driftkeep.pipeline.devices import view_notes
+from driftkeep.pipeline.outcome import Outcome
+from driftkeep.pipeline.session import Manner, Session
+from driftkeep.pipeline.studying import Progress, study
 from driftkeep.windows import Layout
-from driftkeep.windows.layout import no_whole_window, positive
+from driftkeep.windows.layout import Signal, positive, too_short
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _OWN_STRATEGY = "own strategy"
 
@@ -34,13 +43,29 @@ def _unwatched(seconds: float) -> None:
     pass
 
 
+def _in_turn(
+    method: Callable[Concatenate["Recognizer", Arguments], Result],
+) -> Callable[Concatenate["Recognizer", Arguments], Result]:
+    @wraps(method)
+    def locked(model: "Recognizer", /, *args: Arguments.args, **named: Arguments.kwargs) -> Result:
+        with model.lock:
+            return method(model, *args, **named)
+
+    return locked
+
+
 class Recognizer:
     """Learns activities from recordings, one after another, and follows drift as it goes.
 
+    Threads may share one. They take turns, through `lock`.
+
     Parameters
     ----------
-    window, hop
-        In seconds. The hop is half the window unless given.
+    window
+        The seconds of signal that each answer sees.
+    hop
+        The seconds between answers. By default half the window, and down to an eighth of that
+        once the labels show short activities.
     method
         `"ridge"`, or a PyTorch method such as `"replay"` or `"replay+ewc:cnn"`.
     seed
@@ -48,6 +73,8 @@ class Recognizer:
     rate
         The rate in Hz at which the model works. By default that of the first data, at most 50 Hz
         for inertial sensors.
+    recalibrate
+        False never adjusts the input for a turned or rescaled sensor. It can be changed later.
     **options
         Passed to a PyTorch method, such as `network=` or `epochs=`.
     """
@@ -59,40 +86,68 @@ class Recognizer:
         method: Any = "ridge",
         seed: int = 0,
         rate: float | None = None,
+        recalibrate: bool = True,
         **options: Any,
     ) -> None:
         if not isinstance(seed, int | np.integer):
             raise InputError(f"the seed must be a whole number, not {seed!r}")
+        if not isinstance(recalibrate, bool | np.bool_):
+            raise InputError(f"recalibrate must be True or False, not {recalibrate!r}")
         self.window = positive("window", window)
         self.hop = self.window / 2 if hop is None else positive("hop", hop)
         self.rate = None if rate is None else positive("rate", rate)
         self.method = "ridge" if str(method).strip().lower() == "ridge" else method
-        self.seed, self.options = int(seed), options
+        self.seed, self.recalibrate, self.options = int(seed), bool(recalibrate), options
         self.memory: Memory | None = None
+        self.lock = RLock()
+        self._hop_is_fixed = hop is not None
+        self._derived: Derived | None = None
 
     def __repr__(self) -> str:
         return f"<Recognizer {self.method}, {self.window:g} s windows, knows {self.classes}>"
 
+    def __getstate__(self) -> State:
+        return vars(self) | {"lock": None, "_derived": None}
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(state, lock=RLock())
+
     @property
     def classes(self) -> list[str]:
         """Every label that it was taught."""
-        return sorted(self.memory.spellings().values()) if self.memory else []
+        with self.lock:
+            return sorted(self.memory.spellings().values()) if self.memory else []
 
     @property
     def events(self) -> list[Event]:
         """Every change noticed while learning, subject by subject."""
-        return summary.events(self.memory) if self.memory else []
+        with self.lock:
+            return summary.events(self.memory) if self.memory else []
 
-    def learn(self, data: Any, *, unknown: bool = True, progress: Progress = _unwatched) -> Outcome:
+    @_in_turn
+    def learn(
+        self,
+        data: Any,
+        *,
+        replace: bool = False,
+        unknown: bool = True,
+        progress: Progress = _unwatched,
+    ) -> Outcome:
         """Test, then train, in order. `data` is anything that `read` takes or returns.
 
-        If it fails, the model is as it was. `progress` is told of the seconds of signal done.
+        With `replace`, its labels replace those that the same stretches had. If it fails, the
+        model is as it was. `progress` is told of the seconds of signal done.
         """
-        recordings, is_new = list(read(data)), self.memory is None
-        with one_blas_thread(), self._all_or_nothing():
-            outcome = study(self.prepare(recordings), recordings, unknown, progress)
-            if is_new and outcome.predictions.is_empty():
-                raise no_whole_window(recordings, self.window)
+        recordings, before = list(read(data)), self.memory
+        try:
+            memory = before or self.prepare(recordings)
+            with one_blas_thread(), memory.all_or_nothing():
+                outcome = self._learn(recordings, replace, unknown, progress)
+            if not before and outcome.predictions.is_empty():
+                raise too_short(recordings, self.window)
+        except BaseException:
+            self.memory = before
+            raise
         return outcome
 
     def predict(
@@ -101,10 +156,12 @@ class Recognizer:
         """A row for each window: subject, recording, start, end, predicted, confidence.
 
         It never reads labels and never changes the model. `smooth=False` answers each window
-        alone, `unknown=False` forces the best guess, and `context` is one from `contexts()`.
+        alone. `unknown=False` forces the best guess, with no `unknown` and no `not_worn`.
+        `context` is one from `contexts()`.
         """
         return self.recognise(data, smooth, unknown, context).predictions
 
+    @_in_turn
     def recognise(
         self,
         data: Any,
@@ -115,21 +172,27 @@ class Recognizer:
     ) -> Outcome:
         """As `predict`, with the bouts and any recalibration that this call needed."""
         recordings = list(read(data, ignore_labels=True))
-        memory = self.memory or self._new_memory(self._layout_for(recordings))
+        derived = self.derived() if self.memory else Derived(self._new_memory(recordings))
+        memory, answers, events = derived.memory, dict[Recording, Answers](), []
+        notes = view_notes(memory, recordings, learning=False)
         subjects: dict[str, list[Recording]] = {}
         for recording in recordings:
-            memory.layout.check(recording)
             subjects.setdefault(recording.subject, []).append(recording)
-        for subject in subjects if context is not None else ():
-            if context not in (stored := memory.wearer(subject).meanings.contexts.stored):
-                raise InputError(f"'{subject}' has no context {context}, only {sorted(stored)}")
-        call = Hindsight(memory, Question(smooth, unknown, context), progress)
-        answers: dict[Recording, Answers] = {}
+        for name in subjects if context is not None else ():
+            if context not in (stored := memory.subject(name).contexts.stored):
+                raise InputError(f"'{name}' has no context {context}, only {sorted(stored)}")
+        question = hindsight.Question(smooth, unknown, context, self.recalibrate, self.per_hop())
         with one_blas_thread():
-            for subject, own in subjects.items():
-                answers.update(zip(own, call.answer(subject, own), strict=True))
-        return Outcome.of(((r, answers[r]) for r in recordings), call.events, labelled=False)
+            for name, own in subjects.items():
+                each, noticed = hindsight.answer(
+                    derived, question, memory.subject(name), own, progress
+                )
+                answers |= dict(zip(own, each, strict=True))
+                events += [replace(event, subject=name) for event in noticed]
+        outcome = Outcome.of(((r, answers[r]) for r in recordings), events, labelled=False)
+        return replace(outcome, notes=notes, reach=memory.layout.reach)
 
+    @_in_turn
     def score(
         self, data: Any, smooth: bool = True, unknown: bool = True, progress: Progress = _unwatched
     ) -> Score:
@@ -138,8 +201,8 @@ class Recognizer:
             raise InputError("the model knows no activity yet; first let it learn data with labels")
         recordings = read(data)
         outcome = self.recognise(recordings, smooth, unknown, progress=progress)
-        learned = familiarity.learned_share(self.memory, recordings)
-        nearest = partial(familiarity.nearest_taught, self.memory)
+        learned = lookup.learned_share(self.memory, recordings)
+        nearest = partial(lookup.nearest_taught, self.memory)
         return score(outcome, recordings, self.classes, learned, nearest)
 
     def summarise(
@@ -159,61 +222,80 @@ class Recognizer:
         outcome = self.recognise(recordings, progress=progress)
         return Diary.of(outcome, recordings).table(by, valid_hours)
 
+    @_in_turn
     def contexts(self) -> pl.DataFrame:
         """A row for each subject's context: its number, whether it is current, its meanings."""
         return summary.contexts(self.memory)
 
+    @_in_turn
     def info(self) -> State:
-        """What the model knows, as plain data."""
+        """What the model knows, as plain data. `hop` is the step between its answers now."""
         known = summary.describe(self.memory) if self.memory else {}
-        return {**self._settings(), "classes": {}, "subjects": [], "events": [], **known}
+        empty: State = {"classes": {}, "subjects": [], "events": []}
+        return self._settings() | empty | known | {"hop": self.hop / self.per_hop()}
 
+    @_in_turn
+    def rename(self, old: str, new: str, subject: str | None = None) -> None:
+        """Give an activity another name.
+
+        With no `subject`, it holds for everyone and for the past, and joins two classes if both
+        exist. With one, it holds for them from now on, and the old meaning is kept as a context.
+        """
+        relabelling.rename(self._taught("rename"), old, new, subject)
+
+    @_in_turn
     def forget(
         self, data: Any = None, subject: str | None = None, recording: str | None = None
-    ) -> None:
+    ) -> list[str]:
         """Take recordings out as if they had never been learned. Their labels are not needed.
 
-        `subject` and `recording` choose among those in `data`. A `subject` alone is erased with
-        no data where that is exact: if nobody else taught the model, or they gave no labels.
+        `subject` and `recording` choose among those in `data`. A `subject` alone needs no data.
+        It returns a sentence on anything that remains, and none if forgetting was exact.
         """
-        if self.memory is None:
-            raise InputError("the model has learned nothing, so there is nothing to forget")
-        with self._all_or_nothing():
-            if data is not None:
-                erasing.erase(self.memory, _chosen(data, subject, recording))
-            elif subject is None:
-                raise InputError("give the recordings to forget, or a subject")
-            elif erasing.erase_subject(self.memory, subject):
-                self.memory = None
-        if self.memory and not self.memory.wearers:
-            self.memory = None
+        memory = self._taught("forget")
+        if data is None and subject is None:
+            raise InputError("give the recordings to forget, or a subject")
+        with one_blas_thread(), memory.all_or_nothing():
+            if data is None:
+                remains = forgetting.forget_subject(memory, str(subject))
+            else:
+                remains = forgetting.forget_recordings(memory, _chosen(data, subject, recording))
+        if not any(own.segments for own in memory.subjects.values()):
+            remains, empty = [], new_memory(memory.layout, self._learner)
+            memory.features, memory.learner = empty.features, empty.learner
+        if not memory.subjects:
+            self.memory = self._derived = None
+        for sentence in remains if data is not None else ():
+            warnings.warn(sentence, stacklevel=3)
+        return remains
 
     def merge(self, other: "Recognizer") -> "Recognizer":
         """Add all that `other` learned to this model, and return it. `other` is left as it is."""
         if not isinstance(other, Recognizer):
             raise InputError(f"merge takes a Recognizer, as `load` gives, not {other!r}")
-        theirs = Recognizer.from_state(other.state(), **other.options).memory
-        if theirs is None:
+        theirs = Recognizer.from_state(other.state(), **other.options)
+        if theirs.memory is None:
             return self
-        erasing.exact_learner(theirs, "merge")
-        mine = {**self._settings(), **(asdict(self.memory.layout) if self.memory else {})}
-        its = {**other._settings(), **asdict(theirs.layout)}
-        for name in ("method", "seed", "window", "hop", "channels", "rate", "gravity"):
-            if None not in (mine.get(name), its[name]) and mine[name] != its[name]:
-                raise InputError(f"the models differ in {name}: {mine[name]} and {its[name]}")
-        with self._all_or_nothing():
-            self.memory = self.memory or self._new_memory(theirs.layout)
-            merging.check_apart(self.memory, theirs)
-            merging.absorb(self.memory, theirs)
-            self.memory.reconcile()
+        theirs.memory.ridge("merge")
+        with self.lock:
+            mine, its = self._make(), theirs._make()
+            for name in its:
+                if None not in (mine.get(name), its[name]) and mine[name] != its[name]:
+                    raise InputError(f"the models differ in {name}: {mine[name]} and {its[name]}")
+            if self.memory is None:
+                self.memory = theirs.memory
+            else:
+                with self.memory.all_or_nothing():
+                    merging.merge(self.memory, theirs.memory)
         return self
 
     def save(self, path: store.PathLike) -> None:
-        """Write the model atomically. `driftkeep.load` opens it."""
+        """Write the model atomically. A new file is private to its owner. `load` opens it."""
         store.write(path, "recognizer", self.state())
 
+    @_in_turn
     def state(self) -> State:
-        return {"settings": self._settings(), "memory": self.memory and self.memory.state()}
+        return {"settings": self._settings(), "memory": self.memory and memory_state(self.memory)}
 
     @classmethod
     def from_state(cls, state: State, **options: Any) -> "Recognizer":
@@ -223,35 +305,68 @@ class Recognizer:
                 "the model was made with a Strategy in code, which no file holds: "
                 "in Python, give it again with load(path, method=...)"
             )
+        held = settings | {"hop": settings["hop"] or settings["window"] / 2}
         for name in sorted(options.keys() & {"window", "hop", "seed", "rate"}):
-            if options[name] != settings[name]:
-                raise InputError(f"its {name} is {settings[name]}, and can't be changed")
+            if options[name] != held[name]:
+                raise InputError(f"its {name} is {held[name]}, and can't be changed")
         model = cls(**{**settings.pop("options"), **settings, **options})
-        if saved := state["memory"]:
-            model.memory = model._new_memory(Layout(**saved["layout"]))
-            model.memory.restore(saved)
+        model.memory = state["memory"] and memory_from(state["memory"], model._learner)
         return model
 
-    def prepare(self, signals: Any) -> Memory:
+    def prepare(self, signals: Sequence[Signal]) -> Memory:
         """The memory, made for these recordings or streams if they are the first. Checks them."""
-        if self.memory is None:
-            self.memory = self._new_memory(self._layout_for(signals))
+        memory = self.memory or self._new_memory(signals)
         for signal in signals:
-            self.memory.layout.check(signal)
-            if self.memory.layout.gravity is None:
-                self.memory.layout = replace(self.memory.layout, gravity=signal.gravity)
+            memory.view_of(signal)
+            if memory.layout.gravity is None:
+                memory.layout = replace(memory.layout, gravity=signal.gravity)
+        self.memory = memory
+        return memory
+
+    def derived(self) -> Derived:
+        """All that is computed from the segments. It is kept until they change."""
+        memory, kept = self._taught("answer with"), self._derived
+        if not kept or kept.memory is not memory or kept.edits != memory.edits:
+            kept = self._derived = Derived(memory)
+        return kept
+
+    def per_hop(self) -> int:
+        """How many answers it gives in each `hop`: more than one if it knows short activities."""
+        return 1 if self._hop_is_fixed or not self.memory else self.derived().per_hop()
+
+    def _learn(
+        self, recordings: list[Recording], correcting: bool, unknown: bool, progress: Progress
+    ) -> Outcome:
+        memory = self.prepare(recordings)
+        withdrawn = sum(forgetting.withdraw_labels(memory, r) for r in recordings if correcting)
+        if withdrawn:
+            keep_what_has_cause(memory)
+            memory.edits += 1
+        session = Session(self.derived(), Manner(self.recalibrate, unknown))
+        outcome = study(session, recordings, self.per_hop(), progress)
+        notes = view_notes(memory, recordings, learning=True)
+        return replace(outcome, replaced_windows=withdrawn, notes=notes, reach=memory.layout.reach)
+
+    def _taught(self, action: str) -> Memory:
+        if self.memory is None:
+            raise InputError(f"the model has learned nothing, so there is nothing to {action}")
         return self.memory
 
-    def _layout_for(self, signals: Any) -> Layout:
-        layout = Layout.for_data(signals, self.window, self.hop)
-        return layout if self.rate is None else replace(layout, rate=self.rate)
+    def _new_memory(self, signals: Sequence[Signal]) -> Memory:
+        layout = Layout.for_data(signals, self.window, self.hop, whole=self.method != "ridge")
+        return new_memory(replace(layout, rate=self.rate or layout.rate), self._learner)
 
-    def _new_memory(self, layout: Layout) -> Memory:
-        features = Features(layout.channels, layout.rate, layout.length)
-        problem = Problem(features.size, channels=len(layout.channels), length=layout.length)
-        return Memory(
-            layout, features, make_learner(self.method, problem, self.seed, **self.options)
-        )
+    def _learner(self, problem: Problem, width: int | None) -> Ridge | Learner:
+        if self.method == "ridge" and not self.options:
+            return Ridge(problem.features, self.seed, width)
+        return make_learner(self.method, problem, self.seed, **self.options)
+
+    def _make(self) -> State:
+        """What must be the same in two models that are merged."""
+        own = {name: getattr(self, name) for name in ("method", "seed", "window", "hop", "rate")}
+        if not self.memory:
+            return own
+        return own | asdict(self.memory.layout) | {"features": self.memory.features.version}
 
     def _settings(self) -> State:
         plain = (str, int, float, bool, list, tuple, type(None), np.generic)
@@ -260,24 +375,13 @@ class Recognizer:
         named = all(isinstance(part, str) for part in parts)
         return {
             "window": self.window,
-            "hop": self.hop,
+            "hop": self.hop if self._hop_is_fixed else None,
             "method": self.method if named else _OWN_STRATEGY,
             "seed": self.seed,
             "rate": self.rate,
+            "recalibrate": self.recalibrate,
             "options": {k: v for k, v in options if isinstance(v, plain) and k != "device"},
         }
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        memory = self.memory
-        before = memory.state() if memory else None
-        try:
-            yield
-        except BaseException:
-            self.memory = memory
-            if memory and before:
-                memory.restore(before)
-            raise
 
 
 def _chosen(data: Any, subject: str | None, name: str | None) -> list[Recording]:

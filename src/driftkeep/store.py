@@ -17,7 +17,7 @@ from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.limits import MAX_MODEL_BYTES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PathLike = str | os.PathLike[str]
 
 _ENTRY = "driftkeep"
@@ -36,8 +36,8 @@ def write(path: PathLike, kind: str, state: State) -> None:
             raise InputError(f"{path}: not saved ({error.strerror}); it is as it was") from error
 
 
-def read(path: PathLike) -> tuple[str, State]:
-    """The kind of model in `path`, and its state."""
+def read(path: PathLike) -> tuple[str, State, int]:
+    """The kind of model in `path`, its state, and the format that it was saved in."""
     entry, tensors = _open(Path(path))
     pools = {name: [tensor] for name, tensor in tensors.items()}
     try:
@@ -46,12 +46,12 @@ def read(path: PathLike) -> tuple[str, State]:
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{path}: saved in format {version} by a newer driftkeep, or altered; "
-                f"this one reads format {FORMAT_VERSION}"
+                f"this one reads formats up to {FORMAT_VERSION}"
             )
-        if version != FORMAT_VERSION or checksum != _checksum(pools):
+        if version not in range(1, FORMAT_VERSION + 1) or checksum != _checksum(pools):
             raise InputError(f"{path}: its checksum is wrong, so it was altered or damaged")
         content = unpack(tensors)
-        return content["kind"], content["state"]
+        return content["kind"], content["state"], version
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
@@ -160,11 +160,12 @@ def _draft_of(path: Path) -> Path:
 def _replace(path: Path, content: Iterable[Any]) -> None:
     draft = _draft_of(path)
     draft.unlink(missing_ok=True)
-    with drafted(path, draft) as file:
+    with drafted(path, draft, private=True) as file:
         file.writelines(content)
         file.flush()
         os.fsync(file.fileno())
-    if os.name == "posix":
+    # The model is replaced by now. Windows, and some file systems, can't flush a folder.
+    with suppress(OSError):
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)

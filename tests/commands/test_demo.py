@@ -13,7 +13,8 @@ def test_the_story_is_measured_and_spares_the_user_s_files(cli, home):
     before = own.read_bytes()
     facts = json.loads(cli("demo", "--json", "--report", "demo.html").stdout)
     kinds = [[event["kind"] for event in month["events"]] for month in facts["months"]]
-    assert kinds == [["new_class"] * 4, [], ["new_class"], ["virtual"], ["real"], ["recalled"]]
+    assert kinds[:4] == [["new_class"] * 4, [], ["new_class"], ["virtual"]]
+    assert kinds[4:] == [["new_class", "real"], ["recalled"]]
     assert all(month.get("before", 0) < 0.9 < month["accuracy"] for month in facts["months"])
     assert (facts["folder"], own.read_bytes()) == ("driftkeep-demo-2", before)
     assert "simulated" in (home / "demo.html").read_text()

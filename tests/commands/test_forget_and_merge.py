@@ -18,7 +18,6 @@ def teach_ben(cli, model, *flags):
 
 def test_a_forgotten_person_leaves_no_trace(cli, home, originals):
     teach_ben(cli, "me.dk")
-    assert "ride" in cli("forget", "--subject", "ben", "--model", "me.dk", status=2).stderr
     said = cli("forget", "ride.csv", "--subject", "ben", "--model", "me.dk", "--json").stdout
     assert json.loads(said)["forgotten_classes"] == ["cycling"]
     assert (home / "me.dk").read_bytes() == (originals / "me.dk").read_bytes()
@@ -88,6 +87,15 @@ def test_a_refusal_to_merge_changes_nothing(cli, home, arguments, cause):
 
 
 def test_forgetting_a_repeat_says_that_its_windows_stay(cli):
-    pl.read_csv("march.csv")[1000:].write_csv("again.csv")
+    pl.read_csv("march.csv")[1024:].write_csv("again.csv")
     cli("learn", "again.csv", "--model", "me.dk")
-    assert "stay in the model" in cli("forget", "again.csv", "--model", "me.dk").stdout
+    assert "which stay" in cli("forget", "again.csv", "--model", "me.dk").stdout
+
+
+def test_a_person_is_forgotten_with_no_files_from_every_model_in_a_folder(cli, home):
+    teach_ben(cli, "me.dk")
+    cli("learn", "april.csv", "--personal", "--start-from", "me.dk", "--model", "people")
+    said = cli("forget", "--subject", "ben", "--model", "people").stdout
+    assert "unnamed share" in said
+    assert "cycling" not in dk.load("people/wearer.dk").classes
+    assert b"Ben" not in (home / "people" / "wearer.dk").read_bytes()

@@ -61,14 +61,14 @@ def test_labels_may_come_late(cli):
         ("april.csv --report april.csv", "overwritten"),
         ("april.csv --report me.dk", "overwritten"),
         ("april.csv absent.csv", "absent.csv"),
-        ("short.csv", "no whole window"),
+        ("short.csv", "too short"),
         ("empty.csv", "empty"),
-        ("wrist.csv", "gyro_x"),
+        ("wrist.csv", "acc_x"),
     ],
 )
 def test_a_refusal_names_its_cause_and_changes_nothing(cli, home, arguments, cause):
-    wearer([("walking", 1)]).write_csv("short.csv")
-    wearer([("walking", 9)]).drop("^gyro_.$").write_csv("wrist.csv")
+    wearer([("walking", 0.2)]).write_csv("short.csv")
+    wearer([("walking", 9)]).drop("^acc_.$").write_csv("wrist.csv")
     (home / "empty.csv").touch()
     before = {path: path.read_bytes() for path in home.iterdir()}
     assert cause in cli("learn", *arguments.split(), "--model", "me.dk", status=2).stderr
@@ -133,3 +133,27 @@ def test_a_label_can_t_drive_the_terminal(cli):
     said += cli("info", "me.dk").stdout
     assert "\x1b" not in said
     assert said.count("[bold]x") >= 4
+
+
+@pytest.mark.parametrize("label", ["strolling", "-it's $HOME"])
+def test_the_printed_rename_makes_a_new_label_a_replacement(cli, label):
+    slip().drop("label").write_csv("stroll.csv")
+    said = cli("learn", "stroll.csv", f"--label={label}", "--model", "me.dk").stdout
+    (command,) = (line for line in said.splitlines() if "driftkeep rename" in line)
+    assert "kept as a context" in cli(*shlex.split(command)[1:]).stdout
+    assert dk.load("me.dk").predict("april.csv")["predicted"][0] == label
+
+
+def test_replace_corrects_a_label_and_rename_joins_two(cli):
+    cli("learn", "ride.csv", "--label", "cyclng", "--model", "me.dk")
+    again = ("learn", "ride.csv", "--label", "biking", "--model", "me.dk")
+    assert "--replace" in cli(*again, status=2).stderr
+    assert "Replaced the labels" in cli(*again, "--replace").stdout
+    assert "cyclng" not in dk.load("me.dk").classes
+    assert "one class" in cli("rename", "biking", "running", "--model", "me.dk").stdout
+    assert "biking" not in dk.load("me.dk").classes
+
+
+def test_no_recalibrate_is_kept_with_the_model(cli):
+    cli("learn", "april.csv", "--no-recalibrate", "--model", "me.dk")
+    assert json.loads(cli("info", "me.dk", "--json").stdout)["recalibrate"] is False

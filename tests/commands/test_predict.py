@@ -39,6 +39,7 @@ def test_the_output_is_what_its_name_says(cli):
 def test_an_earlier_context_is_listed_and_can_be_used(cli):
     wearer([("running", 40)], seed=3).write_csv("race.csv")
     cli("learn", "race.csv", "--label", "=racing", "--model", "me.dk")
+    cli("rename", "running", "=racing", "--subject", "wearer", "--model", "me.dk")
     assert "running means =racing" in cli("info", "me.dk").stdout
     assert predicted(cli, "april.csv")["predicted"][-1] == "'=racing"
     assert predicted(cli, "april.csv", "--context", "0")["predicted"][-1] == "running"

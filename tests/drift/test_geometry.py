@@ -5,13 +5,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from driftkeep import read
-from driftkeep.drift import novelty, pose, references, turns
-from driftkeep.drift.calibration import Adjustment
-from driftkeep.drift.contexts import MOST_CONTEXTS, Contexts, Switch
-from driftkeep.drift.motions import Moments
-from driftkeep.drift.rig import Rig
-from driftkeep.recognition.answers import decide
-from driftkeep.recognition.smoothing import smooth
+from driftkeep.calibration import pose, turns
+from driftkeep.calibration.adjustment import Adjustment
+from driftkeep.calibration.rig import Rig
+from driftkeep.memory.moments import Moments
 from driftkeep.simulated import wearer
 from driftkeep.windows import Layout, windows
 
@@ -68,7 +65,7 @@ def test_the_search_finds_any_turn_or_mirror(seed, hand, spin):
 
 def test_moments_and_their_distance_match_plain_twins():
     x = np.random.default_rng(0).normal(size=(50, 7)).astype(np.float32)
-    one, other = Moments.of(x[:20], 1.0), Moments.of(x[20:] + 1, 1.0)
+    one, other = Moments.of(x[:20], 20.0), Moments.of(x[20:] + 1, 30.0)
     joined = one.joined(other)
     both = np.vstack([x[:20], x[20:] + 1])
     np.testing.assert_allclose([joined.mean, joined.variance], [both.mean(0), both.var(0)], 1e-4)
@@ -77,61 +74,8 @@ def test_moments_and_their_distance_match_plain_twins():
     assert one.distance(other) == pytest.approx((gaps / (pooled + 0.1)).mean(), rel=1e-4)
 
 
-def test_the_novelty_search_matches_its_plain_twin():
-    random, columns = np.random.default_rng(0), np.array([0, 2, 3, 5, 6], np.uint32)
-    x, moments = random.random((200, 7), np.float32), random.random((9, 2, 7), np.float32)
-    weights, table = random.random(5), np.empty((9, 2, 5), np.float32)
-    for row, (mean, variance) in zip(table, moments, strict=True):
-        novelty._describe(3.0, mean, variance, columns, weights, row)
-    costs = weights / (0.75 * moments[:, 1, columns] + 0.25 * 0.5 + 0.1)
-    least = (costs * (x[:, None] - moments[:, 0])[..., columns] ** 2).sum(axis=2).min(axis=1)
-    found = novelty._strangeness(x, columns, table, 0.2, np.zeros(1, np.int64))
-    np.testing.assert_allclose(found, (least > 0.2) * (1 - 0.5 * (0.2 / least) ** 2), rtol=1e-5)
-    assert 0 < np.mean(least > 0.2) < 1
-
-
-@pytest.mark.parametrize("count", [1, 5, 12, 13, 80])
-def test_the_nearest_references_match_their_plain_twin(count):
-    random = np.random.default_rng(count)
-    looks, look = random.random((count, 9), np.float32), random.random(9, np.float32)
-    codes = random.integers(3, size=count)
-    plain = np.square(looks - look).mean(axis=1) + 0.1 * (codes != 1)
-    nearest, distances = references._nearest(looks, look, codes, 1, 0.1)
-    np.testing.assert_array_equal(nearest, plain.argsort().take(range(12), mode="clip"))
-    np.testing.assert_allclose(distances, plain[nearest], rtol=1e-5)
-
-
 def test_misfits_match_their_plain_twin():
     poses, weights = RIG.poses(SAMPLES), np.random.default_rng(0).random(pose.SIZE)
     others = np.stack([poses[::-1], 2 * poses], axis=1)
     plain = np.square(others - poses[:, None]) @ weights
     np.testing.assert_allclose(pose.misfits(poses, others, weights), plain, rtol=1e-5)
-
-
-def test_smoothing_matches_a_sum_over_all_paths():
-    chances = np.random.default_rng(0).dirichlet(np.ones(3), 5)
-    evidence, marginals = (chances + 0.02 / 3) ** 0.8, np.zeros((5, 3))
-    # The fourth window follows a gap.
-    change = np.array([0.1, 0.1, 1, 0.1])
-    for path in np.ndindex(*[3] * 5):
-        steps = (1 - change) * (np.diff(path) == 0) + change / 3
-        marginals[range(5), path] += evidence[range(5), path].prod() * steps.prod()
-    found = smooth(chances, np.array([0, 6, 12, 60, 66.0]), hop=6, weight=1)
-    np.testing.assert_allclose(found, marginals / marginals.sum(axis=1, keepdims=True))
-
-
-def test_deciding_matches_its_plain_twin():
-    random = np.random.default_rng(0)
-    chances, strangeness = random.dirichlet(np.ones(3), 40), random.random(40)
-    answers, confidence = decide("abc", chances, strangeness)
-    best = np.array([*"abc"])[chances.argmax(axis=1)]
-    assert answers.tolist() == np.where(strangeness > 0.5, "unknown", best).tolist()
-    assert (confidence == np.where(strangeness > 0.5, strangeness, chances.max(axis=1))).all()
-    assert decide("abc", chances, None)[0].tolist() == best.tolist()
-
-
-def test_contexts_are_bounded_and_keep_the_first_meanings():
-    contexts = Contexts(Switch("f", "walking", f"name {n}") for n in range(100))
-    assert len(contexts.stored) == MOST_CONTEXTS
-    assert contexts.meaning("f", "walking") == "name 99"
-    assert contexts.meaning("f", "walking", context=0) == "walking"

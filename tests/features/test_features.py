@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from driftkeep.features import Features, find_sensors, kernels
+from driftkeep.features import Features, find_sensors, kernels, shape
+from driftkeep.windows import View
 
 SIX = ["acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z"]
 f32 = np.float32
@@ -119,3 +120,34 @@ def test_sensors_are_grouped_by_prefix():
     wrist, hip = find_sensors(channels)
     assert (wrist.name, wrist.acc, wrist.gyro) == ("wrist", (1, 2, 3), (4, 5, 6))
     assert (hip.name, hip.acc, hip.gyro) == ("hip", (9, 8, 7), ())
+
+
+@pytest.mark.parametrize("length", [64, 51, 5])
+def test_shape_statistics_match_their_plain_twin(length):
+    samples, signals = motion(6, channels=7, length=length), np.empty((5, 13, length), f32)
+    triads, gains = np.array([[0, 1, 2, 0, 1, 2], [3, 4, 5, 0, 1, 2]]), np.array([1, 0.4], f32)
+    kernels.derive(samples, triads, gains, np.array([6]), signals)
+    edges, out = shape.part_edges(length), np.empty((5, 13, 8), f32)
+    shape.shape_statistics(signals, gains == 1, edges, out)
+    parts = [signals[..., first:end].astype(float) for first, end in edges]
+    means, variances = (np.stack([f(p, axis=2) for p in parts], 2) for f in (np.mean, np.var))
+    steps = means - signals.mean(axis=2, keepdims=True)
+    spread, plain = (variances + steps**2).mean(axis=2, keepdims=True), []
+    for first, levels in ((0, steps), (6, means)):
+        axes, rise = slice(first, first + 3), levels[:, [first + 4]]
+        envelope = np.log(variances[:, axes].sum(axis=1, keepdims=True) + 1e-4) / 2
+        plain += [
+            steps[:, axes] / (np.sqrt(spread[:, axes].mean(axis=1, keepdims=True)) + 0.02),
+            abs(rise) if first else rise,
+            np.sqrt(np.maximum((levels[:, axes] ** 2).sum(axis=1, keepdims=True) - rise**2, 0)),
+            np.exp(envelope - envelope.mean(axis=2, keepdims=True)),
+        ]
+    plain.append(steps[:, 12:] / np.sqrt(spread[:, 12:]))
+    np.testing.assert_allclose(out, np.hstack(plain), atol=2e-3)
+
+
+def test_features_that_are_available_without_a_gyroscope_do_not_depend_on_it():
+    features, samples = Features(SIX, 50, 64), motion(7)
+    available, without = features.available(View((3, 4, 5))), samples * (np.arange(6) < 3)[:, None]
+    np.testing.assert_array_equal(features(samples)[:, available], features(without)[:, available])
+    assert available.sum() == Features(SIX[:3], 50, 64).size

@@ -26,7 +26,7 @@ def test_any_batches_give_the_model_of_learn(ward, learned_alone, tmp_path, monk
     learned = fleet.learn_common(fleet.Fleet(ward), tmp_path / "m.dk")
     assert differences(dk.load(tmp_path / "m.dk"), learned_alone) == []
     assert learned.events == learned_alone.events
-    assert [event.kind for event in learned.events] == ["new_class"] * 3 + ["real"]
+    assert [event.kind for event in learned.events] == ["new_class"] * 4
     assert learned.windows == learned_alone.info()["classes"]
 
 
@@ -178,7 +178,7 @@ def test_one_file_of_labels_serves_all_subjects(cli, person, tmp_path):
         person(number).drop("label").write_csv(folder / f"{number}.csv")
     (folder / "labels.csv").write_text("subject,start,end,label\np0,0,25,walk\np1,25,50,sit\n")
     facts = learn(cli, folder, "--model", tmp_path / "m.dk", "--labels", folder / "labels.csv")
-    assert facts["learned"] == {"sit": 18, "walk": 18}
+    assert facts["learned"] == {"sit": 20, "walk": 19}
 
 
 def test_a_network_learns_everyone_in_one_process(cli, ward, tmp_path):

@@ -430,7 +430,8 @@ def test_another_cut_of_an_export_with_two_clocks_is_recognised(write, cut):
             )
         return read(path.parent)
 
-    assert cut(export(333), known=Known().add(cut(export(0)).marks)).seen[:-1].all()
+    first = cut(export(0))
+    assert cut(export(333), known=Known().add(first.fingerprints, first.leads)).seen[:-1].all()
 
 
 def test_codes_before_the_axes_are_not_axes(write, walk):

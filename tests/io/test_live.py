@@ -16,7 +16,7 @@ def live_windows(reader, method, chunks, layout):
     for arrival in arrivals + reader.close():
         stream = arrival.stream
         if stream not in windowers:
-            layout.check(stream)
+            layout.view_of(stream)
             windowers[stream], batches[stream] = Windower(layout, stream.channels, stream.rate), []
         batches[stream].append(windowers[stream].push(arrival.samples))
     return Windows.join([w for s in batches for w in [*batches[s], windowers[s].close()]])

@@ -17,16 +17,20 @@ def noise(rows, seed=0):
     return (np.random.default_rng(seed).normal(0, 0.2, (rows, 3)) + np.eye(3)[1]).astype("f4")
 
 
-def through(samples, sizes=(), layout=LAYOUT, rate=50, known=None):
-    windower = Windower(layout, ACC, rate, known)
+def knowing(cut):
+    return fingerprints.Known().add(cut.fingerprints, cut.leads)
+
+
+def through(samples, sizes=(), layout=LAYOUT, rate=50, known=None, per_hop=1):
+    windower = Windower(layout, ACC, rate, known, per_hop)
     edges = [0, *np.cumsum(sizes, dtype=int), len(samples)]
     batches = [windower.push(samples[a:b]) for a, b in pairwise(edges)]
     return Windows.join([*batches, windower.close()])
 
 
 @pytest.mark.parametrize("rate", [44, 50, 57, 100, 400])
-@pytest.mark.parametrize("hop", [0.1, 1.28, 4.0])
-def test_any_chunking_gives_the_same_bits(rate, hop, same_windows):
+@pytest.mark.parametrize(("hop", "per_hop"), [(0.1, 1), (1.28, 1), (1.28, 4), (4.0, 1)])
+def test_any_chunking_gives_the_same_bits(rate, hop, per_hop, same_windows):
     random = np.random.default_rng(rate)
     rows = 20 * rate
     steps = random.uniform(0.6, 1.4, rows) / rate
@@ -34,12 +38,13 @@ def test_any_chunking_gives_the_same_bits(rate, hop, same_windows):
     values = noise(rows)
     values[random.integers(rows, size=5), 1] = np.nan
     labels = np.repeat(["a", None, "B ", "b"], rows // 4)
+    labels[: rate // 2] = labels[7 * rate : 8 * rate] = labels[-rate:] = "short"
     samples = Samples.of(np.cumsum(steps), values, labels)
     layout = replace(LAYOUT, hop=hop)
-    known = fingerprints.Known().add(through(samples[37:], (), layout, rate).marks[::3])
-    whole = through(samples, (), layout, rate, known)
+    known = knowing(through(samples[37:], (), layout, rate)[::3])
+    whole = through(samples, (), layout, rate, known, per_hop)
     for sizes in (np.ones(rows), random.integers(0, 200, rows // 100)):
-        assert same_windows(whole, through(samples, sizes, layout, rate, known))
+        assert same_windows(whole, through(samples, sizes, layout, rate, known, per_hop))
 
 
 def test_rows_on_the_grid_are_untouched_and_come_out_at_once():
@@ -109,8 +114,10 @@ def test_marks_equal_their_plain_twin():
     cut = through(Samples.of(np.arange(256) / 50, values))
     run = fingerprints.run_length(128, 64)
     middles = [range(first + 32 + run - 1, first + 96) for first in (0, 64, 128)]
-    assert cut.marks.tolist() == [min(plain_hash(values, e, run) for e in ends) for ends in middles]
-    assert cut.flat.tolist() == [False, True, False]
+    assert cut.fingerprints.tolist() == [
+        min(plain_hash(values, e, run) for e in ends) for ends in middles
+    ]
+    assert (cut.fingerprints >= fingerprints.FLAT).tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("rate", [50, 100])
@@ -119,19 +126,20 @@ def test_another_cut_with_another_clock_is_recognised(rate, offset):
     values = noise(60 * rate)
     first = through(Samples.of(np.arange(30 * rate) / rate, values[: 30 * rate]), rate=rate)
     again = Samples.of(500 + np.arange(len(values) - offset) / rate, values[offset:])
-    second = through(again, rate=rate, known=fingerprints.Known().add(first.marks))
+    second = through(again, rate=rate, known=knowing(first))
     overlap = first.end[-1] - offset / rate + 500
-    assert len(set(first.marks)) == len(first)
-    assert np.isin(second.seen[second.end < overlap], first.marks).all()
+    assert len(set(first.fingerprints)) == len(first)
+    assert np.isin(second.seen[second.end < overlap], first.fingerprints).all()
     assert not second.seen[second.start > overlap].any()
 
 
-def test_no_window_spans_a_gap_or_two_labels():
+def test_no_window_spans_a_gap_and_each_has_the_label_at_its_middle():
     time = np.r_[np.arange(300), 1e7 + np.arange(400)] / 50
     labels = ["Walk"] * 430 + [" walk"] * 70 + ["sit"] * 200
     cut = through(Samples.of(time, noise(700), labels))
     np.testing.assert_allclose(cut.start, np.r_[np.arange(3) * 1.28, 2e5 + np.arange(5) * 1.28])
-    assert cut.labels.tolist() == ["Walk"] * 5 + [None, None, "sit"]
+    assert cut.labels.tolist() == ["Walk"] * 6 + ["sit"] * 2
+    assert cut.mixed.tolist() == [False] * 5 + [True, True, False]
 
 
 def test_missing_values_are_bridged_if_few_and_a_gap_if_many():
@@ -147,7 +155,7 @@ def test_a_layout_fits_its_data_and_survives_json(walk):
     fast = read(walk.at(np.arange(900) / 104).frame())
     assert Layout.for_data(fast) == Layout(fast.channels, 50, 2.56, 1.28, True)
     slow = read(walk.at(np.arange(300) / 19.8).frame().select("time", *ACC))
-    layout = Layout.for_data([*fast, *slow], 5)
+    layout = Layout.for_data([*fast, *slow], 5, whole=True)
     assert (layout.channels, layout.rate, layout.length, layout.step) == (ACC, 20, 100, 50)
     assert Layout(**asdict(layout) | {"channels": list(ACC)}) == layout
     muscle = read({"emg_1": noise(999)[:, 0]}, rate=200)
@@ -157,11 +165,11 @@ def test_a_layout_fits_its_data_and_survives_json(walk):
 def test_a_layout_refuses_by_name(walk):
     layout = Layout.for_data(read(walk.frame()))
     with pytest.raises(InputError, match=r"lacks.*gyro_x"):
-        layout.check(read(walk.frame().select("time", *ACC))[0])
-    with pytest.raises(InputError, match="20 Hz"):
-        layout.check(read(walk.at(np.arange(200) / 20).frame())[0])
+        layout.view_of(read(walk.frame().select("time", *ACC))[0], whole=True)
+    with pytest.raises(InputError, match="8 Hz"):
+        layout.view_of(read(walk.at(np.arange(200) / 8).frame())[0])
     with pytest.raises(InputError, match="holds gravity-free"):
-        layout.check(read(replace(walk, acc=walk.acc - walk.gravity).frame())[0])
+        layout.view_of(read(replace(walk, acc=walk.acc - walk.gravity).frame())[0])
     for window in (0, 0.01, 1e6, float("nan")):
         with pytest.raises(InputError, match="window"):
             Layout.for_data(read(walk.frame()), window)
@@ -193,26 +201,8 @@ def test_each_push_may_number_its_labels_its_own_way():
     time, values, windower = np.arange(730) / 50, noise(730), Windower(LAYOUT, ACC, 50)
     parts = (slice(first, first + 70) for first in range(0, 730, 70))
     cut = Windows.join([windower.push(Samples.of(time[p], values[p], labels[p])) for p in parts])
-    expected = ["sit", None, None, "Walk", "Walk", None, None, None, None, "sit"]
-    assert cut.labels.tolist() == expected
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_marks_seen_equal_their_plain_twin(seed):
-    random, values, run = (
-        np.random.default_rng(seed),
-        noise(448, seed),
-        fingerprints.run_length(128, 64),
-    )
-    values[200:260] = 1
-    hashes = {end: plain_hash(values, end, run) for end in range(run - 1, 448)}
-    known = set(random.choice(np.array([*hashes.values()], np.uint64), 2 * seed).tolist())
-    samples = Samples.of(np.arange(448) / 50, values)
-    cut = through(samples, known=fingerprints.Known().add(np.array([*known], np.uint64)))
-    for first, mark, seen in zip(range(0, 321, 64), cut.marks, cut.seen, strict=True):
-        inside = [hashes[end] for end in range(first + run - 1, first + 128)]
-        lively = [own for own in inside if own in known and own < fingerprints.FLAT]
-        assert seen == (mark if mark in known else lively[-1] if lively else 0)
+    expected = ["sit", "sit", *["Walk"] * 4, "run", "run", "sit", "sit"]
+    assert cut.labels[cut.asked].tolist() == expected
 
 
 def test_known_marks_keep_their_latest_notes_as_a_dictionary_would():
@@ -220,7 +210,7 @@ def test_known_marks_keep_their_latest_notes_as_a_dictionary_would():
     every = random.integers(1, 2**64, 900, np.uint64)
     for size in random.integers(0, 90, 20):
         some, notes = random.permutation(every)[:size], random.integers(1, 99, size)
-        known.add(some, notes)
+        known.add(some, notes // 2, notes)
         plain |= zip(some.tolist(), notes, strict=True)
         assert known.notes(every).tolist() == [plain.get(mark, 0) for mark in every.tolist()]
     assert known.highest == max(mark for mark in plain if mark < fingerprints.FLAT)
@@ -244,3 +234,32 @@ def test_breaks_equal_their_plain_twin(row, shift, value):
     steps = np.diff(time)
     plain = np.isfinite(values).all() and steps.min() > 0 and steps.max() <= 0.25
     assert _is_unbroken(time, values, 0.25) == plain
+
+
+@pytest.mark.parametrize("offset", [0, 5, 31, 33, 50])
+def test_each_window_sees_the_known_one_whose_middle_is_nearest(offset):
+    values = noise(1500)
+    first = through(Samples.of(np.arange(1500) / 50, values))
+    again = through(Samples.of(np.arange(offset, 1500) / 50, values[offset:]), known=knowing(first))
+    gaps = abs(again.middle[:, None] - first.middle)
+    assert again.seen.tolist() == first.fingerprints[gaps.argmin(axis=1)].tolist()
+    np.testing.assert_allclose(again.offsets / 50, gaps.min(axis=1), atol=1e-9)
+
+
+def test_fine_windows_teach_a_short_bout_and_its_surroundings():
+    labels = ["long"] * 500 + ["short"] * 50 + ["long"] * 450
+    cut = through(Samples.of(np.arange(1000) / 50, noise(1000), labels))
+    fine = cut[cut.share < 1]
+    assert not fine.asked.any()
+    assert fine.middle.min() > 10 - 0.65
+    assert fine.middle.max() < 11 + 0.65
+    np.testing.assert_allclose(np.diff(np.sort(cut.middle[cut.labels == "short"])), 0.16)
+
+
+def test_windows_at_the_edges_are_mirrored_and_keep_their_middles():
+    values = noise(200)
+    cut = through(Samples.of(np.arange(200) / 50, values), per_hop=8)
+    np.testing.assert_allclose(cut.middle, np.arange(8, 193, 8) / 50)
+    assert (cut.start.min(), cut.end.max()) == (0, 4)
+    padded = np.pad(values, ((56, 56), (0, 0)), "reflect")
+    np.testing.assert_array_equal(cut.samples[[0, -1]], [padded[:128].T, padded[-128:].T])

@@ -50,7 +50,7 @@ def test_any_chunks_give_what_learn_gives(day, chunking):
     assert windows[ANSWER].equals(outcome.predictions[ANSWER])
     assert np.allclose(windows["confidence"], outcome.predictions["confidence"], atol=1e-4)
     assert events == outcome.events
-    assert {"new_class", "virtual", "real"} <= {event.kind for event in events}
+    assert {"new_class", "virtual"} <= {event.kind for event in events}
     assert differences(model, learned) == []
 
 
@@ -126,7 +126,7 @@ def test_late_labels_teach_the_windows_that_inline_ones_do(delay):
         for span in spans:
             live.label(*span)
     assert model.info()["classes"] == inline.info()["classes"]
-    grams = (one.state()["memory"]["learner"]["gram"] for one in (model, inline))
+    grams = (one.state()["memory"]["learner"]["moments"][0]["products"] for one in (model, inline))
     assert np.array_equal(*grams)
 
 
@@ -139,7 +139,7 @@ def test_late_labels_that_cannot_be_learned_are_reported():
         assert "contradicts 'walking'" in live.label(80, 100, "running").problems[0]
         assert "outside the stream" in live.label(500, 600, "running").problems[0]
         assert "name a subject" in live.label(80, 90, "running", subject="nobody").problems[0]
-    assert model.info()["classes"] == {"walking": 18}
+    assert model.info()["classes"] == {"walking": 19}
 
 
 def test_a_label_for_the_future_lasts_until_the_next():
@@ -150,7 +150,7 @@ def test_a_label_for_the_future_lasts_until_the_next():
         live.push(frame[500:2000])
         live.label(40, 1e6, "sitting")
         live.push(frame[2000:])
-    assert model.info()["classes"] == {"sitting": 29, "walking": 30}
+    assert model.info()["classes"] == {"sitting": 30, "walking": 31}
 
 
 def test_late_labels_on_a_turned_sensor_are_learned_upright():
@@ -161,8 +161,8 @@ def test_late_labels_on_a_turned_sensor_are_learned_upright():
         updates = [live.push(part) for part in later.drop("label").iter_slices(64)]
         assert [event.kind for update in updates for event in update.events] == ["virtual"]
         live.label(0, 40, "walking")
-    first, second = (lesson.motions[0] for lesson in model.memory.wearer("wearer").lessons)
-    assert second.windows == 30
+    first, second = model.memory.subject("wearer").by_concept["walking", 0]
+    assert second.windows == 31
     assert np.allclose(first.pose, second.pose, atol=0.3)
 
 
@@ -202,3 +202,47 @@ def test_a_large_push_is_not_kept_alive():
     finally:
         tracemalloc.stop()
     assert held < frame.estimated_size() / 3
+
+
+def dashes(seed):
+    return wearer([("walking", 8), ("running", 1)] * 6 + [("walking", 8)], seed=seed)
+
+
+def test_short_bouts_teach_the_same_inline_late_and_from_a_file():
+    (learned := dk.Recognizer()).learn(frame := dashes(0).with_columns(recording=pl.lit("dashes")))
+    through(dk.Live(inline := dk.Recognizer()), cut(frame, 100))
+    with dk.Live(late := dk.Recognizer()) as live:
+        live.push(frame.drop("label"))
+        for start in range(0, 54, 9):
+            live.label(start + 8, start + 9, "running")
+            live.label(start, start + 8, "walking")
+        live.label(54, 62, "walking")
+    assert differences(inline, learned) == []
+    assert late.info()["classes"] == learned.info()["classes"]
+
+
+@pytest.mark.parametrize("lag", [0, 3])
+def test_smoothed_answers_come_their_lag_late_in_any_chunks_and_a_frozen_model_stays(lag):
+    (model := dk.Recognizer()).learn(dashes(0))
+    before, frame = dk.Recognizer.from_state(model.state()), dashes(1)
+    whole, _ = through(dk.Live(model, smooth=lag, frozen=True), [frame])
+    live, delays, answers = dk.Live(model, smooth=lag, frozen=True), [], []
+    for number, part in enumerate(frame.iter_slices(8), 1):
+        windows = live.push(part).windows
+        delays += [0.16 * number - window.end for window in windows if window.start > 0]
+        answers += [window.predicted for window in windows]
+    assert lag - 1e-6 <= min(delays) <= max(delays) < lag + 0.16
+    assert answers == whole["predicted"].to_list()[: len(answers)]
+    assert (whole["predicted"] == whole["label"]).mean() > 0.95
+    assert differences(model, before) == []
+
+
+def test_a_stream_takes_up_edits_that_are_made_meanwhile():
+    frame = wearer([("walking", 40), ("sitting", 20), ("walking", 30)])
+    with dk.Live(model := dk.Recognizer()) as live:
+        live.push(frame[:3000])
+        model.rename("walking", "strolling")
+        assert live.push(frame[3000:].with_columns(label=None)).windows[-1].predicted == "strolling"
+    assert model.classes == ["sitting", "strolling"]
+    assert model.forget(frame) == []
+    assert model.classes == []

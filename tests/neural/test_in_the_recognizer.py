@@ -50,7 +50,8 @@ def test_a_changed_meaning_is_followed_without_a_second_class(method):
     for seed in range(2):
         model.learn(day(seed))
     renamed = day(2).with_columns(pl.col("label").replace("walking", "strolling"))
-    assert [event.kind for event in model.learn(renamed).events] == ["real"]
+    assert [event.kind for event in model.learn(renamed).events] == ["new_class"]
+    model.rename("walking", "strolling", subject="wearer")
     assert accuracy(model, day(3), ("strolling", *ACTIVITIES[1:])) > 0.9
     assert len(model.memory.learner.classes) == 3
 
@@ -82,3 +83,12 @@ def test_a_users_network_must_be_passed_to_load(tmp_path):
     with pytest.raises(dk.InputError, match="network="):
         dk.load(tmp_path / "me.dk")
     assert differences(model, dk.load(tmp_path / "me.dk", network=nn.LazyLinear(8))) == []
+
+
+def test_a_network_is_renamed_for_everyone():
+    model = dk.Recognizer(method="replay")
+    model.learn(day(0))
+    model.rename("walking", "strolling")
+    assert accuracy(model, day(1), ("strolling", *ACTIVITIES[1:])) > 0.9
+    model.learn(wearer([("cycling", 30)]))
+    assert accuracy(model, day(1), ("strolling", *ACTIVITIES[1:])) > 0.9

@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,7 +9,8 @@ from polars.testing import assert_frame_equal
 from states import same
 
 import driftkeep as dk
-from driftkeep.simulated import turned
+from driftkeep import store
+from driftkeep.simulated import turned, wearer
 
 UPSIDE_DOWN = np.diag([1, -1, -1])
 
@@ -38,6 +42,7 @@ def test_forgetting_one_recording_predicts_as_learning_the_other_alone(gone, fir
     "recording",
     [
         day(1, ["walking"], walking="wlaking"),
+        day(1, ["walking"], walking="running"),
         turned(day(1), UPSIDE_DOWN),
         turned(day(1, ["walking", "running", "cycling"]), UPSIDE_DOWN, since=20),
         turned(day(1), UPSIDE_DOWN).drop("label"),
@@ -53,17 +58,19 @@ def test_contexts_calibrations_and_events_go_with_their_recording(recording):
 def test_forgetting_the_old_meaning_leaves_the_new_one_as_a_plain_class():
     model, stroll = taught(), day(1, ["walking"], walking="strolling")
     model.learn(stroll)
+    model.rename("walking", "strolling", subject="ann")
     model.forget(day(0))
-    assert model.classes == list(model.memory.learner.classes) == ["strolling"]
-    assert model.events == []
+    assert model.classes == ["strolling"]
+    assert model.contexts()["context"].to_list() == [0]
+    assert [event.evidence["resembles"] for event in model.events] == [None]
 
 
 def test_a_meaning_stays_while_any_recording_still_teaches_it():
     model = taught()
-    first, second = (day(seed, ["walking"], walking="strolling") for seed in (1, 2))
+    first, second = (day(seed, ["walking"], walking="running") for seed in (1, 2))
     assert kinds(model.learn([first, second])) == ["real"]
     model.forget(first)
-    assert share(model, day(3, ["walking"]), "strolling") > 0.95
+    assert share(model, day(3, ["walking"]), "running") > 0.95
 
 
 def test_one_recording_of_a_table_can_be_chosen():
@@ -86,18 +93,6 @@ def test_what_was_not_learned_is_refused_and_nothing_is_lost(recordings, cause):
     with pytest.raises(dk.InputError, match=cause):
         model.forget(recordings)
     assert same(model.state(), taught().state())
-
-
-def test_a_subject_is_erased_without_recordings_only_where_that_is_exact():
-    personal, shared = taught(), learned(day(0), zelda())
-    personal.forget(subject="Ann")
-    assert same(personal.state(), dk.Recognizer().state())
-    with pytest.raises(dk.InputError, match="zelda's day 1"):
-        shared.forget(subject="zelda")
-    shared.forget(zelda())
-    shared.learn(zelda(2).drop("label"))
-    shared.forget(subject="zelda")
-    assert same(shared.state(), taught().state())
 
 
 def test_a_network_refuses_to_forget_or_merge():
@@ -133,3 +128,86 @@ def test_models_that_do_not_go_together_are_named_and_refused(other, cause):
     with pytest.raises(dk.InputError, match=cause):
         model.merge(other())
     assert same(model.state(), taught().state())
+
+
+def test_a_subject_is_forgotten_with_no_recordings(tmp_path):
+    personal, shared = taught(), learned(day(0), zelda())
+    assert personal.forget(subject="Ann") == []
+    assert same(personal.state(), dk.Recognizer().state())
+    fingerprints = shared.memory.subject("zelda").segments[0].packed_rows[:8]
+    (sentence,) = shared.forget(subject="zelda")
+    assert "unnamed share" in sentence
+    shared.save(tmp_path / "m.dk")
+    content = (tmp_path / "m.dk").read_bytes()
+    assert not any(trace in content for trace in (b"zelda", b"cycling", fingerprints))
+    assert shared.info() == taught().info()
+    assert shared.predict(day(5))["predicted"].equals(taught().predict(day(5))["predicted"])
+
+
+def test_a_subject_who_gave_no_labels_leaves_nothing():
+    model = learned(day(0), zelda().drop("label"))
+    assert model.forget(subject="zelda") == []
+    assert same(model.state(), taught().state())
+
+
+LONG = day(0, ["walking", "sitting", "running", "cycling"], 60)
+
+
+@pytest.mark.parametrize("first_row", [0, 3000, 3008])
+def test_forgetting_one_of_two_overlapping_exports_leaves_the_other(first_row):
+    early, late = LONG.head(9000), LONG[first_row:]
+    model, alone = learned(early, late), learned(late)
+    assert sum(model.info()["classes"].values()) == pytest.approx(186, abs=1)
+    model.forget(late)
+    assert same(model.state(), learned(early).state())
+    model.learn(late)
+    assert model.forget(early) == []
+    assert model.info()["classes"] == alone.info()["classes"]
+    assert same(*(one.state()["memory"]["learner"] for one in (model, alone)))
+
+
+def test_an_overlap_that_cannot_be_cut_again_is_kept_and_said_not_to_be_exact():
+    early, late = LONG.head(9000), LONG[3001:]
+    model = learned(early, late)
+    with pytest.warns(UserWarning, match="not exact"):
+        model.forget(early)
+    assert model.info()["classes"] == learned(late).info()["classes"]
+    assert share(model, day(1, ["running"]), "running") == 1
+
+
+def test_exports_that_each_hold_all_the_earlier_ones_cost_their_space_once():
+    model, sizes = dk.Recognizer(), []
+    for rows in (3008, 6016, 9024, 12000):
+        model.learn(LONG.head(rows))
+        sizes.append(store.size_of(model.state()["memory"]["subjects"]))
+    assert sizes[3] - sizes[2] < 1.3 * (sizes[1] - sizes[0])
+    assert same(dk.Recognizer.from_state(model.state()).state(), model.state())
+
+
+def test_a_dated_recording_in_other_units_and_rounding_counts_once_but_another_does_not():
+    def dated(seed):
+        return wearer([("walking", 40), ("running", 40)], seed=seed, start=datetime(2026, 3, 1))
+
+    model, values = learned(dated(0)), pl.col("^(acc|gyro)_.$")
+    before = model.info()["classes"]
+    model.learn(dated(0).with_columns(pl.col("^acc_.$") * 9.81).with_columns(values.round(2)))
+    assert model.info()["classes"] == before
+    model.learn(dated(1))
+    assert sum(model.info()["classes"].values()) >= 2 * sum(before.values()) - 1
+
+
+def test_features_that_round_differently_are_forgotten_and_it_says_so():
+    model = learned(day(0), zelda())
+    model.memory.features._centre += 1e-3  # as on another processor
+    with pytest.warns(UserWarning, match="not exact"):
+        model.forget(zelda())
+    assert model.info() == taught().info()
+    assert share(model, day(5, ["walking"]), "walking") == 1
+
+
+def test_threads_that_share_a_model_take_turns():
+    people = [day(n, person=n, subject=f"person {n}") for n in range(1, 4)]
+    model = taught()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(model.learn, people))
+    assert same(*(one.state()["memory"]["learner"] for one in (model, learned(day(0), *people))))

@@ -73,8 +73,8 @@ def test_units_and_rates_do_not_change_the_answer():
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda frame: frame.drop("gyro_x", "gyro_y", "gyro_z"), "gyro_x"),
-        (lambda frame: frame.gather_every(5), "too low a rate"),
+        (lambda frame: frame.drop("^acc_.$"), "acc_x"),
+        (lambda frame: frame.gather_every(8), "too low a rate"),
         (lambda frame: frame.with_columns(ACC - ACC.mean().over("label")), "gravity"),
     ],
 )
@@ -105,7 +105,7 @@ def test_overlapping_exports_with_restarted_clocks_count_once():
 
 def test_other_labels_for_a_learned_stretch_are_refused_and_nothing_changes():
     model = taught()
-    with pytest.raises(dk.InputError, match=r"learned as 'running'.*driftkeep forget"):
+    with pytest.raises(dk.InputError, match=r"learned as 'running'.*--replace"):
         model.learn([day(1, ["cycling"]), day(0, running="jogging")])
     assert same(model.state(), taught().state())
 
@@ -146,6 +146,7 @@ def test_sparse_labels_are_enough():
 def test_going_on_in_a_new_process_equals_never_stopping(tmp_path):
     model = dk.Recognizer()
     model.learn([day(0), day(1, ["walking"], walking="strolling")])
+    model.rename("walking", "strolling", subject="ann")
     model.save(tmp_path / "m.dk")
     day(2, ["cycling", "walking"]).write_parquet(tmp_path / "more.parquet")
     script = "import driftkeep as d; m = d.load('m.dk'); m.learn('more.parquet'); m.save('m.dk')"
@@ -160,7 +161,8 @@ def test_drift_is_followed_with_a_network_too(method, tmp_path):
 
     model = dk.Recognizer(method=method)
     model.learn(day(0))
-    assert kinds(model.learn(day(1, ["walking"], walking="strolling"))) == ["real"]
+    assert kinds(model.learn(day(1, ["walking"], walking="strolling"))) == ["new_class"]
+    model.rename("walking", "strolling", subject="ann")
     model.save(tmp_path / "m.dk")
     upside_down = turned(day(2, ["walking"], 60), np.diag([1, -1, -1]))
     assert share(dk.load(tmp_path / "m.dk"), upside_down, "strolling") > 0.9
@@ -199,10 +201,10 @@ def test_a_bad_setting_is_refused_at_once(settings):
         dk.Recognizer(**settings)
 
 
-def test_a_new_model_refuses_data_shorter_than_its_window():
+def test_a_new_model_refuses_data_too_short_for_an_answer():
     model = dk.Recognizer(method="Ridge")
     with pytest.raises(dk.InputError, match="shorter --window"):
-        model.learn(day(0, ["walking"], 2).drop("^gyro_.$"))
+        model.learn(day(0, ["walking"], 0.2).drop("^gyro_.$"))
     model.learn(day(0))
     assert len(model.info()["channels"]) == 6
 

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import stat
 
 import numpy as np
@@ -32,7 +34,7 @@ def path(tmp_path_factory):
 @given(STATES)
 def test_any_state_comes_back(path, value):
     store.write(path, "kind", {"value": value})
-    np.testing.assert_equal(store.read(path), ("kind", {"value": value}))
+    np.testing.assert_equal(store.read(path), ("kind", {"value": value}, 2))
 
 
 @pytest.fixture(scope="module")
@@ -104,3 +106,15 @@ def test_an_array_that_its_pool_lacks_is_refused(path, shape, monkeypatch):
     store.write(path, "kind", {})
     with pytest.raises(dk.InputError, match="damaged"):
         store.read(path)
+
+
+def test_a_new_model_is_private_and_is_saved_where_a_folder_cannot_be_flushed(
+    tmp_path, monkeypatch
+):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    store.write(tmp_path / "new.dk", "kind", {})
+    assert stat.S_IMODE((tmp_path / "new.dk").stat().st_mode) == 0o600

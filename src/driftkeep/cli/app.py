@@ -16,6 +16,7 @@ from driftkeep.cli.inspect import inspect
 from driftkeep.cli.learn import learn
 from driftkeep.cli.merge import merge
 from driftkeep.cli.predict import predict
+from driftkeep.cli.rename import rename
 from driftkeep.cli.score import score
 from driftkeep.cli.summarise import summarise
 from driftkeep.cli.watch import watch
@@ -37,6 +38,7 @@ for command in (
     info,
     evaluate,
     watch,
+    rename,
     forget,
     merge,
 ):

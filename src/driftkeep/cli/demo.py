@@ -11,7 +11,7 @@ from driftkeep.cli.options import AsJson, Report
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
-    from driftkeep.recognition.outcome import Outcome
+    from driftkeep.pipeline.outcome import Outcome
 
 _FOLDER = "driftkeep-demo"
 _SIMULATED = "The wearer is simulated, so these figures say nothing of accuracy on real people."
@@ -92,4 +92,5 @@ def _write_report(path: Path, outcomes: list["Outcome"]) -> None:
 
     timeline = pl.concat([outcome.with_clock() for outcome in outcomes], how="diagonal")
     events = [replace(event, undo=None) for outcome in outcomes for event in outcome.events]
+    events = [event for event in events if event.recording]
     outputs.write_timeline(path, timeline, events, "Half a year of a simulated wearer", _SIMULATED)

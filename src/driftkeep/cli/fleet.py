@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from driftkeep.cli import inputs
 from driftkeep.cli.console import note, print_json, progress, say
 from driftkeep.cli.reading import Keywords
-from driftkeep.cli.telling import counted, told, with_undo_commands
+from driftkeep.cli.telling import counted, renaming_advice, told, with_undo_commands
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.events import Event
     from driftkeep.fleet import Failure, Fleet, Learned
-    from driftkeep.recognition.outcome import Outcome
+    from driftkeep.pipeline.outcome import Outcome
 
 _MOST_NOTES = 10
 
@@ -67,9 +67,9 @@ def learn_fleet(
     if as_json:
         print_json({**facts, "events": [asdict(event) for event in events]})
     else:
-        _print(facts, events)
+        _print(facts, events, personal)
     if learned.recordings and not learned.windows:
-        note("No window was both new and labelled throughout, so no activity was learned.")
+        note("No window was both new and labelled, so no activity was learned.")
     if fleet.failures:
         raise InputError(
             f"{counted(len(fleet.failures), 'failure')}, listed above. After mending them, the "
@@ -143,12 +143,17 @@ def _facts(fleet: "Fleet", learned: "Learned", model_path: Path) -> dict[str, An
     }
 
 
-def _print(facts: dict[str, Any], events: list["Event"]) -> None:
+def _print(facts: dict[str, Any], events: list["Event"], personal: bool) -> None:
+    from driftkeep.fleet import personal_path
+
     # Each personal model meets its classes anew, which is no news.
     announced = set()
     for event in events:
         if event.kind != "new_class" or event.evidence["label"] not in announced:
             say(told(event))
+            model = personal_path(facts["model"], event.subject) if personal else facts["model"]
+            for line in renaming_advice(event, model):
+                say(line)
         if event.kind == "new_class":
             announced.add(event.evidence["label"])
         if event.undo:

@@ -1,5 +1,6 @@
 """`driftkeep forget`: take recordings, or a person, out of a model."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -35,7 +36,8 @@ def forget(
     """Take recordings out of a model, as if they had never been learned.
 
     Give the reading flags that they were learned with. A recording goes whole, whatever its
-    labels. To correct wrong labels, forget it and learn it again.
+    labels. A subject can be forgotten with no files: all that is theirs goes, but for their
+    unnamed share of the spread that all subjects pool.
 
     \b
     Examples:
@@ -43,47 +45,62 @@ def forget(
       driftkeep forget study.parquet --subject anna --model everyone.dk
       driftkeep forget --subject anna --model people/
     """
-    from driftkeep.loading import load_recognizer
-
     if not files:
         inputs.refuse_flags("needs the files that hold the recording", recording=recording)
         inputs.refuse_flags("needs files to read", **reading)
         if subject is None:
             raise InputError("name the files to forget, or a --subject")
-    path = _personal(model, subject) if model.is_dir() else model
-    if path != model and not files:
-        _delete(path, as_json)
-        return
-    with inputs.holding(path):
-        loaded = load_recognizer(path, "which can't forget: learn a new one instead")
-        before = loaded.info()
-        loaded.forget(_recordings(files, subject, reading) if files else None, subject, recording)
-        loaded.save(path)
-    facts = {"model": str(path), **_losses(before, loaded.info())}
-    if as_json:
-        print_json(facts)
+    if model.is_dir() and subject is None:
+        raise InputError(f"{model} is a folder of personal models; say whose with --subject")
+    data = _recordings(files, subject, reading) if files else None
+    if model.is_dir():
+        reports = _forget_in_folder(model, data, str(subject), recording)
     else:
+        reports = [_forget(model, data, subject, recording)]
+    if as_json:
+        print_json(reports[0] | ({"others": reports[1:]} if reports[1:] else {}))
+    for facts in () if as_json else reports:
         _print(facts)
 
 
-def _personal(folder: Path, subject: str | None) -> Path:
-    from driftkeep.fleet import personal_path
+def _forget(
+    path: Path, data: "Recordings | None", subject: str | None, recording: str | None
+) -> dict[str, Any]:
+    from driftkeep.loading import load_recognizer
 
-    if subject is None:
-        raise InputError(f"{folder} is a folder of personal models; say whose with --subject")
-    if not (path := personal_path(folder, subject)).is_file():
-        raise InputError(f"{folder} holds no model for '{subject}'")
-    return path
+    with inputs.holding(path), warnings.catch_warnings(action="ignore", category=UserWarning):
+        loaded = load_recognizer(path, "which can't forget: learn a new one instead")
+        before = loaded.info()
+        remains = loaded.forget(data, subject, recording)
+        loaded.save(path)
+    return {"model": str(path), **_losses(before, loaded.info()), "remains": remains}
 
 
-def _delete(path: Path, as_json: bool) -> None:
+def _forget_in_folder(
+    folder: Path, data: "Recordings | None", subject: str, recording: str | None
+) -> list[dict[str, Any]]:
+    """From their own model, and from everyone's that began as a common model which held them."""
     from driftkeep import store
+    from driftkeep.fleet import personal_path
+    from driftkeep.io import label_key
+    from driftkeep.loading import load
 
-    store.delete(path)
-    if as_json:
-        print_json({"model": str(path), "deleted": True})
-    else:
-        say(f"Deleted the personal model {path}.")
+    own, reports = personal_path(folder, subject), []
+    if own.is_file() and data:
+        reports.append(_forget(own, data, subject, recording))
+    elif own.is_file():
+        store.delete(own)
+        reports.append({"model": str(own), "deleted": True})
+    for path in sorted(path for path in folder.glob("*.dk") if path != own):
+        held = getattr(load(path), "memory", None)
+        if held and label_key(subject) in held.subjects:
+            known = {learned.name for learned in held.subject(subject).recordings}
+            shared = data and data.subset(r for r in data if r.name in known)
+            if data is None or (shared and recording in (None, *known)):
+                reports.append(_forget(path, shared, subject, recording))
+    if not reports:
+        raise InputError(f"{folder} holds no model for '{subject}'")
+    return reports
 
 
 def _recordings(files: list[Path], subject: str | None, reading: Keywords) -> "Recordings":
@@ -110,10 +127,15 @@ def _losses(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
 
 
 def _print(facts: dict[str, Any]) -> None:
+    if facts.get("deleted"):
+        say(f"Deleted the personal model {facts['model']}.")
+        return
     say(f"Forgot {counted(facts['forgotten_windows'], 'labelled window')}.")
     if not facts["forgotten_windows"]:
-        say("It had no labels, or repeated other recordings, whose windows stay in the model.")
+        say("It had no labels, or other recordings teach the same windows, which stay.")
     for kind in ("classes", "subjects"):
         if gone := facts[f"forgotten_{kind}"]:
             say(f"These {kind} are gone with them: {', '.join(gone)}.")
+    for sentence in facts["remains"]:
+        say(sentence)
     say(f"Saved {facts['model']}, which knows {', '.join(facts['classes']) or 'no activity'}.")

@@ -10,7 +10,7 @@ from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.io import Recordings
-    from driftkeep.recognition.outcome import Outcome
+    from driftkeep.pipeline.outcome import Outcome
 
 
 def read_noting(files: Sequence[Path], reading: Mapping[str, Any]) -> "Recordings":
@@ -34,22 +34,29 @@ def holding(model: Path) -> Iterator[None]:
 
 
 def check_windows(outcome: "Outcome", data: "Recordings", window: float) -> None:
-    """Refuse data with no whole window, and name the recordings that had none."""
-    from driftkeep.windows.layout import no_whole_window
+    """Refuse data that is all too short, and name the recordings that were."""
+    from driftkeep.windows.layout import too_short
 
     if outcome.predictions.is_empty():
-        raise no_whole_window(data, window)
+        raise too_short(data, window)
+    for text in outcome.notes:
+        note(text)
     used = set(outcome.predictions["recording"].unique())
     if unused := [recording.name for recording in data if recording.name not in used]:
         more = f" and {len(unused) - 5:,} more" if unused[5:] else ""
-        note(f"No whole window of {window:g} s in {', '.join(unused[:5])}{more}")
+        note(f"Too short, with under {window / 8:g} s in a row: {', '.join(unused[:5])}{more}")
 
 
 def model_settings(
-    method: str | None, window: float | None, hop: float | None, seed: int | None
+    method: str | None,
+    window: float | None,
+    hop: float | None,
+    seed: int | None,
+    recalibrate: bool | None = None,
 ) -> dict[str, Any]:
     """Those that were given."""
     given = {"method": method and method.lower(), "window": window, "hop": hop, "seed": seed}
+    given |= {"recalibrate": recalibrate}
     return {name: value for name, value in given.items() if value is not None}
 
 

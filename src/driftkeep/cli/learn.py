@@ -9,15 +9,15 @@ from typer import Option
 from driftkeep.cli import inputs, outputs
 from driftkeep.cli.console import note, print_json, progress, say
 from driftkeep.cli.fleet import is_fleet, learn_fleet
-from driftkeep.cli.options import AsJson, Jobs, Report, Scheduler
+from driftkeep.cli.options import AsJson, Jobs, Recalibrate, Report, Scheduler
 from driftkeep.cli.reading import Files, Keywords, reading_flags
 from driftkeep.cli.tables import learn_table
-from driftkeep.cli.telling import counted, told, with_undo_commands
+from driftkeep.cli.telling import counted, renaming_advice, told, with_undo_commands
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.events import Event
-    from driftkeep.recognition.outcome import Outcome
+    from driftkeep.pipeline.outcome import Outcome
     from driftkeep.recognizer import Recognizer
 
 
@@ -30,8 +30,12 @@ def learn(
         str | None, Option(metavar="NAME", help="ridge by default, or a neural one: replay+ewc.")
     ] = None,
     window: Annotated[float | None, Option(metavar="S", help="Seconds; 2.56 by default.")] = None,
-    hop: Annotated[float | None, Option(metavar="S", help="Half a window by default.")] = None,
+    hop: Annotated[float | None, Option(metavar="S", help="Set by the labels by default.")] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="0 by default.")] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="These labels replace those that the stretches had.")
+    ] = False,
+    recalibrate: Recalibrate = None,
     report: Report = None,
     as_json: AsJson = False,
     target: Annotated[
@@ -59,14 +63,16 @@ def learn(
       driftkeep learn march.csv --model me.dk
       driftkeep learn export.zip --labels intervals.csv --model me.dk --report march.html
       driftkeep learn ride.csv --label cycling --model me.dk
+      driftkeep learn march.csv --labels corrections.csv --replace --model me.dk
       driftkeep learn prices.csv --target direction --model prices.dk
       driftkeep learn study/ --subject-from folder --personal --start-from all.dk --model people/
     """
-    settings = inputs.model_settings(method, window, hop, seed)
+    settings = inputs.model_settings(method, window, hop, seed, recalibrate)
     sharing: Keywords = {"personal": personal, "jobs": jobs, "scheduler": scheduler}
     outputs.check_outputs([report], [*files, model, reading.get("labels")])
     if target is not None:
         unfit = {"window": window, "hop": hop, "report": report, "start_from": start_from}
+        unfit |= {"replace": replace, "recalibrate": recalibrate is not None}
         inputs.refuse_flags("is not for feature tables", **unfit, **sharing)
         with inputs.holding(model):
             learn_table(files, target, model, task=task, as_json=as_json, **settings, **reading)
@@ -76,12 +82,14 @@ def learn(
         raise InputError(f"{model} is a folder; for a model of each subject, give --personal")
     if report:
         inputs.refuse_flags("can't go with --report", **sharing)
-    if not report and is_fleet(files, **sharing, reading=reading):
+    if replace:
+        inputs.refuse_flags("can't go with --replace; name one model file", **sharing)
+    if not (report or replace) and is_fleet(files, **sharing, reading=reading):
         learn_fleet(
             files, model, settings, reading, **sharing, start_from=start_from, as_json=as_json
         )
     else:
-        _learn_recordings(files, model, start_from, settings, reading, report, as_json)
+        _learn_recordings(files, model, start_from, settings, reading, report, as_json, replace)
 
 
 def _learn_recordings(
@@ -92,6 +100,7 @@ def _learn_recordings(
     reading: Keywords,
     report: Path | None,
     as_json: bool,
+    replace: bool,
 ) -> None:
     from driftkeep.fleet.learning import continued
 
@@ -99,7 +108,7 @@ def _learn_recordings(
         model = continued(path, start_from, settings)
         data, before = inputs.read_noting(files, reading), model.info()["classes"]
         with progress("Learning", sum(recording.duration for recording in data)) as advance:
-            outcome = model.learn(data, progress=advance)
+            outcome = model.learn(data, replace=replace, progress=advance)
         inputs.check_windows(outcome, data, model.window)
         model.save(path)
     for refusal in outcome.refusals:
@@ -119,7 +128,7 @@ def _learn_recordings(
             _print(facts, events, _how_answered(model, knew_any=bool(before)))
     if not facts["labelled_windows"]:
         note(
-            "No window has one label throughout, so no activity was learned. Labels come from a "
+            "The data has no labels, so no activity was learned. Labels come from a "
             "column, --labels FILE or --label NAME. A feature table needs --target COLUMN."
         )
 
@@ -131,8 +140,10 @@ def _facts(model: "Recognizer", outcome: "Outcome", before: dict[str, int]) -> d
         "windows": outcome.predictions.height,
         "labelled_windows": labelled.height,
         "repeated_windows": outcome.repeated_windows,
+        "replaced_windows": outcome.replaced_windows,
+        "not_learned": outcome.refusals,
         "prequential_accuracy": labelled["label"].eq_missing(labelled["predicted"]).mean(),
-        "learned": {label: windows for label, windows in gains.items() if windows},
+        "learned": {label: windows for label, windows in gains.items() if windows > 0},
         "classes": model.classes,
     }
 
@@ -150,12 +161,16 @@ def _print(facts: dict[str, Any], events: list["Event"], how_answered: str | Non
         if event.undo:
             say("  If that label was a slip, this takes the whole recording out again:")
             say(f"    {event.undo}")
+        for line in renaming_advice(event, Path(facts["model"])):
+            say(line)
     learned = facts["learned"]
     each = ", ".join(f"{label} {windows:,}" for label, windows in learned.items())
     say(
-        f"Learned {sum(learned.values()):,} of {counted(facts['windows'], 'window')} from "
+        f"Learned {counted(sum(learned.values()), 'window')} from "
         f"{counted(facts['recordings'], 'recording')}{each and ': '}{each}."
     )
+    if facts["replaced_windows"]:
+        say(f"Replaced the labels of {counted(facts['replaced_windows'], 'window')}.")
     if facts["repeated_windows"]:
         say(f"Seen before, and not counted again: {counted(facts['repeated_windows'], 'window')}.")
     if learned and how_answered:

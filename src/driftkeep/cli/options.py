@@ -11,3 +11,7 @@ Jobs = Annotated[
     int | None, Option(metavar="N", min=1, help="Processes for a fleet; all cores by default.")
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run a fleet on Dask.")]
+Recalibrate = Annotated[
+    bool | None,
+    Option(help="Mend the input of a turned sensor; on by default.", show_default=False),
+]

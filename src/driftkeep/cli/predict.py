@@ -8,14 +8,14 @@ from typer import Option
 from driftkeep.cli import asking, inputs, outputs
 from driftkeep.cli.console import note, progress
 from driftkeep.cli.fleet import is_fleet, predict_fleet
-from driftkeep.cli.options import Jobs, Report, Scheduler
+from driftkeep.cli.options import Jobs, Recalibrate, Report, Scheduler
 from driftkeep.cli.reading import Files, Keywords, reading_flags
 from driftkeep.cli.tables import predict_table
 from driftkeep.cli.telling import counted, told
 from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
-    from driftkeep.recognition.outcome import Outcome
+    from driftkeep.pipeline.outcome import Outcome
     from driftkeep.recognizer import Recognizer
 
 
@@ -31,10 +31,11 @@ def predict(
         bool, Option("--bouts", help="A row for each bout of an activity, not each window.")
     ] = False,
     smooth: Annotated[bool, Option(help="Let neighbouring windows vote.")] = True,
-    unknown: Annotated[bool, Option(help="Answer 'unknown' for motion never taught.")] = True,
+    unknown: Annotated[bool, Option(help="Answer 'unknown' and 'not_worn' too.")] = True,
     context: Annotated[
         int | None, Option(metavar="N", help="Use earlier meanings; `info` lists the contexts.")
     ] = None,
+    recalibrate: Recalibrate = None,
     report: Report = None,
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="A feature table's target. It is never read.")
@@ -61,6 +62,8 @@ def predict(
     question = {"smooth": smooth, "unknown": unknown, "context": context}
     sharing: Keywords = {"jobs": jobs, "scheduler": scheduler}
     loaded = None if model.is_dir() else load(model)
+    if isinstance(loaded, Recognizer) and recalibrate is not None:
+        loaded.recalibrate = recalibrate
     if loaded is not None and not isinstance(loaded, Recognizer):
         unfit = {"bouts": bouts, "context": context, "report": report, **sharing}
         inputs.refuse_flags("is not for feature tables", **unfit)
@@ -74,7 +77,10 @@ def predict(
     elif loaded and not is_fleet(files, personal=False, **sharing, reading=reading):
         _deliver(_recognise(loaded, files, reading, question), files, bouts, out, report)
     else:
+        question |= {"recalibrate": recalibrate}
         outcome, failures = predict_fleet(files, model, reading, question, **sharing)
+        for text in outcome.notes:
+            note(text)
         for failure in failures:
             note(f"Left out: {failure}")
         if outcome.predictions.height or not failures:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from driftkeep.recognition.outcome import Outcome
+from driftkeep.io import WEARER
+from driftkeep.pipeline.outcome import Outcome
 from driftkeep.recognizer import Recognizer
 from driftkeep.simulated import turned, wearer
 
@@ -51,7 +52,7 @@ MONTHS = [
     Month(
         7,
         "july",
-        "They enter a race, and now call their running 'training'.",
+        "They enter a race, call their running 'training', and confirm that with `rename`.",
         _USUAL,
         labels={"running": "training"},
     ),
@@ -71,6 +72,9 @@ def live_through(model: Recognizer, month: Month, file: Path) -> tuple[Outcome, 
     other_day = Month(month.number, "", "", bouts, labels=month.labels).recording(day=15)
     before = _accuracy(model.predict(other_day), other_day)
     outcome = model.learn(file)
+    for old, new in month.labels.items():
+        model.rename(old, new, subject=WEARER)
+        outcome.events.append(model.events[-1])
     return outcome, {"before": before, "accuracy": _accuracy(model.predict(other_day), other_day)}
 
 

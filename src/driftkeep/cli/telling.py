@@ -1,4 +1,4 @@
-"""Events as people read them, with the command that undoes a changed meaning."""
+"""Events as people read them, with the commands that settle or undo a changed meaning."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,22 @@ if TYPE_CHECKING:
 
 def told(event: "Event") -> str:
     """The event's kind, subject, recording and sentence, on one line."""
-    return f"{event.kind} [{event.subject}, {event.recording}] {event.sentence}"
+    where = ", ".join(filter(None, [event.subject, event.recording]))
+    return f"{event.kind} [{where}] {event.sentence}"
+
+
+def renaming_advice(event: "Event", model: Path) -> list[str]:
+    """For a new class that resembles an old one, the command that makes it a replacement."""
+    if not (old := event.evidence.get("resembles")):
+        return []
+    names = [old, event.evidence["label"]]
+    flags = list(_flags({"model": model, "subject": event.subject}))
+    dashed = any(name.startswith("-") for name in names)
+    words = [*flags, "--", *names] if dashed else [*names, *flags]
+    return [
+        f"  If it is a new name for '{old}', this makes it a replacement:",
+        f"    {shlex.join(['driftkeep', 'rename', *words])}",
+    ]
 
 
 def with_undo_commands(

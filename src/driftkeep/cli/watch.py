@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +12,7 @@ from typer import Option
 
 from driftkeep.cli import inputs
 from driftkeep.cli.console import note
+from driftkeep.cli.options import Recalibrate
 from driftkeep.cli.pipes import Pipes
 from driftkeep.cli.reading import Keywords, reading_flags
 from driftkeep.cli.telling import counted
@@ -29,7 +30,14 @@ def watch(
     look_back: Annotated[
         float, Option(metavar="S", help="How old a window may be when its label comes.")
     ] = 1800,
-    unknown: Annotated[bool, Option(help="Answer 'unknown' for motion never taught.")] = True,
+    unknown: Annotated[bool, Option(help="Answer 'unknown' and 'not_worn' too.")] = True,
+    smooth: Annotated[
+        float | None, Option(metavar="S", help="Answer S seconds late, and let neighbours vote.")
+    ] = None,
+    frozen: Annotated[
+        bool, Option("--frozen", help="Only answer: learn nothing, and never write the model.")
+    ] = False,
+    recalibrate: Recalibrate = None,
     method: Annotated[str | None, Option(metavar="NAME", help="As for `learn`.")] = None,
     window: Annotated[float | None, Option(metavar="S", help="As for `learn`.")] = None,
     hop: Annotated[float | None, Option(metavar="S", help="As for `learn`.")] = None,
@@ -45,22 +53,25 @@ def watch(
     Examples:
       driftkeep watch --model me.dk < march.csv
       mosquitto_sub -t wrist/imu | driftkeep watch --model ward.dk --checkpoint 10
+      driftkeep watch --model me.dk --frozen --smooth 5 < april.csv
     """
     from driftkeep.fleet.learning import continued
     from driftkeep.live import Live, warm_up
 
     if not 0 < checkpoint < math.inf:
         raise InputError(f"--checkpoint must be a positive number of seconds, not {checkpoint}")
-    settings = inputs.model_settings(method, window, hop, seed)
-    with inputs.holding(model), Pipes() as pipes:
-        live = Live(continued(model, None, settings), look_back, unknown, **reading)
+    settings = inputs.model_settings(method, window, hop, seed, recalibrate)
+    if frozen and not model.exists():
+        raise InputError(f"{model}: there is no such model, and --frozen never makes one")
+    with nullcontext() if frozen else inputs.holding(model), Pipes() as pipes:
+        live = Live(continued(model, None, settings), look_back, unknown, smooth, frozen, **reading)
         warm_up(live.model)
         note(f"Watching standard input for {model}.")
-        _Watch(live, model, pipes).run(checkpoint)
+        _Watch(live, None if frozen else model, pipes).run(checkpoint)
 
 
 class _Watch:
-    def __init__(self, live: "Live", path: Path, pipes: Pipes) -> None:
+    def __init__(self, live: "Live", path: Path | None, pipes: Pipes) -> None:
         self._live, self._path, self._pipes = live, path, pipes
         self._windows = 0
         self._unsaved = False
@@ -72,8 +83,8 @@ class _Watch:
                 if data:
                     self._show(self._live.feed(data))
                     self._unsaved = self._windows > 0
-                if self._unsaved and time.monotonic() >= due:
-                    self._checkpoint()
+                if self._path and self._unsaved and time.monotonic() >= due:
+                    self._checkpoint(self._path)
                     due = time.monotonic() + interval
         except InputError:
             with suppress(InputError):
@@ -81,10 +92,10 @@ class _Watch:
             raise
         self._finish()
 
-    def _checkpoint(self) -> None:
+    def _checkpoint(self, path: Path) -> None:
         """A full disk may clear, so it doesn't end the stream."""
         try:
-            self._live.checkpoint(self._path)
+            self._live.checkpoint(path)
             self._unsaved = False
         except InputError as error:
             note(f"No checkpoint: {error}")
@@ -93,10 +104,11 @@ class _Watch:
         try:
             self._show(self._live.close())
         finally:
-            if self._windows:
+            if self._path and self._windows:
                 self._live.model.save(self._path)
         skipped = counted(self._live.malformed, "malformed line")
-        ending = f"Saved {self._path}." if self._windows else "There was nothing to save."
+        saved = self._path and self._windows
+        ending = f"Saved {self._path}." if saved else "There was nothing to save."
         note(f"Answered {counted(self._windows, 'window')} and skipped {skipped}. {ending}")
 
     def _show(self, update: "Update") -> None:

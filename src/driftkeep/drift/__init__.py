@@ -1,1 +1,1 @@
-"""Notice a change, say what kind it is, recalibrate, and keep meanings apart."""
+"""Detectors. They look at segments and signal, and return decisions; they change nothing."""

@@ -1,111 +1,95 @@
-"""Which taught motions a stretch of signal could be, whichever way the sensor sits."""
+"""Which taught motions a few seconds of signal could be, whichever way the sensor sits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from driftkeep._support.compiled import kernel
+from driftkeep._support.compiled import inlined, kernel
 from driftkeep.contract import Array
-from driftkeep.drift.motions import Motion
-from driftkeep.features import Features
+from driftkeep.drift import settings
+from driftkeep.memory.segment import Segment
 
 _CHOICES = 12
-_FAMILIAR = 0.4
-_OWN_ADVANTAGE = 0.1
-_OTHER_LABEL, _NEVER = 0.1, 100.0
-_COST_OF_DISTANCE = 8.0
+_MOST_SEGMENTS = 1024
 
 
 class Match(NamedTuple):
-    """The poses of a few motions, the cost of taking each, and the likeliest one's label."""
+    """The poses of a few segments, the cost of taking each, and the likeliest one's label."""
 
     poses: Array
     priors: Array
     label: str
-    own: bool
-
-
-@dataclass(frozen=True)
-class _Table:
-    """`codes` numbers the motions' labels as `numbers` does."""
-
-    looks: Array
-    poses: Array
-    labels: list[str]
-    numbers: dict[str | None, int]
-    codes: Array
+    gap: float
 
 
 class References:
-    """A subject's own motions, and behind them other people's."""
+    """A sample of the lasting ones among `segments`. A *look* is a mean of the `columns`."""
 
-    def __init__(self, features: Features, population: Sequence[Motion]) -> None:
-        self.columns = np.flatnonzero(features.drift_proof)
-        self._others = population
-        self._own: _Table | None = None
+    def __init__(self, segments: Sequence[Segment], columns: Array) -> None:
+        lasting = [segment for segment in segments if segment.lasting]
+        self.segments = lasting[:: 1 + len(lasting) // _MOST_SEGMENTS]
+        self._means = np.array([segment.moments.mean for segment in self.segments], ndmin=2)
+        self._looks = self._means.take(columns, axis=1) if self.segments else self._means
+        self._last_near = np.zeros(1, np.int64)
+        self._poses = np.array([segment.pose for segment in self.segments])
+        self._numbers: dict[str | None, int] = {s.label: n for n, s in enumerate(self.segments)}
+        self._codes = np.array([self._numbers[segment.label] for segment in self.segments])
 
-    @cached_property
-    def _population(self) -> _Table | None:
-        return self._table(self._others)
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
-    def set_own(self, motions: Sequence[Motion]) -> None:
-        self._own = self._table(motions)
-
-    def match(self, look: Array, label: str | None, only: bool) -> Match | None:
-        """`look` is a stretch's mean of the features in `columns`. None if nothing is like it.
-
-        A stretch with a `label` is held against the subject's own motions, and
-        if `only`, against those of that label alone.
-        """
-        penalty = 0.0 if label is None else _NEVER if only else _OTHER_LABEL
-        options = []
-        for table in (self._own, None if label else self._population):
-            if table:
-                code = table.numbers.get(label, -1)
-                nearest, distances = _nearest(table.looks, look, table.codes, code, penalty)
-                rank = float(distances[0]) - _OWN_ADVANTAGE * (table is self._own)
-                options.append((rank, nearest, distances, table))
-        if not options:
-            return None
-        _, nearest, distances, table = min(options, key=itemgetter(0))
-        if distances[0] > _FAMILIAR:
-            return None
-        poses, priors = table.poses.take(nearest, 0), _COST_OF_DISTANCE * (distances - distances[0])
-        return Match(poses, priors, table.labels[nearest[0]], table is self._own)
-
-    def _table(self, motions: Sequence[Motion]) -> _Table | None:
-        if not motions:
-            return None
-        labels = [motion.label for motion in motions]
-        numbers: dict[str | None, int] = {label: number for number, label in enumerate(labels)}
-        return _Table(
-            np.array([motion.moments.mean for motion in motions]).take(self.columns, axis=1),
-            np.array([motion.pose for motion in motions]),
-            labels,
-            numbers,
-            np.array([numbers[label] for label in labels]),
+    def has_near(self, mean: Array) -> bool:
+        """Whether any segment is familiarly near these mean features, as the sensor sits."""
+        return bool(self.segments) and _has_near(
+            self._means, mean, settings.FAMILIAR, self._last_near
         )
+
+    def match(self, look: Array, label: str | None = None) -> Match | None:
+        """The segments that are most like `look`, among those of any `label`. None if none is."""
+        if not self.segments or (label is not None and label not in self._numbers):
+            return None
+        nearest, gaps = _nearest(self._looks, look, self._codes, self._numbers.get(label, -1))
+        if gaps[0] > settings.FAMILIAR:
+            return None
+        poses, priors = self._poses.take(nearest, 0), settings.COST_OF_GAP * (gaps - gaps[0])
+        return Match(poses, priors, self.segments[nearest[0]].label, float(gaps[0]))
+
+
+@inlined
+def _gap(one: Array, other: Array) -> float:
+    """The mean squared difference, in the features that both have."""
+    square = count = np.float32(0)
+    for j in range(len(one)):
+        term = (one[j] - other[j]) * (one[j] - other[j])
+        square += term if term == term else np.float32(0)
+        count += np.float32(term == term)
+    return float(square / count) if count else 1e9
 
 
 @kernel
-def _nearest(
-    looks: Array, look: Array, codes: Array, code: int, penalty: float
-) -> tuple[Array, Array]:
-    """The nearest looks in order, with their distances. Where they are few, the last repeats."""
-    nearest, distances = np.zeros(_CHOICES + 1, np.int64), np.empty(_CHOICES + 1)
+def _has_near(means: Array, mean: Array, limit: float, last: Array) -> bool:
+    """The search starts at the last hit."""
+    for step in range(len(means)):
+        row = (last[0] + step) % len(means)
+        if _gap(means[row], mean) <= limit:
+            last[0] = row
+            return True
+    return False
+
+
+@kernel
+def _nearest(looks: Array, look: Array, codes: Array, code: int) -> tuple[Array, Array]:
+    """The nearest looks in order, with their gaps. If they are few, the last repeats."""
+    nearest, gaps, found = np.zeros(_CHOICES + 1, np.int64), np.empty(_CHOICES + 1), 0
     for row in range(len(looks)):
-        square = np.float32(0)
-        for j in range(len(look)):
-            square += (looks[row, j] - look[j]) * (looks[row, j] - look[j])
-        distance, place = square / len(look) + penalty * (codes[row] != code), min(row, _CHOICES)
-        while place and distances[place - 1] > distance:
-            nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
+        if code >= 0 and codes[row] != code:
+            continue
+        gap, place = _gap(looks[row], look), min(found, _CHOICES)
+        while place and gaps[place - 1] > gap:
+            nearest[place], gaps[place] = nearest[place - 1], gaps[place - 1]
             place -= 1
-        nearest[place], distances[place] = row, distance
-    for place in range(len(looks), _CHOICES):
-        nearest[place], distances[place] = nearest[place - 1], distances[place - 1]
-    return nearest[:_CHOICES], distances[:_CHOICES]
+        nearest[place], gaps[place], found = row, gap, found + 1
+    for place in range(found, _CHOICES):
+        nearest[place], gaps[place] = nearest[place - 1], gaps[place - 1]
+    return nearest[:_CHOICES], gaps[:_CHOICES]

@@ -14,7 +14,7 @@ from driftkeep.evaluation.joining import whole_table
 from driftkeep.features import Features
 from driftkeep.io import Recording, Recordings, read, spelt_alike
 from driftkeep.windows import Layout, Windows, windows
-from driftkeep.windows.fingerprints import Known
+from driftkeep.windows.fingerprints import FLAT, Known
 
 _USUAL_WINDOW = 2.56
 
@@ -30,7 +30,7 @@ def recording_examples(
         sorted(dates, key=dates.__getitem__) if len(dates) == len(value_of) else [*value_of]
     )
     window = _USUAL_WINDOW if settings["window"] is None else settings["window"]
-    layout = Layout.for_data(recordings, window, settings["hop"])
+    layout = Layout.for_data(recordings, window, settings["hop"], whole=True)
     x, labels, origin = _featured(recordings, layout)
     notes = list(dict.fromkeys(note for _, part in parts for note in part.notes))
     if (copies := are_copies(origin, "subject")).any():
@@ -96,14 +96,15 @@ def _labelled_windows(
     for track, recording in enumerate(recordings):
         new = []
         for batch in windows(recording, layout, known):
-            labelled = np.not_equal(batch.labels, np.array(None))
+            whole = batch.end - batch.start > (layout.length - 0.5) / layout.rate
+            labelled = batch.labelled & ~batch.mixed & (batch.share == 1) & whole
             cut = batch if labelled.all() else batch[labelled]
             if len(cut):
-                marks = np.where(cut.flat, 0, np.where(cut.seen, cut.seen, cut.marks))
-                new.append(marks[marks != 0])
+                marks = np.where(cut.seen, cut.seen, cut.fingerprints) * (cut.fingerprints < FLAT)
+                new.append((cut.fingerprints, cut.leads))
                 yield track, cut, marks
-        for marks in new:
-            known.add(marks)
+        for fingerprints in new:
+            known.add(*fingerprints)
 
 
 def _raw_windows(recordings: Sequence[Recording], layout: Layout, kept: Array) -> Array:

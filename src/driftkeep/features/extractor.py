@@ -2,23 +2,36 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftkeep.contract import Array
-from driftkeep.features import kernels, scales
+from driftkeep.features import kernels, scales, shape
 from driftkeep.features.scales import Scale
 from driftkeep.features.sensors import find_sensors
+from driftkeep.windows import View
+
+VERSIONS = ("statistics 1", "statistics and shape 1")
+"""The names under which a model saves its features. New models take the last."""
 
 _BANDS, _FINE_BANDS = 10, 24
 _LOWEST_HZ = 0.3
 _GYRO_GAIN = 0.4  # brings rad/s to the range of g
 _INERTIAL_FLOOR, _PLAIN_FLOOR = 2e-3, 1e-9
 _PLAIN_NEIGHBOURS = 7
+_SLOW_HZ = 4.0  # A slow sensor loses the bands above this.
 _LARGEST_SAMPLE = 1e15  # its square still fits float32
 _LARGEST_FEATURE = 30.0
 _BATCH_SAMPLES = 3 << 19  # few calls, yet a batch's signals stay in the processor's last cache
+
+
+class _Column(NamedTuple):
+    scale: Scale | None
+    signals: Sequence[int]
+    turn_proof: bool = False
+    of_shape: bool = False
 
 
 class Features:
@@ -26,14 +39,20 @@ class Features:
 
     Each accelerometer and gyroscope gives six signals: its axes, its size, and its parts along
     and across gravity. Any other channel is one signal. Each signal is described in time and in
-    frequency, and related signals by their correlation.
+    frequency, related signals by their correlation, and the window's shape by its eight parts.
 
-    `turn_proof` marks the features that stay as they are when a sensor is turned or mirrored,
-    `size_proof` those that don't measure a signal's level or size, and `rhythm` the spectra.
-    `drift_proof` is the first of these, or the second where there is no inertial sensor.
+    `steady` marks the features that are not of shape, and so don't depend on where in a bout the
+    window lies. Among those, `turn_proof` marks the ones that stay as they are when a sensor is
+    turned or mirrored, `size_proof` those that don't measure a signal's level or size, and
+    `rhythm` the spectra. `drift_proof` is `turn_proof`, or `size_proof` with no inertial sensor.
+    `reads` is `(size, channels)`: whether a feature depends on a channel.
     """
 
-    def __init__(self, channels: Sequence[str], rate: float, length: int) -> None:
+    def __init__(
+        self, channels: Sequence[str], rate: float, length: int, version: str = VERSIONS[-1]
+    ) -> None:
+        self.version, self._has_shape = version, bool(VERSIONS.index(version))
+        self._edges = shape.part_edges(length)
         self._plan_signals(channels)
         hertz = np.arange(1, length // 2 + 1) * rate / length
         self._pitch = np.log(hertz).astype(np.float32)
@@ -49,6 +68,10 @@ class Features:
             batch = slice(first, first + self._batch)
             self._scale(self._statistics(samples[batch]), out[batch])
         return out
+
+    def available(self, view: View) -> Array:
+        """Which features a device with this view gives."""
+        return ~self.reads[:, list(view.missing)].any(axis=1) & ~(self._fast & view.slow)
 
     def _plan_signals(self, channels: Sequence[str]) -> None:
         triads: list[tuple[int, ...]] = []
@@ -78,6 +101,9 @@ class Features:
         self._pairs = np.array(self._axis_pairs + self._part_pairs, np.int64).reshape(-1, 2)
         floors = [_INERTIAL_FLOOR] * rest.start + [_PLAIN_FLOOR] * len(plain)
         self._floors = np.array(floors, np.float32)
+        self._signal_reads = np.zeros((len(floors), len(channels)), bool)
+        for signal, read in enumerate([*np.repeat(triads, 6, axis=0), *plain]):
+            self._signal_reads[signal, read] = True
         self._up_signals = np.array(
             [6 * k + a for k in self._accelerometers for a in range(3)], int
         )
@@ -90,35 +116,50 @@ class Features:
         # A mirror reverses the sense of turning about the vertical.
         handed = {s for s in parts if s % 6 == 4 and s // 6 not in self._accelerometers}
 
-        def column(scale: Scale, *of: int) -> tuple[Scale | None, bool]:
-            return scale, parts.issuperset(of) and not (scale.signed and handed.intersection(of))
+        def column(scale: Scale, *of: int) -> _Column:
+            signed = scale.signed and handed.intersection(of)
+            return _Column(scale, of, parts.issuperset(of) and not signed)
 
-        spectrum = [*scales.SPECTRUM.values(), *[scales.BAND] * _BANDS]
+        def bands(scale: Scale, count: int) -> list[Scale]:
+            centres = _centres(self._pitch, count)
+            return [scale._replace(fast=bool(centre > np.log(_SLOW_HZ))) for centre in centres]
+
+        wide, fine = bands(scales.BAND, _BANDS), bands(scales.FINE_BAND, _FINE_BANDS)
         columns = [column(scale, s) for s in signals for scale in scales.TIME.values()]
-        columns += [column(scale, s) for s in signals for scale in spectrum]
-        columns += [(scales.FINE_BAND, True)] * (len(self._groups) * _FINE_BANDS)
-        unused = (None, False)
-        of_axes = [(scales.CORRELATION, False), (scales.CORRELATION_SIZE, False), unused]
-        columns += of_axes * len(self._axis_pairs)
+        columns += [
+            column(scale, s) for s in signals for scale in [*scales.SPECTRUM.values(), *wide]
+        ]
+        columns += [_Column(scale, [first], True) for first, _ in self._groups for scale in fine]
+        for pair in self._axis_pairs:
+            columns += [
+                _Column(s, pair) for s in (scales.CORRELATION, scales.CORRELATION_SIZE, None)
+            ]
         for pair in self._part_pairs:
+            unused = _Column(None, pair)
             columns += [column(scales.CORRELATION, *pair), unused, column(scales.LEAD, *pair)]
         for scale in (scales.UP, scales.UP_SIZE):
-            columns += [(scale._replace(sized=True), False)] * len(self._up_signals)
-        columns += [(scales.BALANCE._replace(sized=True), False)] * len(self._plain)
+            columns += [_Column(scale._replace(sized=True), [s]) for s in self._up_signals]
+        balance = _Column(scales.BALANCE._replace(sized=True), signals[inertial:])
+        columns += [balance] * len(self._plain)
+        of_triad = [*[scales.COURSE] * 3, scales.RISE, scales.SWAY, scales.ENVELOPE]
+        for s in signals if self._has_shape else ():
+            scale = of_triad[s % 6] if s < inertial else scales.COURSE
+            columns += [_Column(scale, [s], of_shape=True)] * shape.PARTS
 
         # Columns that share a curve stand together, so that each curve is one vectorised call.
-        kept = sorted(
-            (scale.curve, number, scale, proof)
-            for number, (scale, proof) in enumerate(columns)
-            if scale is not None
-        )
-        curves, order, kinds, proofs = zip(*kept, strict=True)
+        kept = sorted((c.scale.curve, n, c.scale, c) for n, c in enumerate(columns) if c.scale)
+        curves, order, kinds, columns_kept = zip(*kept, strict=True)
         self.size = len(kept)
-        self.size_proof = np.array([not scale.sized for scale in kinds])
-        self.turn_proof = np.array(proofs)
+        self.steady = np.array([not c.of_shape for c in columns_kept])
+        self.size_proof = self.steady & [not scale.sized for scale in kinds]
+        self.turn_proof = np.array([c.turn_proof for c in columns_kept])
         self.drift_proof = self.turn_proof if self.turn_proof.any() else self.size_proof
-        by_band = scales.FINE_BAND if len(self._groups) else scales.BAND
-        self.rhythm = np.array([scale is by_band for scale in kinds])
+        spectra = {id(scale) for scale in (fine if len(self._groups) else wide)}
+        self.rhythm = np.array([id(scale) in spectra for scale in kinds])
+        reads = {tuple(c.signals): None for c in columns_kept}
+        read_by = {of: self._signal_reads[list(of)].any(axis=0) for of in reads}
+        self.reads = np.array([read_by[tuple(c.signals)] for c in columns_kept])
+        self._fast = np.array([scale.fast for scale in kinds])
         self._order = np.array(order)
         self._asinh = slice(0, curves.index("log"))
         self._log = slice(curves.index("log"), curves.index("none"))
@@ -136,6 +177,9 @@ class Features:
         samples = np.clip(samples, -_LARGEST_SAMPLE, _LARGEST_SAMPLE, out=empty(*samples.shape[1:]))
         signals, time = empty(width, length), empty(width, kernels.TIME_STATISTICS)
         kernels.derive(samples, self._triads, self._gains, self._plain, signals)
+        parts_of_shape = empty(width * self._has_shape, shape.PARTS)
+        if self._has_shape:
+            shape.shape_statistics(signals, self._gains == 1, self._edges, parts_of_shape)
         kernels.time_statistics(signals, np.sort(signals), self._floors, time)
         pairs = empty(len(self._pairs), 3)
         kernels.pair_statistics(signals, self._pairs, pairs)
@@ -153,7 +197,7 @@ class Features:
         up = means / np.maximum(np.sqrt(np.square(means).sum(2, keepdims=True)), 0.5)
         balance = np.log(spreads[:, width - len(self._plain) :])
         balance -= balance.sum(1, keepdims=True) / max(1, len(self._plain))
-        blocks = (time, spectrum, fine, pairs, up, abs(up), balance)
+        blocks = (time, spectrum, fine, pairs, up, abs(up), balance, parts_of_shape)
         return np.concatenate([block.reshape(count, -1) for block in blocks], axis=1)
 
     def _scale(self, statistics: Array, out: Array) -> None:
@@ -169,6 +213,9 @@ class Features:
 
 def _bank(pitch: Array, bands: int) -> Array:
     """Overlapping triangles, evenly spaced in pitch, that add up to 1 at every frequency."""
-    lowest = min(max(pitch[0], np.log(_LOWEST_HZ)), pitch[-1] - 1)
-    centres = np.linspace(lowest, pitch[-1], bands)
+    centres = _centres(pitch, bands)
     return np.array([np.interp(pitch, centres, peak) for peak in np.eye(bands)], np.float32)
+
+
+def _centres(pitch: Array, bands: int) -> Array:
+    return np.linspace(min(max(pitch[0], np.log(_LOWEST_HZ)), pitch[-1] - 1), pitch[-1], bands)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from driftkeep import store
-from driftkeep.contract import Problem, State
+from driftkeep.contract import State
 from driftkeep.events import Event
 from driftkeep.fleet.learning import (
     BATCH_ROWS,
@@ -27,19 +27,19 @@ from driftkeep.fleet.learning import (
 )
 from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
 from driftkeep.io import Recording, label_key
-from driftkeep.learners.ridge import Ridge
-from driftkeep.recognition import merging
-from driftkeep.recognition.memory import Memory
-from driftkeep.recognition.session import Session
-from driftkeep.recognition.studying import go_through, is_small_overlap
-from driftkeep.recognition.wearer import Wearer
+from driftkeep.memory import merging
+from driftkeep.memory.memory import Memory
+from driftkeep.memory.subject import Subject
+from driftkeep.pipeline.devices import view_notes
+from driftkeep.pipeline.session import Manner, Session
+from driftkeep.pipeline.studying import Labels, go_through, is_small_overlap
 from driftkeep.recognizer import Progress, Recognizer
 from driftkeep.windows import Layout
 
 _SECONDS_BETWEEN_SAVES = 30.0
 _MOST, _LOWEST_SHARE_OF_USUAL_RATE = 2 / 3, 0.25
-_ROWS_FOR_A_MOTION = 150
-"""Each batch takes up the model's wearers anew, so a larger model needs larger batches."""
+_ROWS_FOR_A_SEGMENT = 150
+"""Each batch takes up the model's subjects anew, so a larger model needs larger batches."""
 
 
 def learn_common(
@@ -108,9 +108,9 @@ def _learn_apart(
     progress: Progress,
 ) -> Learned:
     memory, before, learned = model.prepare([]), taught_windows(model), Learned()
-    known = {label_key(motion.concept) for motion in memory.motions() if motion.settled}
-    work = partial(_learn_batch, _without_sums(memory, model))
-    least_rows = BATCH_ROWS + _ROWS_FOR_A_MOTION * sum(1 for _ in memory.motions())
+    known, work = set(memory.spellings()), partial(_learn_batch, model.state())
+    least_rows = BATCH_ROWS + _ROWS_FOR_A_SEGMENT * sum(1 for _ in memory.segments())
+    learned.notes += view_notes(memory, entries, learning=True)
     due = time.monotonic() + _SECONDS_BETWEEN_SAVES
     for batch, (state, part, failures) in fleet.map(work, entries, least_rows):
         learned.events += _absorb(memory, Recognizer.from_state(state).prepare([]), known)
@@ -120,29 +120,19 @@ def _learn_apart(
         if (now := time.monotonic()) > due:
             save()
             due = now + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - now))
-    memory.reconcile()
-    memory.learner.end_stage()
-    kept = set(map(id, model.events))
-    learned.events = [event for event in learned.events if id(event) in kept]
     learned.windows = taught_windows(model) - before
     return learned
 
 
-def _without_sums(memory: Memory, model: Recognizer) -> State:
-    """The model with an empty learner, in which a worker's sums are just what it adds."""
-    state = model.state()
-    state["memory"]["learner"] = Ridge(Problem(memory.features.size), model.seed).state()
-    return state
-
-
 def _learn_batch(start: State, batch: Batch) -> tuple[State, Learned, list[Failure]]:
-    """The batch's wearers as they now are, with the sums of their new windows alone."""
+    """The batch's subjects as they now are, with the second moments of their new windows alone."""
     model, learned, failures = Recognizer.from_state(start), Learned(), list[Failure]()
-    session = Session(memory := model.prepare([]), answering=False)
+    session = Session(model.derived(), Manner(model.recalibrate, answering=False))
+    (memory := session.memory).ridge("learn apart").grams.clear()
     for recordings in batch.opened(failures):
         learned.add(_learn_subject(session, recordings, failures))
     own = {label_key(entries[0].subject) for entries in batch.subjects}
-    memory.wearers = {key: wearer for key, wearer in memory.wearers.items() if key in own}
+    memory.subjects = {key: subject for key, subject in memory.subjects.items() if key in own}
     return model.state(), learned, failures
 
 
@@ -151,36 +141,34 @@ def _learn_subject(
 ) -> Learned:
     """Labels that clash with an earlier run's may be a correction, which must not pass for done."""
     memory, subject = session.memory, next(iter(recordings)).subject
-    returning, session.repeated_windows = bool(memory.wearer(subject).lessons), 0
-    refusals = {}
+    returning, session.repeated_windows = bool(memory.subject(subject).recordings), 0
+    refusals, labels = {}, Labels()
     for entry, recording in recordings.items():
-        next(go_through(session, [recording], unwatched))
-        while session.room.refusals:
-            refusals[entry] = session.room.refusals.pop()
+        next(go_through(session, [recording], labels, 1, unwatched))
+        while session.refusals:
+            refusals[entry] = session.refusals.pop()
     session.dismiss(subject)
+    notes = [f"{subject}: {text}" for text in [labels.unlearned(memory.layout.window)] if text]
     windows = sum(entry.duration for entry in recordings) / memory.layout.hop
     if not returning or is_small_overlap(session.repeated_windows, windows):
         sign(memory, recordings)
-        return Learned(len(recordings), notes=list(refusals.values()))
+        return Learned(len(recordings), notes=[*refusals.values(), *notes])
     failures += [entry.failure(reason) for entry, reason in refusals.items()]
     sign(memory, recordings.keys() - refusals.keys())
-    return Learned(len(recordings) - len(refusals))
+    return Learned(len(recordings) - len(refusals), notes=notes)
 
 
 def _absorb(memory: Memory, part: Memory, known: set[str]) -> list[Event]:
-    """Take over a worker's wearers and add its sums. Gives the new events."""
-    lessons = []
-    for key, wearer in part.wearers.items():
-        lessons += wearer.lessons[len(memory.wearer(wearer.name).lessons) :]
-        if key in memory.wearers:
-            memory.keep(Wearer(wearer.name))
-    for lesson in lessons:
-        lesson.notices = [event for event in lesson.notices if _is_news(event, known)]
+    """Take over a worker's subjects and add its second moments. Gives the new events."""
+    told = {key: memory.subject(key).events for key in part.subjects}
+    for key, subject in part.subjects.items():
+        events = subject.events
+        subject.events = [own for own in events if own in told[key] or _is_news(own[1], known)]
+        if key in memory.subjects:
+            memory.keep(Subject(subject.name))
     merging.absorb(memory, part)
-    # The worker could not move the sums of earlier lessons whose meaning it changed.
-    for motion in part.motions():
-        memory.retell(motion)
-    return [event for lesson in lessons for event in lesson.events]
+    memory.edits += 1
+    return [own[1] for key in told for own in part.subjects[key].events if own not in told[key]]
 
 
 def _is_news(event: Event, known: set[str]) -> bool:

@@ -12,7 +12,8 @@ from driftkeep.fleet.files import Keywords
 from driftkeep.fleet.survey import Entry, Failure
 from driftkeep.io import Recording
 from driftkeep.loading import load_recognizer
-from driftkeep.recognition.memory import Memory
+from driftkeep.memory import summary
+from driftkeep.memory.memory import Memory
 from driftkeep.recognizer import Recognizer
 
 BATCH_ROWS = 300_000
@@ -43,6 +44,7 @@ def continued(path: Path, start_from: store.PathLike | None, settings: Keywords)
     if source is None:
         return Recognizer(**settings)
     model = load_recognizer(source, "which learns only through `learn --target COLUMN`")
+    model.recalibrate = settings.get("recalibrate", model.recalibrate)
     for name, asked in settings.items():
         if asked != (held := getattr(model, name, model.options.get(name))):
             raise InputError(f"{source} was made with --{name} {held}, so it can't take {asked}")
@@ -52,7 +54,7 @@ def continued(path: Path, start_from: store.PathLike | None, settings: Keywords)
 def undone(model: Recognizer, entries: Iterable[Entry]) -> list[Entry]:
     """The entries for which the model holds no receipt."""
     memory = model.memory
-    return [e for e in entries if not memory or e.receipt not in memory.wearer(e.subject).receipts]
+    return [e for e in entries if not memory or e.receipt not in memory.subject(e.subject).receipts]
 
 
 def fitting(model: Recognizer, entries: Iterable[Entry], failures: list[Failure]) -> list[Entry]:
@@ -70,7 +72,7 @@ def fitting(model: Recognizer, entries: Iterable[Entry], failures: list[Failure]
 
 def sign(memory: Memory, entries: Iterable[Entry]) -> None:
     for entry in entries:
-        memory.wearer(entry.subject).receipts.add(entry.receipt)
+        memory.subject(entry.subject).receipts.add(entry.receipt)
 
 
 def save_if_changed(model: Recognizer, path: Path, learned: Learned) -> None:
@@ -80,7 +82,7 @@ def save_if_changed(model: Recognizer, path: Path, learned: Learned) -> None:
 
 
 def taught_windows(model: Recognizer) -> Counter[str]:
-    return Counter(model.info()["classes"])
+    return summary.taught_windows(model.memory)
 
 
 def learn_in_turn(

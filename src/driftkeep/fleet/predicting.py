@@ -14,7 +14,7 @@ from driftkeep.fleet.learning import BATCH_ROWS, fitting
 from driftkeep.fleet.personal import ROWS_FOR_A_MODEL, personal_path
 from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
 from driftkeep.loading import load_recognizer
-from driftkeep.recognition.outcome import Outcome
+from driftkeep.pipeline.outcome import Outcome
 from driftkeep.recognizer import Progress, Recognizer
 
 
@@ -36,11 +36,14 @@ def _answer_batch(
     path: Path, question: Keywords, batch: Batch
 ) -> tuple[list[Outcome], list[Failure]]:
     common = None if path.is_dir() else _taught(path)
+    question = dict(question)
+    recalibrate = question.pop("recalibrate", None)
     outcomes, failures = [], list[Failure]()
     for recordings in batch.opened(failures):
         subject = next(iter(recordings)).subject
         try:
             model = common or _personal(path, subject)
+            model.recalibrate = model.recalibrate if recalibrate is None else recalibrate
             if entries := fitting(model, recordings, failures):
                 outcomes.append(model.recognise([recordings[e] for e in entries], **question))
         except InputError as error:
@@ -63,11 +66,16 @@ def _taught(path: Path) -> Recognizer:
 
 def _joined(outcomes: Sequence[Outcome], entries: Iterable[Entry]) -> Outcome:
     """One outcome, with the recordings in the order of their files."""
-    tables = [o.predictions for o in (Outcome.of([], [], labelled=False), *outcomes)]
+    outcomes = [Outcome.of([], [], labelled=False), *outcomes]
+    tables = [o.predictions.with_columns(novelty=o.novelty) for o in outcomes]
     keys = dict.fromkeys(("subject", "recording"), pl.String)
     order = pl.DataFrame([(entry.subject, entry.name) for entry in entries], keys, orient="row")
+    joined = order.join(pl.concat(tables), list(keys), maintain_order="left_right")
     return Outcome(
-        order.join(pl.concat(tables), list(keys), maintain_order="left_right"),
+        joined.drop("novelty"),
         [event for outcome in outcomes for event in outcome.events],
         {key: origin for outcome in outcomes for key, origin in outcome.origins.items()},
+        notes=list(dict.fromkeys(note for outcome in outcomes for note in outcome.notes)),
+        novelty=joined["novelty"].to_numpy(),
+        reach=max(outcome.reach for outcome in outcomes),
     )

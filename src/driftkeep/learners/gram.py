@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from driftkeep._support.threads import in_background
-from driftkeep.contract import Array
-from driftkeep.learners.sums import narrowed
+from driftkeep.contract import Array, State
 
 _BLOCK_ROWS = 2048
 _EXACT_IN_FLOAT32 = 2**24
@@ -20,17 +19,19 @@ class Gram:
         self._sum = np.zeros((size, size))
         self._waiting, self._spare = np.empty((2, _BLOCK_ROWS, size), np.float32)
         self._count, self._sign = 0, 1
+        self.rows = 0
         self._adding: Future[None] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"sum": self.lower().T}
+        return {"sum": self.lower().T, "rows": self.rows}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Gram.__init__(self, len(state["sum"]))
-        self._sum[:] = state["sum"]
+        self._sum[:], self.rows = state["sum"], state["rows"]
 
     def add(self, rows: Array, sign: int = 1) -> None:
         """A `sign` of -1 takes the rows out."""
+        self.rows += sign * len(rows)
         if sign != self._sign:
             self.lower()
             self._sign = sign
@@ -45,6 +46,12 @@ class Gram:
 
     def absorb(self, other: "Gram") -> None:
         self.lower()[:] += other.lower()
+        self.rows += other.rows
+
+    def release(self, summed: Array, count: int) -> None:
+        """Take out the mean of rows that are not at hand. Their spread about it remains."""
+        total = summed.astype(np.float64)
+        self.lower()[:] -= np.rint(np.outer(total, total / count))
 
     def lower(self) -> Array:
         """The matrix in Fortran order, of which only the lower triangle holds. Not a copy."""
@@ -54,16 +61,17 @@ class Gram:
             self._count = 0
         return self._sum.T
 
-    def packed(self) -> Array:
+    def state(self) -> State:
         lower = self.lower()
-        return narrowed(np.concatenate([lower[j:, j] for j in range(len(lower))]))
+        packed = np.concatenate([lower[j:, j] for j in range(len(lower))])
+        return {"rows": self.rows, "products": narrowed(packed)}
 
-    def unpack(self, packed: Array) -> None:
-        size, first = len(self._sum), 0
-        if packed.shape != (size * (size + 1) // 2,):
-            raise ValueError("the sums have the wrong size")
+    def restore(self, state: State) -> None:
+        packed, size, first = state["products"], len(self._sum), 0
+        if packed.shape != (size * (size + 1) // 2,) or packed.dtype.kind != "i":
+            raise ValueError("the sums have the wrong size or type")
         self._wait()
-        self._count = 0
+        self._count, self.rows = 0, max(0, int(state["rows"]))
         for j in range(size):
             self._sum[j, j:] = packed[first : first + size - j]
             first += size - j
@@ -75,6 +83,15 @@ class Gram:
 
     def _accumulate(self, rows: Array) -> None:
         (np.add if self._sign > 0 else np.subtract)(self._sum, _products(rows), out=self._sum)
+
+
+def narrowed(whole: Array) -> Array:
+    """Whole numbers in the smallest integer type that holds them."""
+    if whole.dtype == np.int16:
+        return whole
+    largest = max(whole.max(initial=0), -whole.min(initial=0))
+    kind = np.int16 if largest < 2**15 else np.int32 if largest < 2**31 else np.int64
+    return whole.astype(kind, copy=False)
 
 
 def _products(rows: Array) -> Array:

@@ -1,8 +1,9 @@
 """Learning from samples as they come, with the same session as `Recognizer.learn`."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,14 +12,15 @@ from driftkeep import store
 from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.io import LabelSpan, LiveReader, LiveSamples, Stream, label_key
-from driftkeep.live.lookback import LookBack
-from driftkeep.recognition.session import Session, Take
+from driftkeep.live.lane import Lane
+from driftkeep.pipeline.answers import Answers
+from driftkeep.pipeline.devices import view_notes
+from driftkeep.pipeline.lagging import LaggedSmoother
+from driftkeep.pipeline.session import Manner, Session
+from driftkeep.pipeline.smoothing import Chain
 from driftkeep.recognizer import Recognizer
-from driftkeep.windows import Windower, Windows
 
-_BATCH_WINDOWS = 256
-_UNNAMED = "live"
-"""The reader's name for a subject's only recording, which no later one can repeat."""
+_LONGEST_LAG = 600.0
 
 
 class Window(NamedTuple):
@@ -35,18 +37,11 @@ class Window(NamedTuple):
 
 @dataclass
 class Update:
-    """The windows that closed, the events, and sentences on whatever was passed over."""
+    """The windows that were answered, the events, and sentences on whatever was passed over."""
 
     windows: list[Window] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-
-
-class _Lane(NamedTuple):
-    """One open stream."""
-
-    windower: Windower
-    take: Take
 
 
 class Live:
@@ -56,11 +51,16 @@ class Live:
     ----------
     model
         Changed in place. Labels wait a few windows before they count, so save it through
-        `checkpoint`, or after `close`.
+        `checkpoint`, or after `close`. It may be edited, or taught otherwise, meanwhile.
     look_back
         How many seconds old a window may be when its label comes.
     unknown
         False forces the best guess.
+    smooth
+        Seconds by which answers are held back, so that later windows can vote. None for no
+        smoothing. With 0, only earlier windows vote.
+    frozen
+        True learns nothing and leaves `model` as it is. A moved sensor is still followed.
     **reading
         The keywords of `read`.
 
@@ -78,20 +78,29 @@ class Live:
         model: Recognizer,
         look_back: float = 1800,
         unknown: bool = True,
+        smooth: float | None = None,
+        frozen: bool = False,
         **reading: Any,
     ) -> None:
         if not isinstance(model, Recognizer):
             raise InputError(f"a live stream needs a Recognizer, not a {type(model).__name__}")
         if not 0 <= look_back < np.inf:
             raise InputError(f"the look-back must be a number of seconds, not {look_back}")
-        self.model, self._look_back, self._unknown = model, look_back, unknown
+        if smooth is not None and not 0 <= smooth <= _LONGEST_LAG:
+            raise InputError(
+                f"smoothing takes a lag of 0 to {_LONGEST_LAG:g} seconds, not {smooth}"
+            )
+        with model.lock:
+            self.model = copy.deepcopy(model) if frozen else model
+        self._look_back = 0 if frozen else look_back
+        self._unknown, self._smooth, self._frozen = unknown, smooth, frozen
         self._reader = LiveReader(**reading)
-        self._session = Session(model.memory, unknown) if model.memory else None
-        self._lanes: dict[Stream, _Lane] = {}
-        self._recent: dict[Stream, LookBack] = {}
+        self._session: Session | None = None
+        self._lanes: dict[Stream, Lane] = {}
         self._accepted: dict[Stream, bool] = {}
         self._update = Update()
         self._closed = False
+        self._per_hop, self._windows_at_review = 1, 0
 
     def __enter__(self) -> Self:
         return self
@@ -108,30 +117,36 @@ class Live:
         """Take any number of rows: a frame, a mapping of columns or of one row, or an array."""
         if isinstance(chunk, str | bytes):
             raise InputError("`push` takes rows as a frame or an array; for text, call `feed`")
-        return self._took(self._open_reader().push(chunk))
+        with self.model.lock:
+            return self._took(self._open_reader().push(chunk))
 
     def feed(self, text: str | bytes) -> Update:
         """Take CSV with its header first, or JSON lines, cut anywhere."""
-        told = self._reader.problem
-        update = self._took(self._open_reader().feed(text))
-        if self._reader.problem != told:
-            update.problems.append(f"skipped {self._reader.problem}")
-        return update
+        with self.model.lock:
+            told = self._reader.problem
+            update = self._took(self._open_reader().feed(text))
+            if self._reader.problem != told:
+                update.problems.append(f"skipped {self._reader.problem}")
+            return update
 
     def label(self, start: Any, end: Any, label: str, subject: str | None = None) -> Update:
         """Label an earlier span, given on the stream's own clock or in seconds into it."""
         span = {"start": start, "end": end, "label": label, "subject": subject}
-        reader = self._open_reader()
-        try:
-            arrivals = reader.push(span)
-        except InputError as error:
-            return Update(problems=[f"'{label}' from {start} to {end} was not learned: {error}"])
-        return self._took(arrivals)
+        with self.model.lock:
+            reader = self._open_reader()
+            try:
+                arrivals = reader.push(span)
+            except InputError as error:
+                problem = f"'{label}' from {start} to {end} was not learned: {error}"
+                return Update(problems=[problem])
+            return self._took(arrivals)
 
     def checkpoint(self, path: store.PathLike) -> None:
         """Save the model as if the stream ended here. The stream goes on undisturbed."""
-        takes = [lane.take for lane in self._lanes.values()]
-        model, session, takes = copy.deepcopy((self.model, self._session, takes))
+        with self.model.lock:
+            self._follow_edits()
+            takes = [lane.take for lane in self._lanes.values()]
+            model, session, takes = copy.deepcopy((self.model, self._session, takes))
         for take in takes:
             take.close()
         if session:
@@ -140,19 +155,21 @@ class Live:
 
     def close(self) -> Update:
         """End the stream, learn what still waits, and give the last windows and events."""
-        if self._closed:
-            return Update()
-        self._closed = True
-        try:
-            for arrival in self._reader.close():
-                self._take(arrival)
-        finally:
-            for stream in list(self._lanes):
-                self._end(stream)
-            if self._session:
-                self._session.close()
-                self._pace_learner(streaming=False)
-        return self._took([])
+        with self.model.lock:
+            if self._closed:
+                return Update()
+            self._closed = True
+            self._follow_edits()
+            try:
+                for arrival in self._reader.close():
+                    self._take(arrival)
+            finally:
+                for stream in list(self._lanes):
+                    self._end(stream)
+                if self._session:
+                    self._session.close()
+                    self._pace_learner(streaming=False)
+            return self._drained()
 
     def _pace_learner(self, streaming: bool) -> None:
         if self.model.memory and hasattr(learner := self.model.memory.learner, "keep_up"):
@@ -163,31 +180,56 @@ class Live:
             raise InputError("the stream is closed; start a new Live with the same model")
         return self._reader
 
+    def _follow_edits(self) -> None:
+        """Take up whatever was done to the model since the last call."""
+        if (session := self._session) is None:
+            return
+        if self.model.memory is not session.memory:
+            self._session, self._lanes = None, {}
+        elif session.edits != session.memory.edits:
+            session.start_from(self.model.derived())
+            self._review_hop()
+            for lane in self._lanes.values():
+                lane.take.resume()
+
     def _took(self, arrivals: Iterable[LiveSamples | LabelSpan]) -> Update:
+        self._follow_edits()
         for arrival in arrivals:
             self._take(arrival)
+        return self._drained()
+
+    def _drained(self) -> Update:
         update, self._update = self._update, Update()
         if self._session:
             update.events = self._session.events.copy()
-            update.problems += self._session.room.refusals
+            update.problems += self._session.refusals
             self._session.events.clear()
-            self._session.room.refusals.clear()
+            self._session.refusals.clear()
         return update
 
     def _take(self, arrival: LiveSamples | LabelSpan) -> None:
         stream = arrival.stream
-        lane = self._lanes.get(stream) or self._begin(stream)
-        if lane is None:
+        if (lane := self._lanes.get(stream) or self._begin(stream)) is None:
             return
-        if isinstance(arrival, LabelSpan):
-            self._update.problems += self._recent[stream].label(arrival)
-            return
-        rows = _BATCH_WINDOWS * lane.windower.layout.step
-        for first in range(0, len(arrival.samples), rows):
-            if windows := lane.windower.push(arrival.samples[first : first + rows]):
-                self._answer(stream, lane, windows)
+        if not isinstance(arrival, LabelSpan):
+            lane.answer_at(self._per_hop)
+            self._show(stream, lane.push(arrival.samples))
+        elif self._frozen:
+            self._update.problems.append(f"'{arrival.label}' was not learned: the model is frozen")
+        else:
+            self._update.problems += lane.label(arrival)
+        assert self._session
+        if self._session.fine_windows > 1.25 * self._windows_at_review:
+            self._review_hop()
 
-    def _begin(self, stream: Stream) -> _Lane | None:
+    def _review_hop(self) -> None:
+        """Short bouts may have been taught, which need more answers and another smoothing."""
+        assert self._session
+        self._windows_at_review, self._per_hop = self._session.fine_windows, self.model.per_hop()
+        if self._smooth is not None:
+            self._session.latest.bouts = self.model.derived().bouts
+
+    def _begin(self, stream: Stream) -> Lane | None:
         """A subject's new recording ends their others. One that goes on then runs beside it."""
         if stream not in self._accepted:
             self._accepted[stream] = self._accepts(stream)
@@ -196,42 +238,44 @@ class Live:
                 self._end(other)
         if not self._accepted[stream]:
             return None
-        memory = self.model.prepare([])
-        self._session = self._session or Session(memory, self._unknown)
+        memory = self.model.prepare([stream])
+        if self._session is None:
+            self._session = Session(
+                self.model.derived(), Manner(self.model.recalibrate, self._unknown)
+            )
+            self._review_hop()
         self._pace_learner(streaming=True)
-        take = self._session.open(stream, None if stream.origin else "one table")
-        windower = Windower(memory.layout, stream.channels, stream.rate, take.known)
-        self._recent[stream] = LookBack(self._session, take, self._look_back)
-        return self._lanes.setdefault(stream, _Lane(windower, take))
+        lane = self._lanes[stream] = Lane(self._session, stream, self._look_back, self._frozen)
+        if self._smooth is not None:
+            chain = partial(_chain, self._session, stream.subject)
+            lane.take.smoother = LaggedSmoother(self._smooth, memory.layout, self._unknown, chain)
+        return lane
 
     def _accepts(self, stream: Stream) -> bool:
         """One unfit stream must not end everyone's, but there is no use in going on with none."""
         try:
-            self.model.prepare([stream])
+            memory = self.model.prepare([stream])
         except InputError as error:
             if not self._lanes:
                 raise
             self._update.problems.append(f"passing over {stream.subject}: {error}")
             return False
+        self._update.problems += view_notes(memory, [stream], learning=not self._frozen)
         return True
 
     def _end(self, stream: Stream) -> None:
-        lane = self._lanes.pop(stream)
-        if windows := lane.windower.close():
-            self._answer(stream, lane, windows)
-        lane.take.close()
-        del self._recent[stream]
+        self._show(stream, self._lanes.pop(stream).close())
 
-    def _answer(self, stream: Stream, lane: _Lane, windows: Windows) -> None:
-        assert self._session
-        stretch, told = (
-            lane.take.measure(windows, remember=stream.name != _UNNAMED),
-            len(self._session.events),
-        )
-        start, end, labels, predicted, confidence = lane.take.push(stretch)
-        columns = (start.round(6), end.round(6), predicted, confidence, labels)
-        self._update.windows += [
-            Window(stream.subject, stream.name, *row)
-            for row in zip(*(column.tolist() for column in columns), strict=True)
-        ]
-        self._recent[stream].keep(stretch, self._session.events[told:])
+    def _show(self, stream: Stream, answers: list[Answers]) -> None:
+        for start, end, labels, predicted, confidence, _ in answers:
+            columns = (start.round(6), end.round(6), predicted, confidence, labels)
+            self._update.windows += [
+                Window(stream.subject, stream.name, *row)
+                for row in zip(*(column.tolist() for column in columns), strict=True)
+            ]
+
+
+def _chain(
+    session: Session, subject: str, labels: Sequence[str], hop: float, weight: float
+) -> Chain:
+    return Chain.of(session.latest.bouts_of(session.memory.subject(subject), labels), hop, weight)

@@ -1,10 +1,9 @@
 """Pays for compiling and solving before a stream begins, so that its first answers are prompt."""
 
-import numpy as np
-
 from driftkeep import simulated
 from driftkeep.live.stream import Live
 from driftkeep.recognizer import Recognizer
+from driftkeep.windows import WHOLE
 
 _QUARTER_TURN = [[0, -1, 0], [1, 0, 0], [0, 0, 1]]
 
@@ -13,7 +12,8 @@ def warm_up(model: Recognizer) -> None:
     """Run every kernel once on simulated motion, turned midway, and have `model` solve itself."""
     bouts = [("walking", 20), ("running", 20)] * 2
     frame = simulated.turned(simulated.wearer(bouts), _QUARTER_TURN, since=40)
-    with Live(Recognizer()) as rehearsal:
+    with Live(Recognizer(), smooth=1) as rehearsal:
         rehearsal.feed(frame.write_csv())
-    if model.memory and model.memory.learner.reads == "features":
-        model.memory.learner.predict_proba(np.zeros((1, model.memory.features.size), np.float32))
+    if model.memory:
+        with model.lock:
+            model.derived().solved(WHOLE)

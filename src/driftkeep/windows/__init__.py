@@ -2,6 +2,7 @@
 
 from driftkeep.windows.batch import Windows
 from driftkeep.windows.layout import Layout
+from driftkeep.windows.view import WHOLE, View
 from driftkeep.windows.windower import Windower, windows
 
-__all__ = ["Layout", "Windower", "Windows", "windows"]
+__all__ = ["WHOLE", "Layout", "View", "Windower", "Windows", "windows"]

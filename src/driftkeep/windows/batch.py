@@ -10,26 +10,38 @@ from driftkeep.contract import Array
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Windows on the model's grid. Every field has one entry for each."""
+    """Windows on the model's grid. Every field has one entry for each.
+
+    *Regular* windows lie a hop apart. *Fine* ones lie between them: they are cut around short
+    bouts to be taught, and everywhere to be answered if the model knows short activities.
+    """
 
     samples: Array
     """Finite float32 `(n, channels, length)`. May be a read-only strided view."""
     start: Array
-    """Seconds into the recording."""
+    """Seconds into the recording. A window at an edge is narrowed, and keeps its middle."""
     end: Array
     labels: Array
-    """Objects: a string, or None where unlabelled or straddling two labels."""
-    marks: Array
-    """A non-zero uint64 fingerprint of raw rows, independent of timestamps and labels."""
+    """Objects: the label at the window's middle, or None."""
+    mixed: Array
+    """Whether the label changes within the window."""
+    asked: Array
+    """Whether the window gets an answer."""
+    share: Array
+    """How much it counts when taught: 1 if regular, less if fine, 0 if it is only asked."""
+    fingerprints: Array
+    """A non-zero uint64 hash of some raw rows, independent of timestamps and labels."""
+    leads: Array
+    """The raw rows from the fingerprint's last to the window's middle."""
     seen: Array
-    """The window's mark if known, else another known mark whose rows lie in it, else 0."""
-    flat: Array
-    """Whether the signal is too constant for the mark to identify it."""
+    """The fingerprint of the known window that lies at the same place in the signal, or 0."""
+    offsets: Array
+    """The raw rows between the middles of that known window and this one."""
 
     @classmethod
     def none(cls, channels: int, length: int) -> "Windows":
         """An empty batch."""
-        kinds = (np.float64, np.float64, object, np.uint64, np.uint64, bool)
+        kinds = ("f8", "f8", "O", "?", "?", "f8", "u8", "i8", "u8", "i8")
         return cls(np.empty((0, channels, length), np.float32), *(np.empty(0, k) for k in kinds))
 
     @classmethod
@@ -43,4 +55,12 @@ class Windows:
         return len(self.start)
 
     def __getitem__(self, which: slice | Array) -> "Windows":
-        return Windows(*(array[which] for array in vars(self).values()))
+        return Windows(*[array[which] for array in vars(self).values()])
+
+    @property
+    def middle(self) -> Array:
+        return (self.start + self.end) / 2
+
+    @property
+    def labelled(self) -> Array:
+        return np.not_equal(self.labels, np.array(None))

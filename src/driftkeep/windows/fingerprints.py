@@ -1,14 +1,17 @@
-"""Fingerprints that recognise motion seen before, however it was cut and stamped.
+"""Fingerprints that recognise signal seen before, however it was cut and stamped.
 
-Every run of consecutive raw rows has a hash. A window's mark is the least hash among the runs in
-its middle hop. Middle hops tile a recording, so a window of another cut, two hops long or more,
-holds at least one marked run whole. This is winnowing (Schleimer, Wilkerson and Aiken, 2003).
+Every run of consecutive raw rows has a hash. A window's fingerprint is the least hash among the
+runs in its middle hop. Another cut of the same rows holds the same runs, and so finds where each
+known window lay. This is winnowing (Schleimer, Wilkerson and Aiken, 2003).
 """
 
 import numpy as np
 
 from driftkeep._support.compiled import inlined, kernel
 from driftkeep.contract import Array
+
+VERSION = "winnowing 1"
+"""Saved with a model, whose fingerprints mean something only under the hash that made them."""
 
 LONGEST_RUN = 32
 MEMORY = 3
@@ -22,29 +25,30 @@ _HALF = np.uint64(32)
 
 
 class Known:
-    """Marks learned earlier, each with a note. A hash table, so that adding more costs no more."""
+    """Fingerprints of earlier windows, each with its lead and a note, in a hash table."""
 
     def __init__(self) -> None:
-        self.slots, self._notes = np.zeros(64, np.uint64), np.zeros(64, np.int16)
+        self.slots, self.values = np.zeros(64, np.uint64), np.zeros((64, 2), np.int16)
         self.highest = np.uint64(0)
-        """Of the lively marks."""
-        self._count = 0
+        """Of those that are not flat."""
+        self.size = 0
 
-    def add(self, marks: Array, notes: Array | int = 0) -> "Known":
-        """A mark that is there already takes the new note."""
-        if (needed := 3 * (self._count + len(marks)) // 2) > len(self.slots):
-            old_marks, old_notes = self.slots[self.slots != 0], self._notes[self.slots != 0]
+    def add(self, fingerprints: Array, leads: Array, notes: Array | int = 0) -> "Known":
+        """A fingerprint that is there already takes the new lead and note."""
+        if (needed := 3 * (self.size + len(fingerprints)) // 2) > len(self.slots):
+            old, old_values = self.slots[self.slots != 0], self.values[self.slots != 0]
             size = 1 << needed.bit_length()
-            self.slots, self._notes = np.zeros(size, np.uint64), np.zeros(size, np.int16)
-            self._notes[_places(self.slots, old_marks, True)] = old_notes
-        self._notes[_places(self.slots, np.array(marks), True)] = notes
-        self._count += len(marks)
-        self.highest = marks.max(initial=self.highest, where=marks < FLAT)
+            self.slots, self.values = np.zeros(size, np.uint64), np.zeros((size, 2), np.int16)
+            self.values[_places(self.slots, old, True)] = old_values
+        places = _places(self.slots, np.array(fingerprints), True)
+        self.values[places, 0], self.values[places, 1] = leads, notes
+        self.size += len(fingerprints)
+        self.highest = fingerprints.max(initial=self.highest, where=fingerprints < FLAT)
         return self
 
-    def notes(self, marks: Array) -> Array:
-        """Each mark's note, or 0."""
-        return self._notes[_places(self.slots, np.array(marks), False)]
+    def notes(self, fingerprints: Array) -> Array:
+        """Each fingerprint's note, or 0."""
+        return self.values[_places(self.slots, np.array(fingerprints), False), 1]
 
 
 def run_length(length: int, step: int) -> int:
@@ -52,17 +56,27 @@ def run_length(length: int, step: int) -> int:
     return min(LONGEST_RUN, max(LONGEST_RUN // 2, step // 2), length // 2)
 
 
-def fingerprint(values: Array, run: int, bounds: Array, known: Known) -> tuple[Array, Array, Array]:
-    """Each window's mark, the known mark seen in it, and whether it is flat.
+def checksums(samples: Array) -> Array:
+    """A sum of each window's samples. With its fingerprint, it tells a window from any other."""
+    bits = samples.view(np.uint32) << np.uint32(1)  # The shift drops the sign of zero.
+    return np.einsum("ncl,l->n", bits, np.arange(1, 2 * bits.shape[2], 2, dtype=np.uint32))
 
-    `values` is `(channels, rows)`. A row of `bounds` holds a window's first row, the first and
-    last rows of its middle hop, and its last row.
+
+def fingerprint(values: Array, run: int, bounds: Array, known: Known) -> tuple[Array, ...]:
+    """Each window's `fingerprints`, `leads`, `seen` and `offsets`, as `Windows` defines them.
+
+    `values` is `(channels, rows)`. A row of `bounds` holds a window's first row, the first row of
+    its middle hop, its middle row, the last row of its middle hop, and its last row.
     """
     rows, hashes = np.zeros(values.shape[1], np.uint64), np.empty(values.shape[1], np.uint64)
     _hash_runs(values.view(np.uint32), run, rows, hashes)
-    marks, seen = np.empty(len(bounds), np.uint64), np.zeros(len(bounds), np.uint64)
-    _choose(hashes, run, bounds, known.slots, known.highest, marks, seen)
-    return marks, seen, marks >= FLAT
+    own, seen = np.zeros((2, len(bounds)), np.uint64)
+    leads, offsets = np.zeros((2, len(bounds)), np.int64)
+    _choose(hashes, run, bounds, own, leads)
+    if known.size:
+        table = (known.slots, known.values, known.highest)
+        _recognise(hashes, run, bounds, own, leads, *table, seen, offsets)
+    return own, leads, seen, offsets
 
 
 @kernel
@@ -92,48 +106,59 @@ def _hash_runs(bits: Array, run: int, rows: Array, hashes: Array) -> None:
 
 
 @kernel
-def _choose(
-    hashes: Array,
-    run: int,
-    bounds: Array,
-    known: Array,
-    highest: np.uint64,
-    marks: Array,
-    seen: Array,
-) -> None:
-    searched, latest = 0, -1
+def _choose(hashes: Array, run: int, bounds: Array, fingerprints: Array, leads: Array) -> None:
     for window in range(len(bounds)):
-        first, last = bounds[window, 0], bounds[window, 3]
-        mark = hashes[bounds[window, 2]]
-        for row in range(bounds[window, 1] + run - 1, bounds[window, 2]):
-            mark = min(mark, hashes[row])
-        marks[window] = mark
-        if known[_place(known, mark)]:
-            seen[window] = mark
-            continue
-        for row in range(max(searched, first + run - 1), last + 1):
-            # Each mark is the least of many hashes, so most hashes lie above all lively marks.
-            if hashes[row] <= highest and known[_place(known, hashes[row])]:
-                latest = row
-        searched = last + 1
-        if latest >= first + run - 1:
-            seen[window] = hashes[latest]
+        least = bounds[window, 3]
+        for row in range(bounds[window, 1] + run - 1, bounds[window, 3]):
+            if hashes[row] < hashes[least]:
+                least = row
+        fingerprints[window], leads[window] = hashes[least], bounds[window, 2] - least
 
 
 @kernel
-def _places(slots: Array, marks: Array, enter: bool) -> Array:
-    places = np.empty(len(marks), np.int64)
-    for number in range(len(marks)):
-        places[number] = _place(slots, marks[number])
+def _recognise(
+    hashes: Array,
+    run: int,
+    bounds: Array,
+    own: Array,
+    leads: Array,
+    slots: Array,
+    values: Array,
+    highest: np.uint64,
+    seen: Array,
+    offsets: Array,
+) -> None:
+    """Find the known window whose middle is nearest to each window's, within its middle hop."""
+    for window in range(len(bounds)):
+        middle, nearest = bounds[window, 2], int(0.52 * (bounds[window, 3] - bounds[window, 1])) + 1
+        place = _place(slots, own[window])
+        if slots[place] and (own[window] >= FLAT or values[place, 0] == leads[window]):
+            seen[window] = own[window]
+            continue
+        for row in range(bounds[window, 0] + run - 1, bounds[window, 4] + 1):
+            # Each fingerprint is the least of many hashes, so most hashes lie above them all.
+            if hashes[row] <= highest:
+                place = _place(slots, hashes[row])
+                offset = abs(row + values[place, 0] - middle)
+                if slots[place] and offset < nearest:
+                    seen[window] = hashes[row]
+                    offsets[window] = nearest = offset
+
+
+@kernel
+def _places(slots: Array, fingerprints: Array, enter: bool) -> Array:
+    places = np.empty(len(fingerprints), np.int64)
+    for number in range(len(fingerprints)):
+        places[number] = _place(slots, fingerprints[number])
         if enter:
-            slots[places[number]] = marks[number]
+            slots[places[number]] = fingerprints[number]
     return places
 
 
 @inlined
-def _place(slots: Array, mark: np.uint64) -> np.int64:
-    """The slot that holds `mark`, or the empty one that would."""
-    place = np.int64((mark * _PRIME) >> _HALF) & (len(slots) - 1)
-    while slots[place] and slots[place] != mark:
+def _place(slots: Array, fingerprint: np.uint64) -> np.int64:
+    """The slot that holds `fingerprint`, or the empty one that would."""
+    place = np.int64((fingerprint * _PRIME) >> _HALF) & (len(slots) - 1)
+    while slots[place] and slots[place] != fingerprint:
         place = (place + 1) & (len(slots) - 1)
     return place

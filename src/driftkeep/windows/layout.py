@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -10,16 +11,18 @@ from typing import Protocol
 from driftkeep.errors import InputError
 from driftkeep.io import OR_A_TABLE
 from driftkeep.limits import MAX_CHANNELS, MAX_WINDOW_SAMPLES
+from driftkeep.windows.view import WHOLE, View
 
 INERTIAL_RATE = 50.0
 """Body motion has next to no power above half of this, in Hz."""
 
-_INERTIAL = re.compile(r"(.+_)?(acc|gyro|mag)_[xyz]")
+_INERTIAL = re.compile(r"(.+_|)(acc|gyro|mag)_[xyz]")
 _USUAL_RATES = (12.5, 16, 20, 25, 30, 32, 40, 50, 60, 64, 100, 125, 128, 200, 250, 256, 500, 512)
 _SHORTEST_WINDOW = 4
 _LOWEST_SHARE_OF_RATE = 0.85
-_ENOUGH_FOR_MOTION = 24.0
-"""At 25 Hz a 50 Hz model loses a few points; at 20 Hz it calls a fifth of the motion unknown."""
+_SLOWEST_MOTION = 9.5
+"""A slower inertial sensor than the model's is taken down to about 10 Hz."""
+_FINEST_PARTS, _FINE_WINDOWS_IN_A_WINDOW = 8, 16
 
 
 class Signal(Protocol):
@@ -73,55 +76,78 @@ class Layout:
         """Samples from the start of one window to the next."""
         return max(1, round(self.hop * self.rate))
 
+    @property
+    def parts(self) -> int:
+        """How many fine windows a hop holds: 1, 2, 4 or 8."""
+        most = min(self.step, _FINE_WINDOWS_IN_A_WINDOW * (self.step + 1) // self.length)
+        return min(_FINEST_PARTS, 1 << max(0, most.bit_length() - 1))
+
+    @property
+    def shortest_clip(self) -> int:
+        """The fewest samples with no gap that get an answer."""
+        return max(_SHORTEST_WINDOW, self.length // 8)
+
+    @property
+    def reach(self) -> float:
+        """The most seconds from one window's end to the next one's start, where there is no gap."""
+        return (max(0, self.step - self.length) + 0.01) / self.rate
+
+    @property
+    def window_weight(self) -> float:
+        """How much evidence a window is, where one that overlaps the next by half counts as 1."""
+        return min(1.0, 2 * self.step / self.length)
+
     @classmethod
     def for_data(
-        cls, data: Iterable[Signal], window: float = 2.56, hop: float | None = None
+        cls,
+        data: Iterable[Signal],
+        window: float = 2.56,
+        hop: float | None = None,
+        whole: bool = False,
     ) -> "Layout":
-        """The layout that all of `data` can fill: its common channels at its lowest rate."""
+        """The usual channels of `data` at its lowest rate. If `whole`, only those that all have."""
         signals = list(data)
-        signals = [signal for signal in signals if signal.duration >= window / 2] or signals
+        signals = [signal for signal in signals if signal.duration >= window / 8] or signals
         if not signals:
             raise InputError("there are no recordings")
-        channels = _common_channels(signals)
+        channels = _common_channels(signals) if whole else _usual_channels(signals)
         rate = _rounded(min(signal.rate for signal in signals))
         if all(map(_INERTIAL.fullmatch, channels)):
             rate = min(rate, INERTIAL_RATE)
         gravity = next((s.gravity for s in signals if s.gravity is not None), None)
         return cls(channels, rate, window, window / 2 if hop is None else hop, gravity)
 
-    def check(self, recording: Signal) -> None:
-        """Refuse a recording that a model with this layout would misread."""
-        self.pick(recording.channels, recording.name)
-        if self._is_too_slow(recording.rate) and recording.duration >= self.window / 2:
+    def view_of(self, signal: Signal, whole: bool = False) -> View:
+        """How much of this layout the signal gives. One that would be misread is refused.
+
+        With `whole`, so is one that lacks a channel, or has under half of the rate.
+        """
+        missing = [channel for channel in self.channels if channel not in signal.channels]
+        if missing and (whole or not _can_do_without(self.channels, missing)):
             raise InputError(
-                f"{recording.name} is sampled at {recording.rate:.4g} Hz, too low a rate for a "
+                f"{signal.name} lacks channels that the model needs: {', '.join(missing)} "
+                f"(it has {', '.join(signal.channels)})"
+            )
+        slow = signal.rate < _LOWEST_SHARE_OF_RATE * self.rate
+        slow = slow and signal.duration >= self.shortest_clip / self.rate
+        if slow and signal.rate < self._lowest_rate(whole):
+            raise InputError(
+                f"{signal.name} is sampled at {signal.rate:.4g} Hz, too low a rate for a "
                 f"model that works at {self.rate:g} Hz; a new model takes the lowest rate among "
                 "the files that it first learns, so include one as slow as this"
             )
-        if {self.gravity, recording.gravity} == {True, False}:
+        if {self.gravity, signal.gravity} == {True, False}:
             kinds = {True: "acceleration with gravity", False: "gravity-free acceleration"}
             raise InputError(
-                f"{recording.name} holds {kinds[not self.gravity]}, but the model works on "
+                f"{signal.name} holds {kinds[not self.gravity]}, but the model works on "
                 f"{kinds[bool(self.gravity)]}; export that kind instead"
             )
+        return WHOLE if whole else View(tuple(map(self.channels.index, missing)), slow)
 
-    def _is_too_slow(self, rate: float) -> bool:
-        return rate < _LOWEST_SHARE_OF_RATE * self.rate and not (
-            rate >= _ENOUGH_FOR_MOTION
-            and self.rate <= INERTIAL_RATE
-            and all(map(_INERTIAL.fullmatch, self.channels))
-        )
-
-    def pick(self, channels: Sequence[str], name: str = "the signal") -> list[int]:
-        """Where this layout's channels stand among `channels`."""
-        if channels == self.channels:
-            return list(range(len(channels)))
-        if missing := [channel for channel in self.channels if channel not in channels]:
-            raise InputError(
-                f"{name} lacks channels that the model needs: {', '.join(missing)} "
-                f"(it has {', '.join(channels)})"
-            )
-        return [channels.index(channel) for channel in self.channels]
+    def _lowest_rate(self, whole: bool) -> float:
+        if self.rate > INERTIAL_RATE or not all(map(_INERTIAL.fullmatch, self.channels)):
+            return math.inf
+        return INERTIAL_RATE / 2 - 1 if whole else _SLOWEST_MOTION
 
 
 def positive(name: str, value: object) -> float:
@@ -131,13 +157,36 @@ def positive(name: str, value: object) -> float:
     return float(value)
 
 
-def no_whole_window(data: Iterable[Signal], window: float) -> InputError:
+def too_short(data: Iterable[Signal], window: float) -> InputError:
     """The refusal of data that is all too short."""
     return InputError(
-        f"the data holds no whole window, which takes {window:g} s with no gap (the longest "
-        f"recording is {max(signal.duration for signal in data):,.2f} s); a new model can take a "
-        "shorter --window"
+        f"the data is too short: an answer takes {window / 8:g} s with no gap, an eighth of a "
+        f"window (the longest recording is {max(signal.duration for signal in data):,.2f} s); "
+        "a new model can take a shorter --window"
     )
+
+
+def _can_do_without(channels: Sequence[str], missing: Sequence[str]) -> bool:
+    """Whether an accelerometer remains, and each gyroscope that remains has its own."""
+    left = [found for c in channels if c not in missing and (found := _INERTIAL.fullmatch(c))]
+    housings = {found[1] for found in left if found[2] != "mag"}
+    axes = Counter((found[1], found[2]) for found in left)
+    whole = set(axes.values()) == {3} and all((housing, "acc") in axes for housing in housings)
+    return bool(housings) and whole
+
+
+def _usual_channels(signals: Sequence[Signal]) -> tuple[str, ...]:
+    """The inertial channels that half of the signals have, if the others can do without them."""
+    common = _common_channels(signals)
+    held = Counter(channel for signal in signals for channel in signal.channels)
+    usual = tuple(
+        channel
+        for channel, count in held.items()
+        if channel in common or (2 * count >= len(signals) and _INERTIAL.fullmatch(channel))
+    )
+    lacks = {tuple(c for c in usual if c not in signal.channels) for signal in signals} - {()}
+    served = lacks and all(_can_do_without(usual, missing) for missing in lacks)
+    return usual if served and any(set(usual) <= set(s.channels) for s in signals) else common
 
 
 def _common_channels(signals: Sequence[Signal]) -> tuple[str, ...]:

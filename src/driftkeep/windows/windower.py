@@ -1,44 +1,51 @@
 """Cuts a stream of samples into windows, with the same result for any chunking."""
 
+import math
+from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
-from driftkeep.io import UNLABELLED, Recording, Samples, Vocabulary, longest_step, spell
+from driftkeep.io import UNLABELLED, Recording, Samples, Vocabulary, longest_step
 from driftkeep.windows import fingerprints
 from driftkeep.windows.batch import Windows
+from driftkeep.windows.cutting import SHORT_BOUT, Piece, hops_to_judge, plain
 from driftkeep.windows.layout import Layout
-from driftkeep.windows.resample import DENSE, LOOK_BACK, REACH, SNAP, resample
+from driftkeep.windows.resample import DENSE, LOOK_BACK, REACH, SNAP
 
 _BATCH_WINDOWS = 1024
 _CONTEXT_ROWS = LOOK_BACK + fingerprints.LONGEST_RUN + fingerprints.MEMORY
 
 
 def windows(
-    recording: Recording, layout: Layout, known: fingerprints.Known | None = None
+    recording: Recording, layout: Layout, known: fingerprints.Known | None = None, per_hop: int = 1
 ) -> Iterator[Windows]:
     """All windows of a recording in order, in batches of at most a few thousand."""
-    layout.check(recording)
-    windower = Windower(layout, recording.channels, recording.rate, known)
-    rows = _BATCH_WINDOWS * layout.step
-    for chunk in recording.chunks():
-        for begin in range(0, len(chunk), rows):
-            part = chunk[begin : begin + rows] if len(chunk) > rows else chunk
-            if batch := windower.push(part, last=part.time[-1] == recording.duration):
-                yield batch
-    if batch := windower.close():
-        yield batch
+    layout.view_of(recording)
+    return Windower(layout, recording.channels, recording.rate, known, per_hop).batches(recording)
+
+
+@dataclass(eq=False)
+class _Stretch:
+    """Signal with no gap, whose grid starts at `anchor`. Windows up to point `done` are cut."""
+
+    anchor: float
+    done: int
+    recent: list[Samples] = field(default_factory=list)
+    older: deque[Samples] = field(default_factory=deque)
 
 
 class Windower:
     """Takes samples with the given `channels` at about `rate` Hz, and gives windows of `layout`.
 
-    Each stretch between gaps has its own grid, which starts at its first row. Rows with a missing
-    value are left out. `known` holds the marks learned earlier.
+    Each stretch between gaps has its own grid. Rows with a missing value are left out, and
+    channels that the signal lacks are zero. `known` holds the fingerprints learned earlier.
+    `per_hop` windows are asked in each hop. Rows are kept for `look_back` seconds, for `relabel`.
+    `labels` gathers every label that the rows had.
     """
 
     def __init__(
@@ -47,142 +54,162 @@ class Windower:
         channels: Sequence[str],
         rate: float,
         known: fingerprints.Known | None = None,
+        per_hop: int = 1,
+        look_back: float = 0.0,
     ) -> None:
-        self.layout = layout
+        self.layout, self.per_hop, self._look_back = layout, per_hop, look_back
         self._known = known or fingerprints.Known()
-        self._picks = slice(None) if channels == layout.channels else layout.pick(channels)
+        self._channels = tuple(channels)
         self._usually_dense = bool(rate > DENSE * layout.rate)
         self._names: list[str] = []
+        self.labels: set[str] = set()
         self._none = _no_windows(len(layout.channels), layout.length)
-        self._restart()
+        self._context = hops_to_judge(layout) * layout.step + (SHORT_BOUT + 0.25) * layout.length
+        self._ended: deque[_Stretch] = deque()
+        self._open: _Stretch | None = None
+        self._due = -np.inf
+        self.latest = -np.inf
+
+    def batches(self, recording: Recording) -> Iterator[Windows]:
+        rows = _BATCH_WINDOWS * self.layout.step // self.per_hop
+        for chunk in recording.chunks():
+            for begin in range(0, len(chunk), rows):
+                part = chunk[begin : begin + rows] if len(chunk) > rows else chunk
+                if batch := self.push(part, last=part.time[-1] == recording.duration):
+                    yield batch
+        if batch := self.close():
+            yield batch
 
     def push(self, samples: Samples, last: bool = False) -> Windows:
         """Take the next rows, and give the windows that they complete. `last` also closes."""
-        if not len(samples):
-            return self.close() if last else self._none
-        adopted = Samples(samples.time, samples.values[:, self._picks], self._codes(samples))
-        if not last and samples.time[-1] < self._due and self._goes_on(samples.time):
-            # A copy, since the caller may reuse its buffers.
-            self._pending.append(adopted.copy())
-            return self._none
-        self._pending.append(adopted)
-        return self._cut(closing=last)
+        rows, gap, batches = self._adopted(samples), longest_step(self.layout.rate), []
+        breaks: Sequence[int] = ()
+        if not _is_unbroken(plain(rows.time, np.float64), plain(rows.values.T, np.float32), gap):
+            rows = rows[np.flatnonzero(np.isfinite(rows.values).all(axis=1))]
+            steps = np.diff(rows.time)
+            breaks = (np.flatnonzero((steps > gap) | (steps <= 0)) + 1).tolist()
+        for begin, end in zip([0, *breaks], [*breaks, len(rows)], strict=True) if len(rows) else ():
+            part = rows[begin:end] if breaks else rows
+            if not 0 < part.time[0] - self.latest <= gap:
+                batches.append(self.close())
+            batches.append(self._extend(part, complete=last or end < len(rows)))
+        if last:
+            batches.append(self.close())
+        return Windows.join([batch for batch in batches if batch] or [self._none])
 
     def close(self) -> Windows:
         """End the stretch, and give the windows that were waiting for later rows."""
-        if self._pending and self._pending[-1].time[-1] >= self._due:
-            return self._cut(closing=True)
-        self._restart()
-        return self._none
+        return self._cut(self._open, complete=True) if self._open else self._none
 
-    def _restart(self) -> None:
-        self._pending: list[Samples] = []
-        self._anchor: float | None = None
-        self._next_point = 0
-        self._due = -np.inf
+    def relabel(self, start: float, end: float, label: str) -> tuple[Windows, set[str]]:
+        """Label the kept rows of a span that have no label.
 
-    def _goes_on(self, time: Array) -> bool:
-        """Whether time keeps rising, so that no new stretch has begun earlier on the clock."""
-        rises = len(time) == 1 or (time[1:] > time[:-1]).all()
-        return bool(rises and time[0] > self._pending[-1].time[-1])
+        Gives the windows that were cut before and are now to be taught, and the other labels that
+        rows of the span have. Windows still to come get the label by themselves.
+        """
+        code, batches, others = self._code_of(label), [], set[int]()
+        reach = self._context / self.layout.rate
+        for stretch in [*self._ended, *filter(None, [self._open])]:
+            chunks = [*stretch.older, *stretch.recent]
+            near = [c for c in chunks if c.time[-1] >= start - reach and c.time[0] <= end + reach]
+            if not near:
+                continue
+            before = np.concatenate([chunk.codes for chunk in near])
+            for chunk in near:
+                codes = chunk.codes[slice(*chunk.time.searchsorted([start, end]))]
+                codes[codes == UNLABELLED] = code
+                others.update(np.unique(codes).tolist())
+            complete = stretch is not self._open and near[-1] is chunks[-1]
+            batches.append(self._cut_again(stretch, near, before, complete))
+        windows = Windows.join([batch for batch in batches if batch] or [self._none])
+        return windows, {self._names[other] for other in others - {code}}
 
-    def _codes(self, samples: Samples) -> Array:
-        """Label codes that hold across pushes."""
-        names = list(samples.names)
+    def _cut_again(
+        self, stretch: _Stretch, chunks: list[Samples], before: Array, complete: bool
+    ) -> Windows:
+        piece, length = self._piece(stretch, chunks, complete), self.layout.length
+        since = int(piece.place[0]) + REACH + _CONTEXT_ROWS if piece.place[0] else -length
+        until = stretch.done if complete else min(stretch.done, piece.points - length)
+        plan = piece.plan(since, until, per_hop=1)
+        middles = piece.middle_rows(plan.points)
+        plan = plan.only(before[middles] != piece.rows.codes[middles])
+        plan.asked[:] = False
+        return piece.cut(plan, self._known) if len(plan) else self._none
+
+    def _adopted(self, samples: Samples) -> Samples:
+        """The rows with the layout's channels, and with label codes that hold across pushes."""
+        values, codes, names = samples.values, samples.codes, list(samples.names)
+        if self._channels != self.layout.channels:
+            values = np.zeros((len(samples), len(self.layout.channels)), np.float32, "F")
+            for column, channel in enumerate(self.layout.channels):
+                if channel in self._channels:
+                    values[:, column] = samples.values[:, self._channels.index(channel)]
         if names[: len(self._names)] == self._names:
             self._names = names
-            return samples.codes
+        elif names != self._names[: len(names)]:
+            codes = np.array([*map(self._code_of, names), UNLABELLED], np.int16)[codes]
+        return Samples(samples.time, values, codes)
+
+    def _code_of(self, label: str) -> int:
         vocabulary = Vocabulary()
-        codes = [vocabulary.code(name) for name in self._names + names][len(self._names) :]
+        *_, code = map(vocabulary.code, [*self._names, label])
         self._names = vocabulary.names
-        return np.array([*codes, UNLABELLED], np.int16)[samples.codes]
+        return code
 
-    def _cut(self, closing: bool) -> Windows:
-        rows, self._pending = Samples.join(self._pending), []
-        gap = longest_step(self.layout.rate)
-        if _is_unbroken(_plain(rows.time, np.float64), _plain(rows.values.T, np.float32), gap):
-            return self._cut_stretch(rows, closing)
-        rows = rows[np.flatnonzero(np.isfinite(rows.values).all(axis=1))]
-        if not len(rows):
-            return self._none
-        steps = np.diff(rows.time)
-        breaks = np.flatnonzero((steps > gap) | (steps <= 0)) + 1
-        batches = []
-        for begin, end in zip([0, *breaks], [*breaks, len(rows)], strict=True):
-            batches.append(self._cut_stretch(rows[begin:end], closing or end < len(rows)))
-        return Windows.join([batch for batch in batches if batch] or [self._none])
+    def _extend(self, rows: Samples, complete: bool) -> Windows:
+        stretch = self._open = self._open or _Stretch(float(rows.time[0]), -self.layout.length)
+        self.latest = float(rows.time[-1])
+        if complete or self.latest >= self._due:
+            stretch.recent.append(rows)
+            return self._cut(stretch, complete)
+        stretch.recent.append(rows.copy())  # The caller may reuse its buffers.
+        return self._none
 
-    def _cut_stretch(self, rows: Samples, complete: bool) -> Windows:
-        layout = self.layout
-        anchor = float(rows.time[0]) if self._anchor is None else self._anchor
-        place = (rows.time - anchor) * layout.rate
-        batch = self._none
-        if place[-1] + SNAP >= self._next_point + layout.length - 1:
-            batch = self._windows(rows, place, anchor, complete)
+    def _piece(self, stretch: _Stretch, chunks: list[Samples], complete: bool) -> Piece:
+        rows = replace(Samples.join(chunks), names=self._names)
+        return Piece(self.layout, rows, stretch.anchor, complete, self._usually_dense)
+
+    def _cut(self, stretch: _Stretch, complete: bool) -> Windows:
+        layout, piece = self.layout, self._piece(stretch, stretch.recent, complete)
+        first = max(0, stretch.done + 1)
+        grid, batch = piece.grid(first), self._none
+        until = piece.points if complete else first + grid.shape[1] - layout.length
+        if until >= 0:
+            if len(plan := piece.plan(stretch.done, until, self.per_hop)):
+                batch = piece.cut(plan, self._known, (first, grid))
+            stretch.done = max(stretch.done, until)
+        present = np.flatnonzero(np.bincount(piece.rows.codes + 1)[1:])
+        self.labels.update(self._names[code] for code in present)
+        self._keep(stretch, piece)
+        number = math.ceil(max(0, stretch.done + 1) * self.per_hop / layout.step)
+        following = number * layout.step // self.per_hop
+        self._due = stretch.anchor + (following + layout.length - 1 - 2 * SNAP) / layout.rate
         if complete:
-            self._restart()
-            return batch
-        self._anchor = anchor
-        self._next_point += len(batch) * layout.step
-        self._due = anchor + (self._next_point + layout.length - 1 - 2 * SNAP) / layout.rate
-        needed = max(0, int(place.searchsorted(self._next_point - REACH)) - _CONTEXT_ROWS)
-        self._pending = [rows[needed:].copy()]
+            self._open, self._due = None, -np.inf
         return batch
 
-    def _windows(self, rows: Samples, place: Array, anchor: float, complete: bool) -> Windows:
-        length, step, rate = self.layout.length, self.layout.step, self.layout.rate
-        values = _plain(rows.values.T, np.float32)
-        grid = resample(
-            place, values, self._next_point, usually_dense=self._usually_dense, complete=complete
-        )
-        count = (grid.shape[1] - length) // step + 1
-        if count <= 0:
-            return self._none
-        points = np.arange(self._next_point, self._next_point + count * step, step, dtype=float)
-        bounds = place[:-1].searchsorted(points[:, None] + _landmarks(length, step))
-        return Windows(
-            _overlapping(grid, count, length, step),
-            anchor + points / rate,
-            anchor + (points + length) / rate,
-            spell(_sole_codes(rows.codes, bounds[:, 0], bounds[:, -1]), self._names),
-            *fingerprints.fingerprint(
-                values, fingerprints.run_length(length, step), bounds, self._known
-            ),
-        )
+    def _keep(self, stretch: _Stretch, piece: Piece) -> None:
+        """Keep the rows that later windows need, and older ones while a label may come for them."""
+        rows, oldest = piece.rows, self.latest - self._look_back - self._context / self.layout.rate
+        needed = int(piece.place.searchsorted(stretch.done - self._context - REACH)) - _CONTEXT_ROWS
+        needed = len(rows) if piece.complete else max(0, needed)
+        stretch.recent = [] if piece.complete else [rows[needed:].copy()]
+        if not self._look_back:
+            return
+        if (kept := int(rows.time.searchsorted(oldest))) < needed:
+            stretch.older.append(rows[kept:needed].copy())
+        if piece.complete:
+            self._ended.append(stretch)
+        for one in [*self._ended, stretch]:
+            while one.older and one.older[0].time[-1] < oldest:
+                one.older.popleft()
+            if one.older:
+                break
+        while self._ended and not self._ended[0].older:
+            self._ended.popleft()
 
 
 _no_windows = lru_cache(Windows.none)
-
-
-@lru_cache
-def _landmarks(length: int, step: int) -> Array:
-    """Where a window starts, where its middle hop starts and ends, and where it ends."""
-    margin = max(0, length - step) // 2
-    return np.array([0, margin, margin + min(step, length) - 1, length - 1]) - SNAP
-
-
-def _overlapping(grid: Array, count: int, length: int, step: int) -> Array:
-    """Windows as a read-only view."""
-    across, along = grid.strides
-    shape, strides = (count, len(grid), length), (step * along, across, along)
-    view = np.ndarray(shape, grid.dtype, grid, strides=strides)
-    view.flags.writeable = False
-    return view
-
-
-def _plain(numbers: ArrayLike, dtype: type) -> Array:
-    """In the one form that kernels are compiled for."""
-    array: Array = np.ascontiguousarray(numbers, dtype)
-    return array if array.flags.writeable else array.copy()
-
-
-def _sole_codes(codes: Array, first: Array, last: Array) -> Array:
-    """The code that all rows from `first` to `last` share, else the code for no label."""
-    (changes,) = (codes[1:] != codes[:-1]).nonzero()
-    sole = codes[first]
-    if len(changes):
-        sole[changes.searchsorted(first) != changes.searchsorted(last)] = UNLABELLED
-    return sole
 
 
 @kernel

@@ -1,0 +1,67 @@
+"""All of a model's channels, as mounts side by side."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from driftkeep.calibration.adjustment import Adjustment, Calibration, acts
+from driftkeep.calibration.mounts import Inertial, Mount, Plain
+from driftkeep.contract import Array, State
+from driftkeep.features import find_sensors
+
+_BATCH_WINDOWS = 512
+
+
+class Rig:
+    """A pose is the mounts' poses end to end: `parts[m]` is where mount `m` has its own."""
+
+    def __init__(self, channels: Sequence[str], missing: Sequence[int] = ()) -> None:
+        self.mounts: list[Mount] = [Inertial(sensor, missing) for sensor in find_sensors(channels)]
+        taken = {channel for mount in self.mounts for channel in mount.channels}
+        if rest := [channel for channel in range(len(channels)) if channel not in taken]:
+            self.mounts.append(Plain(rest, missing))
+        ends = list(accumulate((mount.size for mount in self.mounts), initial=0))
+        self.parts = [slice(*bounds) for bounds in pairwise(ends)]
+        self.size = ends[-1]
+        self.as_taught: Calibration = tuple(Adjustment.none(len(m.channels)) for m in self.mounts)
+
+    def poses(self, samples: Array) -> Array:
+        out = np.empty((len(samples), self.size), np.float32)
+        for first in range(0, len(samples), _BATCH_WINDOWS):
+            rows = slice(first, first + _BATCH_WINDOWS)
+            batch = np.clip(samples[rows], -1e9, 1e9, order="C")
+            for mount, part in zip(self.mounts, self.parts, strict=True):
+                out[rows, part] = mount.measure(batch)
+        return out
+
+    def apply(self, calibration: Calibration, samples: Array) -> Array:
+        """The samples as the model expects them."""
+        if not acts(calibration):
+            return samples
+        out = samples.copy()
+        for mount, adjustment in zip(self.mounts, calibration, strict=True):
+            if adjustment.acts:
+                out[:, mount.channels] = mount.apply(adjustment, samples[:, mount.channels])
+        return out
+
+    def adjusted(self, calibration: Calibration, pose: Array) -> Array:
+        if not acts(calibration):
+            return pose
+        each = zip(self.mounts, calibration, self.parts, strict=True)
+        parts = [mount.adjusted(how, pose[None, part])[0] for mount, how, part in each]
+        return np.concatenate(parts, dtype=np.float32)
+
+    def calibration_from(self, state: Sequence[State]) -> Calibration:
+        adjustments = []
+        for mount, saved in zip(self.mounts, state, strict=True):
+            gain, offset = np.reshape([saved["gain"], saved["offset"]], (2, len(mount.channels)))
+            turn, spin = np.reshape(saved["turn"], (3, 3)), float(saved["spin"])
+            if not ((gain > 0).all() and np.isfinite([*gain, *offset, *turn.flat, spin]).all()):
+                raise ValueError("a calibration is damaged")
+            adjustments.append(Adjustment(gain, offset, turn, spin))
+        return self.simplest(tuple(adjustments))
+
+    def simplest(self, calibration: Calibration) -> Calibration:
+        """`as_taught` itself for a calibration that does nothing, which is then free to apply."""
+        return calibration if acts(calibration) else self.as_taught

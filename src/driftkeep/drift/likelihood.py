@@ -1,0 +1,97 @@
+"""The one test for a moved sensor: how much likelier is the signal under another adjustment?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from driftkeep.calibration.adjustment import Adjustment
+from driftkeep.calibration.mounts import Mount
+from driftkeep.contract import Array
+from driftkeep.drift import settings
+
+
+@dataclass(eq=False, slots=True)
+class Glimpse:
+    """A few seconds of one mount: their raw pose, and those of the segments that they could be.
+
+    `kind` is the likeliest one's label, and `own` whether those segments are the subject's.
+    A `trusted` kind counts twice. `window` is one of their windows, for the classifier.
+    """
+
+    at: Any
+    pose: Array
+    references: Array
+    priors: Array
+    kind: str
+    own: bool
+    trusted: bool
+    moving: bool
+    window: Array
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def surprise(misfits: Array | float, own: Array | bool) -> Any:
+    """Minus the log likelihood of a glimpse, up to a constant. It is 0 at the edge of suspicion.
+
+    The logarithm gives long tails, since any glimpse may be of something that nobody taught.
+    """
+    scaled = misfits / (1 + (settings.STRANGER - 1) * (1 - own))
+    return np.log((settings.MISFIT_FLOOR + scaled) / (settings.MISFIT_FLOOR + settings.SUSPECT))
+
+
+class Evidence:
+    def __init__(self, mount: Mount, glimpses: Sequence[Glimpse]) -> None:
+        self._mount = mount
+        self._poses, self._references, self._priors, self._own, self._trusted, self.moving = (
+            np.array([getattr(glimpse, name) for glimpse in glimpses])
+            for name in ("pose", "references", "priors", "own", "trusted", "moving")
+        )
+        self._kinds = np.unique([glimpse.kind for glimpse in glimpses], return_inverse=True)[1]
+
+    def surprises(self, adjustment: Adjustment) -> Array:
+        fitted = self._mount.adjusted(adjustment, self._poses)
+        misfits = (self._priors + self._mount.misfit(fitted, self._references)).min(axis=1)
+        return surprise(misfits, self._own)
+
+    def best(self, known: Iterable[Adjustment]) -> Adjustment:
+        """The likeliest adjustment. A new one must make up for its freedom."""
+        new = self._mount.proposals(self._poses, self._references, self._priors)
+        costs = [(0.0, adjustment) for adjustment in known]
+        costs += [(settings.EACH_FREEDOM * _freedom(one), one) for one in new if one.acts]
+        return min(costs, key=lambda pair: pair[0] + self.surprises(pair[1]).mean())[1]
+
+    def fits(self, adjustment: Adjustment) -> bool:
+        if not (self.moving.any() and self._mount.allows(adjustment, self._poses)):
+            return False
+        return bool(self.surprises(adjustment)[self.moving].mean() < 0)
+
+    def log_ratio(self, before: Adjustment, after: Adjustment) -> float:
+        """The evidence for `after`, less the penalty for the mount's freedom.
+
+        Glimpses of one kind of motion share their quirks, so each kind counts as one observation.
+        Stillness can speak only against a change, since lying down looks like a turned sensor.
+        """
+        gains = self.surprises(before) - self.surprises(after)
+        gains = np.where(self.moving, gains, np.minimum(gains, 0))
+        return self._penalised(gains)
+
+    def could_change(self, before: Adjustment) -> bool:
+        """Whether even a good fit, at a quarter of the suspect misfit, would pay the penalty."""
+        gains = self.surprises(before) - surprise(settings.SUSPECT / 4, True)
+        return self._penalised(2 * np.maximum(gains, 0) * self.moving) > 0
+
+    def _penalised(self, gains: Array) -> float:
+        counts = np.bincount(self._kinds)
+        each = np.bincount(self._kinds, gains) / (counts + 1)
+        trust = 1 + np.bincount(self._kinds, self._trusted) / counts
+        return float(trust @ each.clip(-1, 1)) - settings.PENALTY * self._mount.freedom
+
+
+def _freedom(adjustment: Adjustment) -> int:
+    axis_by_axis = int(adjustment.offset.any()) + int(np.ptp(adjustment.gain[:3]) > 1e-3)
+    odd = int(adjustment.mirrors) + int(adjustment.mirrors != (adjustment.spin < 0))
+    return 1 + (adjustment.turns and adjustment.scales) + odd + axis_by_axis

@@ -1,0 +1,52 @@
+"""Every setting that decides a verdict. `python -m benchmarks.settings` shows what each is worth.
+
+Evidence is counted in windows that overlap by half: 8 of them are about 10 s. *Distance* is
+`Moments.distance`, and *misfit* is `Mount.misfit`.
+"""
+
+# Meanings
+SAME_MOTION = 0.4
+"""The distance within which windows join a segment, and a label can take over from another."""
+RESEMBLES = 0.7
+"""The distance within which a motion is taken for another."""
+ENOUGH_TO_NAME = 4
+"""The evidence on which a new class is reported, or an earlier meaning recalled."""
+ENOUGH_TO_RENAME = 12
+"""The evidence on which a known label takes over another's motion, unasked."""
+PLAINLY_ANOTHER = 3.0
+"""For that, the label's own motion must be this many times as far, however the sensor sits."""
+CONTESTED = 2.0
+"""A label that returns is followed against those within this many times its own squared gap."""
+LEAN = 0.5
+"""It then gains a prototype this share of the way toward theirs."""
+
+# Sensors
+GLIMPSE = 8
+"""The evidence that is looked at together."""
+FAMILIAR = 0.4
+"""The mean squared gap in turn-proof features within which a glimpse could be a taught motion."""
+COST_OF_GAP = 8.0
+"""The misfit that a unit of that gap costs a less likely choice."""
+STRANGER = 2.5
+"""Other people's motions fit this many times worse than one's own."""
+MISFIT_FLOOR = 0.2
+"""Keeps one perfect fit from deciding."""
+SUSPECT = 1.2
+"""The misfit above which a glimpse is suspect."""
+SUSPICION = 1.0
+"""The summed log misfit above that, at which the test is run. It is kept below four times this."""
+PENALTY = 1.2
+"""The log likelihood ratio that a turn must gain. Each kind of motion gives at most 1, or 2 if
+it is one's own and has no label."""
+EACH_FREEDOM = 0.11
+"""What a mirror, a swapped axis, a gain or an offset must gain besides, in mean log misfit."""
+CLEARLY = 0.8
+"""A change is kept only if the classifier's misfit falls to this share."""
+UNFAMILIAR_MOTIONS = 4
+"""How many different motions in a row must fit nothing before labels are asked for."""
+UNFAMILIAR_CONFIDENCE = 0.5
+"""The share of their confidence that answers then keep."""
+
+# Novelty
+NOVEL_FOR_ONE, NOVEL_BY_PEOPLE = 1.9, 5.0
+"""A window is novel past a distance of `1 + NOVEL_BY_PEOPLE / people`, or of `NOVEL_FOR_ONE`."""

@@ -1,0 +1,1 @@
+"""What a recogniser knows: labelled segments, their edits and their saved form."""

@@ -1,0 +1,204 @@
+"""Answers whole recordings without changing the model, with the benefit of hindsight.
+
+A first pass watches the sensor as it answers. If the sensor moved, a second pass answers again
+with each stretch's final calibration, from the moment at which the change began.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from driftkeep.calibration.adjustment import Adjustment
+from driftkeep.contract import Array
+from driftkeep.drift import sentences, settings, wear
+from driftkeep.drift.familiarity import Familiarity
+from driftkeep.drift.monitor import Monitor, Verdict
+from driftkeep.events import Event
+from driftkeep.io import Recording
+from driftkeep.memory.subject import Subject
+from driftkeep.pipeline.answers import Answers, best_guess
+from driftkeep.pipeline.derived import Derived
+from driftkeep.pipeline.glimpses import show
+from driftkeep.pipeline.measuring import Job, measured_ahead
+from driftkeep.pipeline.smoothing import Chain, smooth_novelty
+from driftkeep.windows import View, Windows, windows
+
+_BLOCK_WINDOWS = 8192
+"""Prototypes adapt to this many regular windows of a subject at a time: about three hours."""
+_MARGIN_WINDOWS = 128
+"""The neighbours that smoothing sees on each side of a block. Its reach is far shorter."""
+_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Question:
+    smooth: bool
+    unknown: bool
+    context: int | None
+    recalibrate: bool
+    per_hop: int
+
+
+class _Scored(NamedTuple):
+    """`recording` numbers each window's recording."""
+
+    recording: Array
+    start: Array
+    end: Array
+    coordinates: Array
+    novelty: Array
+    still: Array
+
+
+def answer(
+    derived: Derived,
+    question: Question,
+    subject: Subject,
+    recordings: Sequence[Recording],
+    progress: Callable[[float], None],
+) -> tuple[list[Answers], list[Event]]:
+    """The answers for each of one subject's recordings, which are in order of time."""
+    answers, events = [], []
+    views = [derived.memory.view_of(recording) for recording in recordings]
+    breaks = [n for n in range(1, len(views)) if views[n] != views[n - 1]]
+    for first, end in zip([0, *breaks], [*breaks, len(views)], strict=True):
+        timeline = _Timeline(derived, question, subject, views[first], recordings[first:end])
+        answers += timeline.answers(progress)
+        events += timeline.events()
+    return answers, events
+
+
+class _Timeline:
+    """Recordings from one kind of device. Their windows are numbered through, as `Place.order`."""
+
+    def __init__(
+        self,
+        derived: Derived,
+        question: Question,
+        subject: Subject,
+        view: View,
+        recordings: Sequence[Recording],
+    ) -> None:
+        self._derived, self._memory, self._question = derived, derived.memory, question
+        self._subject, self._view, self._recordings = subject, view, recordings
+        self._answerer = derived.answerer(subject, view, question.context)
+        self._monitor = derived.monitor(subject, view, question.recalibrate)
+        self._hop = self._memory.layout.step / self._memory.layout.rate / question.per_hop
+        self._plans: list[list[tuple[int, Adjustment]]] = [
+            [(0, a)] for a in self._monitor.calibration
+        ]
+        self._verdicts: list[tuple[Verdict, float]] = []
+
+    def answers(self, progress: Callable[[float], None]) -> list[Answers]:
+        numbers, still, answers = self._decided(self._scored(self._monitor, False, progress))
+        self._plan(self._monitor.finish(), float(answers.end[-1]) if len(numbers) else 0.0)
+        if any(len(plan) > 1 for plan in self._plans):
+            # Whether the signal is familiar is judged again too, now that it is mended.
+            self._verdicts = [own for own in self._verdicts if not isinstance(own[0], Familiarity)]
+            monitor = self._derived.monitor(self._subject, self._view, recalibrate=False)
+            numbers, still, answers = self._decided(self._scored(monitor, True, lambda _: None))
+        trust = np.ones(len(numbers))
+        for verdict, _ in self._verdicts:
+            if isinstance(verdict, Familiarity):
+                trust[verdict.since.order :] = verdict.familiar or settings.UNFAMILIAR_CONFIDENCE
+        answers.confidence[:] *= trust
+        if self._question.unknown:
+            answers = answers.qualified(wear.not_worn(still))
+        ends = numbers.searchsorted(np.arange(len(self._recordings) + 1))
+        return [answers.only(slice(*ends[n : n + 2])) for n in range(len(self._recordings))]
+
+    def events(self) -> list[Event]:
+        rig, name = self._memory.rig, self._subject.name
+        events = (
+            sentences.input_event(rig, name, *verdict)
+            for verdict in sorted(self._verdicts, key=_onset)
+        )
+        return [event for event in events if event]
+
+    def _scored(
+        self, monitor: Monitor, planned: bool, progress: Callable[[float], None]
+    ) -> Iterator[_Scored]:
+        memory, order, stillness = self._memory, 0, wear.Stillness()
+        for number, batch in measured_ahead(memory, self._jobs(planned)):
+            assert batch is not None
+            recording = self._recordings[number]
+            for verdicts, noticed in show(monitor, memory, batch, recording, order, labelled=False):
+                self._plan(verdicts, noticed)
+            order += len(batch)
+            progress(len(batch) * self._hop)
+            coordinates = self._answerer.project(batch.x, batch.calibrated(memory))
+            found = (
+                coordinates,
+                self._derived.novelty(batch.steady),
+                stillness(batch.levels, self._hop),
+            )
+            yield _Scored(np.full(len(batch), number), batch.start, batch.end, *found)
+
+    def _jobs(self, planned: bool) -> Iterator[tuple[int, Job | None]]:
+        order, first = 0, self._memory.rig.simplest(tuple(plan[0][1] for plan in self._plans))
+        for number, recording in enumerate(self._recordings):
+            for batch in windows(recording, self._memory.layout, per_hop=self._question.per_hop):
+                batch = batch if batch.asked.all() else batch[batch.asked]
+                jobs = self._planned(batch, order) if planned else [Job(batch, self._view, first)]
+                yield from ((number, job) for job in jobs if len(job.windows))
+                order += len(batch)
+
+    def _planned(self, batch: Windows, first: int) -> Iterator[Job]:
+        last = first + len(batch)
+        cuts = sorted({first, *(at for plan in self._plans for at, _ in plan if first < at < last)})
+        for begin, end in zip(cuts, [*cuts[1:], last], strict=True):
+            planned = tuple([how for at, how in plan if at <= begin][-1] for plan in self._plans)
+            yield Job(
+                batch[begin - first : end - first], self._view, self._memory.rig.simplest(planned)
+            )
+
+    def _plan(self, verdicts: list[Verdict], noticed: float) -> None:
+        for verdict in verdicts:
+            if not isinstance(verdict, Familiarity):
+                plan, since = self._plans[verdict.mount], verdict.change.since
+                plan.append((since.order if since else plan.pop()[0], verdict.change.after))
+            self._verdicts.append((verdict, noticed))
+
+    def _decided(self, batches: Iterator[_Scored]) -> tuple[Array, Array, Answers]:
+        """Each window's recording, its seconds of stillness, and its answer."""
+        done, held, lead, count = [], [], 0, 0
+        margin, most = (n * self._question.per_hop for n in (_MARGIN_WINDOWS, _BLOCK_WINDOWS))
+        for batch in batches:
+            held.append(batch)
+            if (count := count + len(batch.start)) >= most:
+                block = _Scored(*map(np.concatenate, zip(*held, strict=True)))
+                done.append(self._decide(block, slice(lead, -margin)))
+                held = [_Scored(*(column[-2 * margin :].copy() for column in block))]
+                lead, count = margin, 2 * margin
+        if held:
+            block = _Scored(*map(np.concatenate, zip(*held, strict=True)))
+            done.append(self._decide(block, slice(lead, None)))
+        numbers, still, answers = zip(*done, strict=True) if done else ([[]], [[]], [])
+        return np.concatenate(numbers), np.concatenate(still), Answers.join(answers)
+
+    def _decide(self, block: _Scored, rows: slice) -> tuple[Array, Array, Answers]:
+        answerer, question, novelty = self._answerer, self._question, block.novelty
+        chances, smoothed = answerer.probabilities(block.coordinates), None
+        if question.smooth and answerer.labels:
+            layout = self._memory.layout
+            opens = np.diff(block.recording, prepend=-1) != 0
+            opens |= block.start > np.roll(block.end, 1) + layout.reach
+            weight = layout.window_weight / question.per_hop
+            novelty = smooth_novelty(novelty, opens, self._hop, weight)
+            bouts = self._derived.bouts_of(self._subject, answerer.labels, question.context)
+            chain = Chain.of(bouts, self._hop, weight)
+            smoothed = chain.smooth(chances, opens)
+            for _ in range(_ROUNDS):
+                trust = weight * smoothed.max(axis=1) * (novelty < 0.5)
+                adapted = answerer.adapted(block.coordinates, smoothed.argmax(axis=1), trust)
+                smoothed = chain.smooth(adapted.probabilities(block.coordinates), opens)
+        guess = best_guess(answerer.labels, chances, smoothed)
+        answers = Answers(block.start, block.end, np.full(len(novelty), None), *guess, novelty)
+        return block.recording[rows], block.still[rows], answers.only(rows)
+
+
+def _onset(told: tuple[Verdict, float]) -> int:
+    since = told[0].since if isinstance(told[0], Familiarity) else told[0].change.since
+    return since.order if since else 0
