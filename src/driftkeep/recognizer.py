@@ -169,6 +169,7 @@ class Recognizer:
         unknown: bool = True,
         context: int | None = None,
         progress: Progress = _unwatched,
+        witness: hindsight.Witness | None = None,
     ) -> Outcome:
         """As `predict`, with the bouts and any recalibration that this call needed."""
         recordings = list(read(data, ignore_labels=True))
@@ -181,7 +182,8 @@ class Recognizer:
         for name in subjects if context is not None else ():
             if context not in (stored := memory.subject(name).contexts.stored):
                 raise InputError(f"'{name}' has no context {context}, only {sorted(stored)}")
-        question = hindsight.Question(smooth, unknown, context, self.recalibrate, self.per_hop())
+        manner = (smooth, unknown, context, self.recalibrate)
+        question = hindsight.Question(*manner, self.per_hop(), witness)
         with one_blas_thread():
             for name, own in subjects.items():
                 each, noticed = hindsight.answer(

@@ -129,6 +129,21 @@ class Live:
                 update.problems.append(f"skipped {self._reader.problem}")
             return update
 
+    def take(self, arrivals: Iterable[LiveSamples | LabelSpan]) -> Update:
+        """Take what a `LiveReader` gave, so that senders with readers of their own can share it."""
+        with self.model.lock:
+            self._open_reader()
+            return self._took(arrivals)
+
+    def end(self, stream: Stream) -> Update:
+        """End one of the streams that `take` was given, and let the others go on."""
+        with self.model.lock:
+            self._follow_edits()
+            self._accepted.pop(stream, None)
+            if stream in self._lanes:
+                self._end(stream)
+            return self._drained()
+
     def label(self, start: Any, end: Any, label: str, subject: str | None = None) -> Update:
         """Label an earlier span, given on the stream's own clock or in seconds into it."""
         span = {"start": start, "end": end, "label": label, "subject": subject}

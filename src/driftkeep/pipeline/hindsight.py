@@ -21,7 +21,7 @@ from driftkeep.memory.subject import Subject
 from driftkeep.pipeline.answers import Answers, best_guess
 from driftkeep.pipeline.derived import Derived
 from driftkeep.pipeline.glimpses import show
-from driftkeep.pipeline.measuring import Job, measured_ahead
+from driftkeep.pipeline.measuring import Job, Measured, measured_ahead
 from driftkeep.pipeline.smoothing import Chain, smooth_novelty
 from driftkeep.windows import View, Windows, windows
 
@@ -31,6 +31,9 @@ _MARGIN_WINDOWS = 128
 """The neighbours that smoothing sees on each side of a block. Its reach is far shorter."""
 _ROUNDS = 3
 
+Witness = Callable[[Recording, Measured], None]
+"""Is shown the windows as they are answered. After a recalibration it is shown them all again."""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -39,6 +42,7 @@ class Question:
     context: int | None
     recalibrate: bool
     per_hop: int
+    witness: Witness | None = None
 
 
 class _Scored(NamedTuple):
@@ -126,6 +130,8 @@ class _Timeline:
             recording = self._recordings[number]
             for verdicts, noticed in show(monitor, memory, batch, recording, order, labelled=False):
                 self._plan(verdicts, noticed)
+            if self._question.witness:
+                self._question.witness(recording, batch)
             order += len(batch)
             progress(len(batch) * self._hop)
             coordinates = self._answerer.project(batch.x, batch.calibrated(memory))
