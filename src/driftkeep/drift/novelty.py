@@ -11,7 +11,7 @@ from driftkeep.features import Features
 from driftkeep.memory.moments import VARIANCE_FLOOR
 from driftkeep.memory.segment import Segment
 
-_PRIOR_VARIANCE = 0.5  # of one more window, so that a short segment is not too narrow
+PRIOR_VARIANCE = 0.5  # of one more window, so that a short segment is not too narrow
 
 
 class Novelty:
@@ -26,7 +26,7 @@ class Novelty:
         strength, rhythm = usable & ~features.size_proof, features.rhythm
         weights = (strength / strength.sum() + 0.5 * rhythm / rhythm.sum())[features.steady]
         self.columns = np.flatnonzero(weights).astype(np.uint32)
-        self._weights = weights[self.columns].astype(np.float32)
+        self.weights = weights[self.columns].astype(np.float32)
         self.limit = min(settings.NOVEL_FOR_ONE, 1 + settings.NOVEL_BY_PEOPLE / max(1, people))
         self._rows: dict[Segment, int] = {}
         self._table = np.empty((64, 2, len(self.columns)), np.float32)
@@ -46,9 +46,7 @@ class Novelty:
         moments, prior = segment.moments, 1 / (segment.weight + 1)
         variance = (1 - prior) * moments.variance.take(self.columns)
         self._table[row, 0] = moments.mean.take(self.columns)
-        self._table[row, 1] = self._weights / (
-            variance + (prior * _PRIOR_VARIANCE + VARIANCE_FLOOR)
-        )
+        self._table[row, 1] = self.weights / (variance + (prior * PRIOR_VARIANCE + VARIANCE_FLOOR))
 
     def __call__(self, steady: Array) -> Array:
         """The chance that each window is of an untaught kind: 0, or else over a half."""

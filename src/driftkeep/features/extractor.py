@@ -22,8 +22,8 @@ _GYRO_GAIN = 0.4  # brings rad/s to the range of g
 _INERTIAL_FLOOR, _PLAIN_FLOOR = 2e-3, 1e-9
 _PLAIN_NEIGHBOURS = 7
 _SLOW_HZ = 4.0  # A slow sensor loses the bands above this.
-_LARGEST_SAMPLE = 1e15  # its square still fits float32
-_LARGEST_FEATURE = 30.0
+LARGEST_SAMPLE = 1e15  # its square still fits float32
+LARGEST_FEATURE = 30.0
 _BATCH_SAMPLES = 3 << 19  # few calls, yet a batch's signals stay in the processor's last cache
 
 
@@ -32,6 +32,29 @@ class _Column(NamedTuple):
     signals: Sequence[int]
     turn_proof: bool = False
     of_shape: bool = False
+
+
+class Recipe(NamedTuple):
+    """The tables from which the features are computed, here or in an export.
+
+    A row of `triads` is three channels, then the three whose mean says which way is up. `groups`
+    are spans of signals that share a fine spectrum. Feature `j` is statistic `order[j]` under
+    `scales[j]`. `edges` are those of the shape's parts, or None where there is no shape.
+    """
+
+    triads: Array
+    gains: Array
+    plain: Array
+    floors: Array
+    groups: Array
+    pairs: Array
+    taper: Array
+    pitch: Array
+    bank: Array
+    fine_bank: Array
+    edges: Array | None
+    order: Array
+    scales: Sequence[Scale]
 
 
 class Features:
@@ -72,6 +95,12 @@ class Features:
     def available(self, view: View) -> Array:
         """Which features a device with this view gives."""
         return ~self.reads[:, list(view.missing)].any(axis=1) & ~(self._fast & view.slow)
+
+    def recipe(self) -> Recipe:
+        signals = (self._triads, self._gains, self._plain, self._floors, self._groups, self._pairs)
+        spectra = (self._taper, self._pitch, self._bank, self._fine_bank)
+        edges = self._edges if self._has_shape else None
+        return Recipe(*signals, *spectra, edges, self._order, self._scales)
 
     def _plan_signals(self, channels: Sequence[str]) -> None:
         triads: list[tuple[int, ...]] = []
@@ -160,7 +189,7 @@ class Features:
         read_by = {of: self._signal_reads[list(of)].any(axis=0) for of in reads}
         self.reads = np.array([read_by[tuple(c.signals)] for c in columns_kept])
         self._fast = np.array([scale.fast for scale in kinds])
-        self._order = np.array(order)
+        self._order, self._scales = np.array(order), kinds
         self._asinh = slice(0, curves.index("log"))
         self._log = slice(curves.index("log"), curves.index("none"))
         self._knee = np.array([scale.knee for scale in kinds], np.float32)[self._asinh]
@@ -174,7 +203,7 @@ class Features:
             return np.empty((count, *shape), np.float32)
 
         width = len(self._floors)
-        samples = np.clip(samples, -_LARGEST_SAMPLE, _LARGEST_SAMPLE, out=empty(*samples.shape[1:]))
+        samples = np.clip(samples, -LARGEST_SAMPLE, LARGEST_SAMPLE, out=empty(*samples.shape[1:]))
         signals, time = empty(width, length), empty(width, kernels.TIME_STATISTICS)
         kernels.derive(samples, self._triads, self._gains, self._plain, signals)
         parts_of_shape = empty(width * self._has_shape, shape.PARTS)
@@ -208,7 +237,7 @@ class Features:
         np.log(out[:, self._log], out=out[:, self._log])
         out -= self._centre
         out /= self._spread
-        np.clip(out, -_LARGEST_FEATURE, _LARGEST_FEATURE, out=out)
+        np.clip(out, -LARGEST_FEATURE, LARGEST_FEATURE, out=out)
 
 
 def _bank(pitch: Array, bands: int) -> Array:

@@ -10,7 +10,7 @@ from driftkeep.contract import Array
 UNKNOWN = "unknown"
 NOT_WORN = "not_worn"
 
-_OWN_POWER, _SMOOTHED_POWER, _LEAST_CHANCE = 0.32, 0.35, 0.003
+OWN_POWER, SMOOTHED_POWER, LEAST_CHANCE = 0.32, 0.35, 0.003
 
 
 class Answers(NamedTuple):
@@ -54,10 +54,10 @@ def best_guess(
     confidence = chances[rows, best]
     if smoothed is not None:
         # Neighbours share their mistakes, so the smoothed odds alone are far too sure.
-        odds = _odds(confidence) ** _OWN_POWER * _odds(smoothed[rows, best]) ** _SMOOTHED_POWER
+        odds = _odds(confidence) ** OWN_POWER * _odds(smoothed[rows, best]) ** SMOOTHED_POWER
         confidence = odds / (1 + odds)
     return np.array(labels, object)[best], np.minimum(confidence, 1.0)
 
 
 def _odds(chance: Array) -> Array:
-    return (chance + _LEAST_CHANCE) / (1 + _LEAST_CHANCE - chance)
+    return (chance + LEAST_CHANCE) / (1 + LEAST_CHANCE - chance)

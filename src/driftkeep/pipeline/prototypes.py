@@ -14,9 +14,9 @@ from driftkeep.memory.segment import Concept, Segment
 from driftkeep.memory.subject import Subject
 from driftkeep.windows import View
 
-_EVERYONES_WEIGHT = 0.2
-_FADE = 0.5  # the weight of a segment beside the next more recent one
-_SHRINK_WINDOWS = 4.0
+EVERYONES_WEIGHT = 0.2
+FADE = 0.5  # the weight of a segment beside the next more recent one
+SHRINK_WINDOWS = 4.0
 _TEMPERATURE, _FEW_PEOPLE = 1.9, 4.0
 _MOST_CACHED = 512
 
@@ -30,16 +30,16 @@ class Prototypes:
     def __init__(self, memory: Memory, ridge: Ridge, view: View) -> None:
         self._memory, self.view, self.rows = memory, _answerable(memory, view), ridge.rows
         groups = list(self._groups())
-        self._metric = ridge.solve(self.view, memory.features.available(self.view), groups)
+        self.metric = ridge.solve(self.view, memory.features.available(self.view), groups)
         self._people = sum(bool(subject.by_concept) for subject in memory.subjects.values())
         self.weights: dict[str, float] = {}
-        self._classes: dict[str, Array] = {}
+        self.classes: dict[str, Array] = {}
         self._segments: dict[tuple[Segment, int], Array] = {}
         self.refresh(sorted({segment.concept.label for segment in memory.segments()}))
 
     def copy(self) -> "Prototypes":
         twin = copy.copy(self)
-        twin.weights, twin._classes = dict(self.weights), dict(self._classes)
+        twin.weights, twin.classes = dict(self.weights), dict(self.classes)
         return twin
 
     def refresh(self, labels: Sequence[str]) -> None:
@@ -52,19 +52,19 @@ class Prototypes:
         taught = {label: segments for label, segments in taught.items() if segments}
         if taught:
             means = np.array([_mean(segments) for segments in taught.values()])
-            self._classes |= zip(taught, self._metric.directions(means), strict=True)
+            self.classes |= zip(taught, self.metric.directions(means), strict=True)
             self.weights |= {k: sum(s.weight for s in segments) for k, segments in taught.items()}
 
     def predictor(self, subject: Subject, context: int | None, hidden: Set[str]) -> Predictor:
         """The `hidden` classes are not answered for this subject."""
-        classes = sorted(self._classes.keys() - hidden)
+        classes = sorted(self.classes.keys() - hidden)
         own = {
             c: recent
             for c in sorted(subject.by_concept)
             if (recent := self._usable(subject.recent(c)))
         }
         segments = [segment for recent in own.values() for segment in recent]
-        directions = [*(self._classes[label] for label in classes), *self._directions(segments)]
+        directions = [*(self.classes[label] for label in classes), *self._directions(segments)]
         basis, centre, means = span(np.array(directions), len(classes))
         everyones = dict(zip(map(Concept, classes), means, strict=False))
         owns = dict(zip(segments, means[len(classes) :], strict=True))
@@ -72,13 +72,13 @@ class Prototypes:
         for concept, recent in own.items():
             mine = np.array([owns[segment] for segment in recent])
             evidence = np.array([segment.weight for segment in recent], np.float32)
-            recency = evidence * _FADE ** np.arange(len(recent), dtype=np.float32)
+            recency = evidence * FADE ** np.arange(len(recent), dtype=np.float32)
             # A segment shrinks toward the subject's usual way, and that toward everyone's.
             common = everyones.get(concept, recency @ mine / recency.sum())
-            usual = (recency @ mine + _SHRINK_WINDOWS * common) / (recency.sum() + _SHRINK_WINDOWS)
-            trust = (evidence / (evidence + _SHRINK_WINDOWS))[:, None]
+            usual = (recency @ mine + SHRINK_WINDOWS * common) / (recency.sum() + SHRINK_WINDOWS)
+            trust = (evidence / (evidence + SHRINK_WINDOWS))[:, None]
             points += [*(trust * mine + (1 - trust) * usual)]
-            weights += [*((1 - _EVERYONES_WEIGHT) * recency / recency.sum())]
+            weights += [*((1 - EVERYONES_WEIGHT) * recency / recency.sum())]
             concepts += [concept] * len(recent)
         meanings = [subject.contexts.meaning(concept, context) for concept in concepts]
         pairs = meaning.leanings(segments, meanings, np.array(points)) if len(own) > 1 else ()
@@ -88,13 +88,13 @@ class Prototypes:
             meanings.append(meanings[later])
         for concept, point in everyones.items():
             points.append(point)
-            weights.append(_EVERYONES_WEIGHT if concept in own else 1.0)
+            weights.append(EVERYONES_WEIGHT if concept in own else 1.0)
             meanings.append(subject.contexts.meaning(concept, context))
         labels, owners = np.unique(np.array(meanings, object), return_inverse=True)
         # The fewer the people, the more the spread was fitted to just them.
         temperature = _TEMPERATURE * (1 + _FEW_PEOPLE / (self._people + 1))
         clouds = (np.array(points, np.float32), owners, np.array(weights, float))
-        layer = self._metric.layer
+        layer = self.metric.layer
         return Predictor(labels.tolist(), layer, basis, centre, *clouds, len(classes), temperature)
 
     def _usable(self, segments: Sequence[Segment]) -> list[Segment]:
@@ -113,7 +113,7 @@ class Prototypes:
             self._segments = {key: self._segments[key] for key in keys if key in self._segments}
         if new := [key for key in keys if key not in self._segments]:
             means = np.array([segment.sum / windows for segment, windows in new])
-            self._segments.update(zip(new, self._metric.directions(means), strict=True))
+            self._segments.update(zip(new, self.metric.directions(means), strict=True))
         return [self._segments[key] for key in keys]
 
 

@@ -13,7 +13,7 @@ POWER = 0.55
 OBSERVATIONS_IN_A_BOUT, MOST_POWER = 14.0, 1.5
 """A short bout would drown at that rate, so its windows count for more."""
 
-_NOVEL_BOUT_SECONDS, _NOVEL_IF_FAMILIAR = 60.0, 0.15
+_NOVEL_BOUT_SECONDS, NOVEL_IF_FAMILIAR = 60.0, 0.15
 
 
 class Chain:
@@ -57,9 +57,13 @@ def smooth_novelty(novelty: Array, opens: Array, hop: float, weight: float) -> A
     """One odd window is no new activity. `weight` is how much evidence a window is."""
     if not novelty.any():
         return novelty
-    strange = np.where(novelty > 0, novelty, _NOVEL_IF_FAMILIAR)
-    chain = Chain(np.full(2, _NOVEL_BOUT_SECONDS), np.zeros((2, 2)), hop, 1.5 * weight)
-    return chain.smooth(np.column_stack([strange, 1 - strange]), opens)[:, 0]
+    strange = np.where(novelty > 0, novelty, NOVEL_IF_FAMILIAR)
+    return novelty_chain(hop, weight).smooth(np.column_stack([strange, 1 - strange]), opens)[:, 0]
+
+
+def novelty_chain(hop: float, weight: float) -> Chain:
+    """Its two states are novel and familiar."""
+    return Chain(np.full(2, _NOVEL_BOUT_SECONDS), np.zeros((2, 2)), hop, 1.5 * weight)
 
 
 @kernel

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from driftkeep.pipeline.session import Session
 
 # These bound a model's growth, and keep a segment recent.
-_MOST_OPEN_OF_A_LABEL, _HEAVIEST_SEGMENT = 8, 1024
+_MOST_OPEN_OF_A_LABEL, HEAVIEST_SEGMENT = 8, 1024
 
 
 class Teacher:
@@ -100,7 +100,7 @@ class Teacher:
 
         They do if the motion has had another label since, so that segments keep their order.
         """
-        for full in [segment for segment in self.open if segment.weight >= _HEAVIEST_SEGMENT]:
+        for full in [segment for segment in self.open if segment.weight >= HEAVIEST_SEGMENT]:
             self._close(subject, full)
         # A few neighbouring windows stray further from their bout than chance would have it.
         slack = 2 * settings.SAME_MOTION
