@@ -53,6 +53,21 @@ def test_the_size_is_flat_from_a_thousand_rows_to_a_million(bench):
     assert abs(sizes[1] - sizes[0]) < 32
 
 
+def test_under_a_budget_every_row_of_a_class_is_still_equally_likely():
+    times_kept = np.zeros(30)
+    for seed in range(600):
+        buffer = ReplayBuffer(seed=seed, budget=12)
+        buffer.add(numbers(0, 20), ["walk"] * 20)
+        buffer.add(numbers(0, 9), ["sit", "run", "lie"] * 3)
+        buffer.add(numbers(20, 30), ["walk"] * 10)
+        times_kept[kept(buffer, "walk")] += 1
+    assert (len(buffer), times_kept.sum()) == (12, 1800)
+    assert chisquare(times_kept).pvalue > 0.01
+    with pytest.raises(InputError, match="12 rows can't hold 13 classes"):
+        buffer.add(numbers(0, 9), range(9))
+    assert len(buffer) == 12
+
+
 def test_an_outdated_meaning_can_be_relabelled_or_discarded():
     buffer = ReplayBuffer(5)
     buffer.add(numbers(0, 2), ["walk"] * 2, Source("ann", "march"))

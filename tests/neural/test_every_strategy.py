@@ -13,7 +13,7 @@ from driftkeep import InputError, store
 from driftkeep.contract import Problem, Source
 from driftkeep.neural.strategies import STRATEGIES
 
-KEEP_DATA = ("replay", "derpp", "icarl")
+KEEP_DATA = ("replay", "derpp", "erace", "icarl", "agem")
 
 
 GO_ON = """

@@ -12,6 +12,7 @@ from driftkeep.neural.strategies.ewc import fisher_diagonal
 from driftkeep.neural.strategies.icarl import herd
 
 PAIRS = ("ab", "cd", "ef", "gh")
+ISOLATING = ("adapters", "masks", "progressive")
 
 
 @pytest.mark.parametrize("name", ["finetune", "ewc", "committee"])
@@ -21,7 +22,7 @@ def test_old_classes_are_lost_without_replay_or_isolation(bench, name):
     assert bench.accuracy(learner, "abcdef") < 0.7
 
 
-@pytest.mark.parametrize("name", ["replay", "derpp", "icarl", "adapters", "progressive"])
+@pytest.mark.parametrize("name", ["replay", "derpp", "erace", "icarl", *ISOLATING])
 @pytest.mark.parametrize("mode", [{"epochs": 10}, {"online": True}])
 def test_old_classes_are_kept(bench, name, mode):
     learner = bench.teach(bench.learner(name, **mode), *PAIRS, each=60)
@@ -92,7 +93,7 @@ def test_fisher_does_not_depend_on_the_batch_size(bench, batch, online):
 
 
 @pytest.mark.parametrize("online", [False, True])
-@pytest.mark.parametrize("name", ["adapters", "progressive"])
+@pytest.mark.parametrize("name", ISOLATING)
 def test_isolation_forgets_nothing_of_a_known_subject(bench, name, online):
     network = torch.nn.Sequential(torch.nn.Linear(12, 16), torch.nn.BatchNorm1d(16))
     learner = bench.learner(name, network=network, online=online)
@@ -105,7 +106,7 @@ def test_isolation_forgets_nothing_of_a_known_subject(bench, name, online):
         np.testing.assert_allclose(learner.predict_proba(x, subject)[:, :3], answers, atol=1e-12)
 
 
-@pytest.mark.parametrize("name", ["adapters", "progressive"])
+@pytest.mark.parametrize("name", ISOLATING)
 def test_isolation_chooses_by_subject_or_else_from_the_input(bench, name):
     learner = bench.teach(bench.learner(name, epochs=15), "ab", subject="ann")
     x, y = bench.rows("ab")
@@ -129,6 +130,53 @@ def test_subjects_in_one_stage_get_an_adapter_each_and_it_is_small(bench):
     assert np.array_equal(learner.predict(x, "bob"), swapped)
     assert np.array_equal(learner.predict(x, "cy"), y)
     assert store.size_of(learner.state()) < 1.05 * size
+
+
+def test_a_mask_costs_a_bit_a_weight_and_later_stages_train_the_free_weights(bench):
+    learner = bench.learner("masks", width=128, layers=2)
+    size = store.size_of(bench.teach(learner, "ab", subject="ann").state())
+    mask = learner.members[0].model.trunk.masks[1]
+    first = mask.claimed.clone()
+    bench.teach(learner, "cd", subject="bob")
+    assert 0.3 < (first != 0).float().mean() < (mask.claimed != 0).float().mean() < 0.9
+    assert torch.equal(mask.claimed[first != 0], first[first != 0])
+    assert store.size_of(learner.state()) - size < first.numel()
+
+
+def test_in_erace_a_new_row_sends_no_gradient_to_an_absent_class(bench):
+    trainer = bench.teach(bench.learner("erace"), "ab", "cd").members[0]
+    outputs, y = torch.zeros(3, 4, requires_grad=True), torch.tensor([2, 3, 0])
+    adjusted = trainer.strategies[0].adjust(trainer.model, Batch(None, y, new=2), outputs)
+    trainer.model.loss(adjusted, y).backward()
+    assert (outputs.grad != 0).int().tolist() == [[0, 0, 1, 1], [0, 0, 1, 1], [1, 1, 1, 1]]
+    assert [shelf.seen for shelf in trainer.strategies[0].buffer.shelves.values()] == [30] * 4
+
+
+@pytest.mark.parametrize("clashes", [True, False])
+def test_agem_projects_only_a_gradient_that_would_harm_the_old_rows(bench, clashes):
+    trainer = bench.teach(bench.learner("agem", buffer=1, epochs=1), "ab").members[0]
+    model, agem = trainer.model, trainer.strategies[0]
+    x, y = map(model.tensor, agem.draw(model, 2))
+
+    def gradient():
+        return torch.cat([weight.grad.ravel() for weight in model.parameters()])
+
+    model.loss(model(x), y).backward()
+    old = gradient()
+    model.zero_grad()
+    model.loss(model(x + 0.1), 1 - y if clashes else y).backward()
+    new = gradient()
+    agem.correct_gradients(model, Batch(x, y, 2))
+    assert (new @ old < 0) == clashes
+    torch.testing.assert_close(gradient(), new - clashes * (new @ old) / (old @ old) * old)
+
+
+@pytest.mark.parametrize("name", ["replay", "derpp", "erace", "icarl", "agem"])
+def test_a_budget_is_shared_out_anew_as_classes_come(bench, name):
+    learner = bench.learner(name, budget=40)
+    for letters, each in [("ab", 20), ("c", 13), ("de", 8)]:
+        counts = bench.teach(learner, letters).members[0].strategies[0].buffer.counts
+        assert set(counts.values()) == {each}
 
 
 def test_a_column_reads_the_frozen_ones(bench):

@@ -11,7 +11,6 @@ from driftkeep import InputError
 from driftkeep.contract import Problem
 from driftkeep.neural import Strategy
 from driftkeep.neural.networks import DropHalf
-from driftkeep.neural.optimiser import Optimiser
 
 
 def own_network(activation=nn.ReLU, width=16):
@@ -47,7 +46,7 @@ def waves(cycles, seed=0):
 
 
 @pytest.mark.parametrize("network", ["cnn", Recurrent()], ids=["cnn", "lstm"])
-@pytest.mark.parametrize("name", ["replay+ewc:strength=1", "icarl", "progressive"])
+@pytest.mark.parametrize("name", ["replay+ewc:strength=1", "icarl", "masks", "progressive"])
 def test_networks_on_raw_windows(bench, name, network):
     learner = bench.learner(name, bench.recordings, network=network, epochs=25, learning_rate=0.01)
     assert learner.reads == "windows"
@@ -79,8 +78,8 @@ def test_drop_half_is_dropout():
 
 def test_a_users_network_does_not_decay_unless_they_ask(bench):
     learner = bench.learner("replay", network=nn.Linear(12, 4))
-    assert learner.members[0].optimiser.weight_decay == 0
-    assert bench.learner("replay").members[0].optimiser.weight_decay > 0
+    assert learner.members[0].settings.weight_decay == 0
+    assert bench.learner("replay").members[0].settings.weight_decay > 0
 
 
 def test_the_cnn_keeps_no_batch_statistics(bench):
@@ -107,19 +106,6 @@ def test_members_of_a_deep_committee_average_their_answers(bench):
     together = bench.teach(bench.learner("committee:layers=3:members=3"), "ab")
     assert not np.allclose(answers[0], answers[1])
     np.testing.assert_allclose(together.predict_proba(x), np.mean(answers, axis=0), atol=1e-6)
-
-
-def test_the_optimiser_is_pytorchs_adamw():
-    ours, theirs = nn.Linear(4, 3), nn.Linear(4, 3)
-    theirs.load_state_dict(ours.state_dict())
-    optimiser, twin = Optimiser(0.1), torch.optim.AdamW(theirs.parameters(), 0.01, weight_decay=0.1)
-    optimiser.follow(ours)
-    for x in torch.randn(20, 8, 4, generator=torch.Generator().manual_seed(0)):
-        optimiser.step(ours(x).square().mean(), 0.01)
-        twin.zero_grad()
-        theirs(x).square().mean().backward()
-        twin.step()
-    torch.testing.assert_close(ours.weight, theirs.weight)
 
 
 def test_a_users_network_is_loaded_by_passing_the_module(bench, method):

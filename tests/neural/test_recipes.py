@@ -47,6 +47,10 @@ def test_a_string_carries_the_network_and_options(bench, spelling):
         ("replay:width=null", "whole number"),
         ("replay:online=maybe", "True, False"),
         ("replay:online:epochs=3", "one pass"),
+        ("replay:online:converge", "one pass"),
+        ("replay:optimiser=newton", "adamw, adam, sgd, rmsprop"),
+        ("masks:density=0", "above 0"),
+        ("replay:budget=0", "whole number"),
         ("replay:reads=windows", "of your own"),
         ("committee:activation=tanh", "relu, erf"),
         ("replay:device=abacus", "'abacus' can't be used"),
@@ -85,7 +89,9 @@ def test_divergence_is_an_error_and_not_an_answer(bench):
 def test_a_damaged_state_is_refused_and_changes_nothing(bench):
     learner = bench.teach(bench.learner("replay"), "ab")
     before, state = bench.saved(learner.state()), learner.state()
-    state["members"][0]["moments"]["values"][0][1]["tensor"] = np.zeros(1, np.float32)
+    state["members"][0]["optimiser"]["values"][0]["tuple"][1]["values"][1]["tensor"] = np.zeros(
+        1, np.float32
+    )
     for damaged in (state, {**state, "members": []}, {}):
         with pytest.raises(InputError, match="damaged"):
             learner.restore(damaged)

@@ -13,6 +13,7 @@ from driftkeep.neural import checks
 from driftkeep.neural.rows import pack_sources, unpack_sources
 
 Label = str | int
+_USUAL_PER_CLASS = 200
 _NO_NOTE = np.empty(0, np.float32)
 
 
@@ -36,6 +37,9 @@ class Shelf:
 class ReplayBuffer:
     """Keeps `per_class` rows of each class. Every row seen of a class is equally likely kept.
 
+    A `budget` bounds the rows of all classes together: each gets an equal share, and gives rows
+    up as new classes come. With neither number, 200 rows of each class are kept.
+
     >>> buffer = ReplayBuffer(per_class=2)
     >>> buffer.add(np.zeros((1000, 3)), ["sit"] * 999 + ["fall"])
     >>> buffer.counts
@@ -44,7 +48,11 @@ class ReplayBuffer:
     Vitter (1985), "Random sampling with a reservoir", with one reservoir for each class.
     """
 
-    def __init__(self, per_class: int = 200, seed: int = 0) -> None:
+    def __init__(
+        self, per_class: int | None = None, seed: int = 0, budget: int | None = None
+    ) -> None:
+        self.budget = None if budget is None else checks.count("the buffer's budget", budget)
+        per_class = (self.budget or _USUAL_PER_CLASS) if per_class is None else per_class
         self.per_class = checks.count("the buffer's size per class", per_class)
         self.shelves: dict[Label, Shelf] = {}
         self._random = np.random.default_rng(seed)
@@ -56,6 +64,14 @@ class ReplayBuffer:
     def counts(self) -> dict[Label, int]:
         """The number of rows kept of each class."""
         return {label: len(shelf.rows) for label, shelf in self.shelves.items()}
+
+    def room(self, classes: int) -> int:
+        """How many rows each of so many classes may have."""
+        if self.budget is None:
+            return self.per_class
+        if classes > self.budget:
+            raise InputError(f"a budget of {self.budget} rows can't hold {classes} classes")
+        return min(self.per_class, self.budget // max(classes, 1))
 
     def add(
         self,
@@ -70,9 +86,10 @@ class ReplayBuffer:
         sources = [source] * len(x) if isinstance(source, Source) else source
         if len(sources) != len(x) or (notes is not None and len(notes) != len(x)):
             raise InputError("sources and notes, if listed, must be as many as the rows")
+        room = self._make_room(labels)
         chances = self._random.random(len(x)).tolist()
         for n, (label, origin, chance) in enumerate(zip(labels, sources, chances, strict=True)):
-            if (place := self._place(label, chance)) < self.per_class:
+            if (place := self._place(label, room, chance)) < room:
                 self._put(Kept(x[n], label, origin, _NO_NOTE if notes is None else notes[n]), place)
 
     def sample(self, size: int) -> tuple[Array, Array]:
@@ -93,8 +110,10 @@ class ReplayBuffer:
 
     def relabel(self, source: Source, label: Label) -> None:
         """Rehearse the rows of `source` as `label`. Their notes are outdated, and dropped."""
-        for row, weight in self._take(lambda row: row.source == source and row.label != label):
-            if (place := self._place(label, self._random.random(), weight)) < self.per_class:
+        moved = self._take(lambda row: row.source == source and row.label != label)
+        room = self._make_room([label] if moved else [])
+        for row, weight in moved:
+            if (place := self._place(label, room, self._random.random(), weight)) < room:
                 self._put(Kept(row.x, label, source), place)
 
     def discard(self, label: Label, subject: str | None = None) -> None:
@@ -105,10 +124,11 @@ class ReplayBuffer:
         """Plain data from which `restore` goes on exactly."""
         shelves = [_pack(label, shelf) for label, shelf in self.shelves.items()]
         random = self._random.bit_generator.state
-        return {"per_class": self.per_class, "random": random, "shelves": shelves}
+        sizes = {"per_class": self.per_class, "budget": self.budget}
+        return sizes | {"random": random, "shelves": shelves}
 
     def restore(self, state: State) -> None:
-        self.per_class = state["per_class"]
+        self.per_class, self.budget = state["per_class"], state.get("budget")
         self._random.bit_generator.state = state["random"]
         self.shelves = {shelf["label"]: _unpack(shelf) for shelf in state["shelves"]}
 
@@ -120,7 +140,18 @@ class ReplayBuffer:
             if x.shape[1:] != held:
                 raise InputError(f"the buffer holds rows of shape {held}, not {x.shape[1:]}")
 
-    def _place(self, label: Label, chance: float, weight: float = 1.0) -> int:
+    def _make_room(self, labels: list[Label]) -> int:
+        """Thin every shelf at random to what it may hold once `labels` have theirs."""
+        if self.budget is None:
+            return self.per_class
+        room = self.room(len({*self.shelves, *labels}))
+        for shelf in self.shelves.values():
+            if len(shelf.rows) > room:
+                staying = self._random.choice(len(shelf.rows), room, replace=False)
+                shelf.rows = [shelf.rows[place] for place in staying]
+        return room
+
+    def _place(self, label: Label, room: int, chance: float, weight: float = 1.0) -> int:
         """Count a row for `weight` rows seen, and find its place, which may lie past the shelf.
 
         `chance` is uniform on [0, 1).
@@ -129,7 +160,7 @@ class ReplayBuffer:
             self.shelves[label] = Shelf()
         shelf = self.shelves[label]
         shelf.seen += weight
-        full = len(shelf.rows) == self.per_class
+        full = len(shelf.rows) == room
         return int(chance * shelf.seen / weight) if full else len(shelf.rows)
 
     def _put(self, row: Kept, place: int) -> None:

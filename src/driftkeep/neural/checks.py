@@ -20,6 +20,12 @@ def amount(name: str, value: Any) -> float:
     return float(value)
 
 
+def share(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= 1:
+        raise InputError(f"{name} must be above 0 and at most 1, not {value!r}")
+    return float(value)
+
+
 def choice(name: str, value: Any, choices: Collection[Any]) -> Any:
     if value not in list(choices):
         raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}")

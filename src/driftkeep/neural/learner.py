@@ -12,6 +12,7 @@ from torch import Tensor
 from driftkeep.contract import UNNAMED, Array, Problem, Source, State
 from driftkeep.errors import InputError
 from driftkeep.neural.labels import Labels
+from driftkeep.neural.migration import up_to_date
 from driftkeep.neural.networks import outline, row_shape
 from driftkeep.neural.rows import Rows
 from driftkeep.neural.session import reseed, session
@@ -73,7 +74,7 @@ class NeuralLearner:
         """A stream has no end to wait for, so train online in one, unless `interval` says when."""
         settings = self._settings
         if with_stream and not settings.interval:
-            settings = replace(settings, online=True, epochs=None)
+            settings = replace(settings, online=True, epochs=None, converge=False)
         if settings.online != self.online:
             self.end_stage()
             for member in self.members:
@@ -107,6 +108,7 @@ class NeuralLearner:
     def restore(self, state: State) -> None:
         members, labels = self._new_members(), Labels()
         try:
+            state = up_to_date(state)
             self._refuse_other_parts(state["made_with"])
             labels.restore(state["labels"])
             with self._session():
@@ -156,11 +158,12 @@ class NeuralLearner:
         return session(self._device, one_thread=self._settings.built_in)
 
     def _made_with(self) -> State:
-        network = self._settings.network
+        network, optimiser = self._settings.network, self._settings.optimiser
         return {
             "network": network if isinstance(network, str) else type(network).__name__,
             "built_in": self._settings.built_in,
             "outline": self._outline,
+            "optimiser": optimiser if isinstance(optimiser, str) else "your own",
             "strategies": [type(strategy).__name__ for strategy in self._strategies],
         }
 
@@ -176,6 +179,11 @@ class NeuralLearner:
             raise InputError(
                 f"the model was made with the strategies {', '.join(saved['strategies'])}, "
                 f"not {', '.join(own['strategies'])}: pass the same ones as method=..."
+            )
+        if saved["optimiser"] != own["optimiser"]:
+            raise InputError(
+                f"the model was made with {saved['optimiser']} as its optimiser: "
+                "pass the same one as optimiser=..."
             )
         if saved != own:
             raise InputError(

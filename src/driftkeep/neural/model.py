@@ -23,6 +23,8 @@ class Model(nn.Module):
     """What strategies work on. Calling it gives logits: `head(trunk(x))`."""
 
     classifies = True
+    jitter = 0.0
+    """The scale of the noise that rows get in staged training."""
 
     def __init__(self, trunk: nn.Module, head: Head) -> None:
         super().__init__()

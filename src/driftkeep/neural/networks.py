@@ -116,7 +116,7 @@ def adopt(module: nn.Module, problem: Problem, reads: Reads | None) -> tuple[nn.
             faults.append(f"{kind} of shape (rows, {', '.join(map(str, shape))}): {error}")
         else:
             for weight in trunk.parameters():
-                weight.data = weight.data.contiguous()  # As the optimiser's kernel expects.
+                weight.data = weight.data.contiguous()  # As fused optimisers expect.
             return trunk, kind
     raise InputError(f"the network {type(module).__name__} can't read {'; nor '.join(faults)}")
 

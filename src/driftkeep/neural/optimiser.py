@@ -1,67 +1,86 @@
-"""AdamW for a model whose head grows, with its state as plain tensors."""
+"""One of PyTorch's optimisers, kept in step with a model whose head grows."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
 
-from driftkeep.neural.heads import padded
+from driftkeep.errors import InputError
+
+Maker = Callable[..., torch.optim.Optimizer]
+
+
+class Named(NamedTuple):
+    """An optimiser's class, its usual learning rate, and the arguments that it gets."""
+
+    kind: Maker
+    learning_rate: float
+    arguments: dict[str, Any]
+
+
+OPTIMISERS = {
+    "adamw": Named(torch.optim.AdamW, 0.002, {"fused": True}),
+    "adam": Named(torch.optim.Adam, 0.002, {"fused": True}),
+    "sgd": Named(torch.optim.SGD, 0.01, {"momentum": 0.9}),
+    "rmsprop": Named(torch.optim.RMSprop, 0.001, {}),
+}
+
+_SHAPED_AS_THE_WEIGHT = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "momentum_buffer", "square_avg")
 
 
 class Optimiser:
-    """Calls PyTorch's fused kernel directly. Its optimiser class costs more than a small update."""
+    """`kind` is one of `OPTIMISERS`, or makes a `torch.optim.Optimizer` from a list of weights.
 
-    def __init__(self, weight_decay: float) -> None:
-        self.weight_decay = weight_decay
-        self.moments: dict[str, list[Tensor]] = {}
-        """For each weight: the mean gradient, the mean squared gradient, and the updates made."""
-        self._weights: dict[str, Tensor] = {}
+    The optimiser is made at the first update, since that takes a second which predicting can save.
+    """
+
+    def __init__(self, kind: str | Maker, learning_rate: float | None, weight_decay: float) -> None:
+        self._make: Maker
+        self.arguments: dict[str, Any] = {}
+        if isinstance(kind, str):
+            self._make, usual_rate, arguments = OPTIMISERS[kind]
+            self.arguments = arguments | {"lr": usual_rate, "weight_decay": 0.0}
+        else:
+            self._make = kind
+        self.arguments |= {} if learning_rate is None else {"lr": learning_rate}
+        self.arguments |= {"weight_decay": weight_decay} if weight_decay else {}
+        self.kept: dict[str, tuple[list[int], dict[str, Any]]] = {}
+        """By a weight's name: its shape, and the optimiser's state for it."""
+        self._weights: list[Tensor] = []
 
     def follows(self, weight: Tensor) -> bool:
-        return any(weight is own for own in self._weights.values())
+        return any(weight is own for own in self._weights)
 
     def follow(self, model: nn.Module) -> None:
-        """Look up the model's weights anew, since the head may have grown."""
-        self._weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
-        for name, weight in self._weights.items():
-            if name not in self.moments:
-                zeros = torch.zeros_like(weight)
-                self.moments[name] = [zeros, zeros.clone(), weight.new_zeros(())]
-            elif self.moments[name][0].shape != weight.shape:
-                self.moments[name][:2] = [padded(m, len(weight)) for m in self.moments[name][:2]]
+        """Look up the model's weights anew. The state of one that has grown starts afresh."""
+        weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
+        self._weights = list(weights.values())
+        try:
+            self._inner = self._make(self._weights, **self.arguments)
+            self._rates = [group["lr"] for group in self._inner.param_groups]
+        except (TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"the optimiser can't be made from the weights: {error}") from error
+        for name, weight in weights.items():
+            shape, state = self.kept.get(name, ([], {}))
+            if state and shape == list(weight.shape):
+                self._inner.state[weight] = state
+            self.kept[name] = (list(weight.shape), self._inner.state[weight])
 
-    def restore(self, moments: dict[str, list[Tensor]], model: nn.Module) -> None:
-        """The kernel trusts sizes and types, so those from a file are checked here."""
-        for name, (mean, square, updates) in moments.items():
-            weight = model.get_parameter(name)
-            fits = mean.shape == square.shape and mean.shape[1:] == weight.shape[1:]
-            types = {tensor.dtype for tensor in (mean, square, updates, weight)}
-            if not fits or mean.numel() > weight.numel() or updates.ndim or len(types) > 1:
-                raise ValueError(f"the optimiser's moments do not fit {name}")
-        self.moments = moments
+    def step(self, share_of_rate: float) -> None:
+        """Move the weights along their gradients, and clear those."""
+        for group, rate in zip(self._inner.param_groups, self._rates, strict=True):
+            group["lr"] = rate * share_of_rate
+        self._inner.step()
+        for weight in self._weights:
+            weight.grad = None
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
-        found = torch.autograd.grad(loss, list(self._weights.values()), allow_unused=True)
-        used = [
-            # The kernel walks memory in order, so a gradient must be laid out as its weight is.
-            (weight, gradient.contiguous(), *self.moments[name])
-            for (name, weight), gradient in zip(self._weights.items(), found, strict=True)
-            if gradient is not None
-        ]
-        weights, gradients, means, squares, updates = map(list, zip(*used, strict=True))
-        with torch.no_grad():
-            adamw(
-                weights,
-                gradients,
-                means,
-                squares,
-                [],
-                updates,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=learning_rate,
-                weight_decay=self.weight_decay,
-                eps=1e-8,
-                maximize=False,
-            )
+    def restore(self, kept: dict[str, tuple[list[int], dict[str, Any]]]) -> None:
+        """Fused kernels trust sizes and types, so those from a file are checked here."""
+        for name, (shape, state) in kept.items():
+            shapes: dict[str, list[int]] = {"step": []}
+            shapes |= dict.fromkeys(_SHAPED_AS_THE_WEIGHT, shape)
+            for key, value in state.items():
+                if key in shapes and (list(value.shape), value.dtype) != (shapes[key], torch.float):
+                    raise ValueError(f"the optimiser's {key} does not fit {name}")
+        self.kept = kept

@@ -19,30 +19,39 @@ Part = Strategy | type[Strategy]
 
 # A colon before a digit belongs to a device, as in cuda:1.
 _SEPARATOR = re.compile(r"[:,](?!\d)")
+_SETTINGS = [field.name for field in fields(Settings)]
+_SPELLINGS = {"optimizer": "optimiser"}
 
 
 def make_learner(method: Any, problem: Problem, seed: int = 0, **options: Any) -> NeuralLearner:
     """A learner for `method`: a string, a `Strategy` or its class, or a list of these.
 
-    A string joins strategies with `+`. Each `:` then adds a network, `online`, or
-    `option=value`. Keyword options win over those in the string.
+    A string joins strategies with `+`. Each `:` then adds a network, `online`,
+    `converge` or `option=value`. Keyword options win over those in the string.
     """
     parts, spelled = _parse(method)
-    options = spelled | options
-    own = [field.name for field in fields(Settings)]
+    options = {_SPELLINGS.get(name, name): value for name, value in (spelled | options).items()}
     takers = _takers(parts)
     for name in options:
-        if name not in own and name not in takers:
-            known = ", ".join([*takers, *own])
+        if name not in _SETTINGS and name not in takers:
+            known = ", ".join([*takers, *_SETTINGS])
             raise InputError(f"this method has no option {name!r}; it has {known}")
     wishes = {name: value for part in parts for name, value in part.defaults.items()}
-    if isinstance(options.get("network"), nn.Module):
-        # Decay that suits a new network would wear away one that its user has trained.
+    if (
+        isinstance(options.get("network"), nn.Module)
+        or options.get("optimiser", "adamw") != "adamw"
+    ):
+        # It would wear away a network that its user has trained, and only AdamW scales it so.
         wishes.pop("weight_decay", None)
     options = wishes | options
     strategies = [_build(part, options, takers) for part in parts]
-    settings = Settings(**{name: options[name] for name in own if name in options})
+    settings = Settings(**{name: options[name] for name in _SETTINGS if name in options})
     return NeuralLearner(problem, strategies, settings, int(seed))
+
+
+def options_of(method: Any) -> list[str]:
+    """The names of all the options that `method` takes."""
+    return [*_takers(_parse(method)[0]), *_SETTINGS, *_SPELLINGS]
 
 
 def _parse(method: Any) -> tuple[list[Part], dict[str, Any]]:
@@ -76,11 +85,11 @@ def _named(name: str) -> type[Strategy]:
 def _option(word: str) -> tuple[str, Any]:
     if word in NETWORKS:
         return "network", word
-    if word == "online":
-        return "online", True
+    if word in ("online", "converge"):
+        return word, True
     name, equals, value = map(str.strip, word.partition("="))
     if not equals:
-        choices = ", ".join([*NETWORKS, "online"])
+        choices = ", ".join([*NETWORKS, "online", "converge"])
         raise InputError(f"{word!r} can't follow a method's name; {choices} or option=value can")
     try:
         return name.replace("-", "_"), json.loads(value)

@@ -13,9 +13,11 @@ from driftkeep.neural import checks, networks
 from driftkeep.neural.heads import CommitteeHead, Head
 from driftkeep.neural.model import Model, RegressionModel
 from driftkeep.neural.networks import ACTIVATIONS, Reads
+from driftkeep.neural.optimiser import OPTIMISERS, Maker
 
 NETWORKS = ("mlp", "cnn", "committee")
 
+_JITTER = 0.6
 _COUNT_LIMITS = {
     "width": MAX_HIDDEN,
     "layers": 16,
@@ -38,11 +40,14 @@ class Settings:
     activation: str | None = None
     units: int = 8
     members: int = 1
+    jitter: float | None = None
     online: bool = False
     epochs: int | None = None
     batch: int | None = None
     interval: int | None = None
-    learning_rate: float = 0.002
+    converge: bool = False
+    optimiser: str | Maker = "adamw"
+    learning_rate: float | None = None
     weight_decay: float = 0.0
     device: Any = "cpu"
 
@@ -52,7 +57,13 @@ class Settings:
         for name, most in _COUNT_LIMITS.items():
             if getattr(self, name) != getattr(Settings, name):
                 checks.count(name, getattr(self, name), most)
-        checks.amount("learning_rate", self.learning_rate)
+        if not callable(self.optimiser):
+            checks.choice("optimiser, if not a class of torch.optim,", self.optimiser, OPTIMISERS)
+        if self.learning_rate is not None:
+            checks.amount("learning_rate", self.learning_rate)
+        if self.jitter is not None:
+            checks.amount("jitter", self.jitter)
+        checks.choice("converge", self.converge, [True, False])
         checks.amount("weight_decay", self.weight_decay)
         checks.choice("online", self.online, [True, False])
         if self.activation is not None:
@@ -61,8 +72,8 @@ class Settings:
             checks.choice("reads", self.reads, ["features", "windows"])
             if self.built_in:
                 raise InputError("reads is an option for a network of your own")
-        if self.online and self.epochs not in (None, 1):
-            raise InputError("online learning makes one pass, so it takes no epochs")
+        if self.online and (self.converge or self.epochs not in (None, 1)):
+            raise InputError("online learning makes one pass: it takes no epochs, nor converge")
 
     @property
     def built_in(self) -> bool:
@@ -94,5 +105,11 @@ class Settings:
                 trunk.insert(0, networks.DropHalf())
         width = networks.width_of(trunk.float(), networks.row_shape(problem, reads))
         head = CommitteeHead(width, self.units, activation) if committee else Head(width)
-        kind = Model if problem.task == "classification" else RegressionModel
-        return kind(trunk, head), reads
+        if problem.task == "regression":
+            if self.jitter:
+                raise InputError("jitter is an option for classes, and this target is a number")
+            return RegressionModel(trunk, head), reads
+        model = Model(trunk, head)
+        usual = _JITTER if self.network == "mlp" and problem.channels else 0.0
+        model.jitter = float(usual if self.jitter is None else self.jitter)
+        return model, reads

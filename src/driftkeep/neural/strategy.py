@@ -45,6 +45,9 @@ class Strategy:
         """A term to add to the loss."""
         return None
 
+    def correct_gradients(self, model: Model, batch: Batch) -> None:
+        """Change the weights' `grad` in place, before the optimiser reads it."""
+
     def observe(self, model: Model, rows: Rows) -> None:
         """See each row once, after it was trained on."""
 

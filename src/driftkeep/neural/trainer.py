@@ -1,12 +1,15 @@
 """The one training loop. Strategies are asked for things; they never change the loop."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from driftkeep.contract import Array, Source, State
 from driftkeep.errors import InputError
+from driftkeep.neural.jitter import jittered
 from driftkeep.neural.model import Model
 from driftkeep.neural.optimiser import Optimiser
 from driftkeep.neural.plain import from_plain, to_plain
@@ -20,7 +23,9 @@ _ONLINE_INTERVAL = 1_000
 _MAX_STAGE_BYTES = 256 << 20
 _ROW_OVERHEAD_BYTES = 512
 # A small stage gets more than the usual passes, until it has had enough updates to be learned.
-_EPOCHS, _MAX_EPOCHS, _ENOUGH_UPDATES = 5, 30, 300
+_EPOCHS, _MAX_EPOCHS, _ENOUGH_UPDATES = 5, 100, 300
+# Training has converged once the loss has not fallen by this much for some rounds of passes.
+_LEAST_FALL, _PATIENCE, _MOST_ROUNDS = 0.005, 2, 100
 
 
 class Trainer:
@@ -34,7 +39,9 @@ class Trainer:
         self.device = model.device
         self._most_rows = _MAX_STAGE_BYTES // (4 * values + _ROW_OVERHEAD_BYTES)
         self.pace(settings)
-        self.optimiser = Optimiser(settings.weight_decay)
+        self.optimiser = Optimiser(
+            settings.optimiser, settings.learning_rate, settings.weight_decay
+        )
         self.updates = 0
         self.held = 0
         """The number of rows in the open stage: those `trained` on, and those `waiting`."""
@@ -70,7 +77,7 @@ class Trainer:
         else:
             self.waiting = [Rows.join(self.waiting)]
             for rows in self._split(self.waiting[0]):
-                self._train(rows, self._passes(len(rows)), opens_stage=True)
+                self._train(rows, opens_stage=True)
                 self._consolidate(rows)
         self.trained, self.waiting, self.held = [], [], 0
 
@@ -78,11 +85,11 @@ class Trainer:
         rows = Rows.join(self.waiting) if self.waiting else None
         while rows and (finish or len(rows) >= self.batch):
             batch, rows = rows.cut(self.batch)
-            self._train(batch, passes=1, opens_stage=not self.trained)
+            self._train(batch, opens_stage=not self.trained)
             self.trained.append(batch)
             self.waiting = [rows] if rows else []
 
-    def _train(self, rows: Rows, passes: int, opens_stage: bool) -> None:
+    def _train(self, rows: Rows, opens_stage: bool) -> None:
         model = self.model
         reseed(self.device, self.seed, self.updates)
         if opens_stage:
@@ -94,28 +101,46 @@ class Trainer:
         if not model.training:
             model.train()
         if self.settings.online:
-            self._update(rows.x, rows.y, self.settings.learning_rate)
+            self._update(rows.x, rows.y)
         else:
-            self._make_passes(rows, passes)
+            if self.settings.converge:
+                self._converge(rows)
+            self._make_passes(rows, self._passes(len(rows)))
         for strategy in self.strategies:
             strategy.observe(model, rows)
 
     def _make_passes(self, rows: Rows, passes: int) -> None:
-        """Shuffled batches of even size, at a rate that falls to nothing as the stage ends."""
-        batches = math.ceil(len(rows) / self.batch)
-        for epoch in range(passes):
-            order = np.array_split(torch.randperm(len(rows)).numpy(), batches)
-            for done, chosen in enumerate(order, start=epoch * batches):
-                left = 1 - done / (passes * batches)
-                self._update(rows.x[chosen], rows.y[chosen], self.settings.learning_rate * left)
+        """Train at a rate that falls to nothing as the stage ends."""
+        updates = passes * math.ceil(len(rows) / self.batch)
+        for done, (x, y) in enumerate(self._batches(rows, passes)):
+            self._update(x, y, 1 - done / updates)
 
-    def _update(self, x: Array, y: Array, learning_rate: float) -> None:
+    def _converge(self, rows: Rows) -> None:
+        """Train at a steady rate until the mean loss stops falling."""
+        passes = math.ceil(_ENOUGH_UPDATES / math.ceil(len(rows) / self.batch))
+        best, idle = math.inf, 0
+        for _ in range(_MOST_ROUNDS):
+            loss = np.mean([float(self._update(x, y)) for x, y in self._batches(rows, passes)])
+            best, idle = (float(loss), 0) if loss < best - _LEAST_FALL else (best, idle + 1)
+            if idle == _PATIENCE:
+                return
+
+    def _batches(self, rows: Rows, passes: int) -> Iterator[tuple[Array, Array]]:
+        """Shuffled batches of even size."""
+        for _ in range(passes):
+            order = torch.randperm(len(rows)).numpy()
+            for chosen in np.array_split(order, math.ceil(len(rows) / self.batch)):
+                yield rows.x[chosen], rows.y[chosen]
+
+    def _update(self, x: Array, y: Array, share_of_rate: float = 1.0) -> Tensor:
         model, new = self.model, len(y)
         parts = [(x, y)]
         parts += filter(None, (strategy.rehearse(model, new) for strategy in self.strategies))
         if len(parts) == new == 1:
             parts, new = parts * 2, 2  # The same gradient, and batch norm refuses a single row.
         x, y = (np.concatenate(column) for column in zip(*parts, strict=True))
+        if model.jitter and not self.settings.online:
+            x = jittered(x, y, model.jitter)
         batch = Batch(model.tensor(x), model.tensor(y), new)
 
         outputs = adjusted = model(batch.x)
@@ -125,8 +150,12 @@ class Trainer:
         for strategy in self.strategies:
             if (penalty := strategy.penalty(model, batch, outputs)) is not None:
                 loss = loss + penalty
-        self.optimiser.step(loss, learning_rate)
+        loss.backward()
+        for strategy in self.strategies:
+            strategy.correct_gradients(model, batch)
+        self.optimiser.step(share_of_rate)
         self.updates += 1
+        return loss.detach()
 
     def _consolidate(self, rows: Rows) -> None:
         self.model.eval()
@@ -167,7 +196,7 @@ class Trainer:
         return {
             "updates": self.updates,
             "weights": to_plain(self.model.snapshot()),
-            "moments": to_plain(self.optimiser.moments),
+            "optimiser": to_plain(self.optimiser.kept),
             "strategies": [_attributes(strategy) for strategy in self.strategies],
             "trained": [Rows.join(self.trained).state()] if self.trained else [],
             "waiting": [Rows.join(self.waiting).state()] if self.waiting else [],
@@ -176,7 +205,7 @@ class Trainer:
     def restore(self, state: State) -> None:
         self.updates = int(state["updates"])
         self.model.load(from_plain(state["weights"], self.device))
-        self.optimiser.restore(from_plain(state["moments"], self.device), self.model)
+        self.optimiser.restore(from_plain(state["optimiser"], self.device))
         for strategy, attributes in zip(self.strategies, state["strategies"], strict=True):
             vars(strategy).update({k: from_plain(v, self.device) for k, v in attributes.items()})
         self.trained = [Rows.from_state(rows) for rows in state["trained"]]

@@ -56,8 +56,7 @@ class Adapters(Isolation):
     def end_stage(self, model: Model, rows: Rows) -> None:
         model.get_buffer("trunk.settled").fill_(True)
         self.close_stage(_without_trunk(model.snapshot()))
-        in_use = {stage for keys in self.keys.values() for stage, _, _ in keys.values()}
-        self.experts = {stage: self.experts[stage] for stage in sorted(in_use)}
+        self.drop_idle_experts()
 
 
 def _without_trunk(weights: Weights) -> Weights:

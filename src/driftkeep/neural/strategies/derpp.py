@@ -16,10 +16,12 @@ class DERpp(Replay):
     Buzzega et al. (2020), "Dark experience for general continual learning".
     """
 
-    growth = "a fixed number of rows for each class, each with its outputs"
+    growth = "a fixed number of rows for each class or in all, each with its outputs"
 
-    def __init__(self, buffer: int = 200, strength: float = 0.1) -> None:
-        super().__init__(buffer)
+    def __init__(
+        self, buffer: int | None = None, strength: float = 0.1, budget: int | None = None
+    ) -> None:
+        super().__init__(buffer, budget)
         self.strength = checks.amount("derpp's strength", strength)
 
     def notes(self, model: Model, rows: Rows) -> Array:

@@ -24,8 +24,10 @@ class ICaRL(Replay, LwF):
     Rebuffi et al. (2017), "iCaRL: incremental classifier and representation learning".
     """
 
-    def __init__(self, buffer: int = 200, strength: float = 1.0) -> None:
-        Replay.__init__(self, buffer)
+    def __init__(
+        self, buffer: int | None = None, strength: float = 0.1, budget: int | None = None
+    ) -> None:
+        Replay.__init__(self, buffer, budget)
         LwF.__init__(self, strength)
         self.means: dict[int, Tensor] = {}
 
@@ -39,8 +41,12 @@ class ICaRL(Replay, LwF):
 
     def end_stage(self, model: Model, rows: Rows) -> None:
         super().end_stage(model, rows)
-        for label in np.unique(rows.y).tolist():
-            self._choose_exemplars(model, label, rows[rows.y == label])
+        labels = np.unique(rows.y).tolist()
+        room = self.buffer.room(len({*labels, *self.buffer.shelves}))
+        for label in labels:
+            self._choose_exemplars(model, label, rows[rows.y == label], room)
+        for shelf in self.buffer.shelves.values():
+            del shelf.rows[room:]  # Herding put the best first.
         self._find_means(model)
 
     def relabel(self, model: Model, source: Source, output: int) -> None:
@@ -56,14 +62,14 @@ class ICaRL(Replay, LwF):
         scores[:, list(self.means)] = functional.normalize(model.trunk(x)) @ means.T
         return (_SHARPNESS * scores).softmax(dim=1)
 
-    def _choose_exemplars(self, model: Model, label: int, rows: Rows) -> None:
+    def _choose_exemplars(self, model: Model, label: int, rows: Rows, room: int) -> None:
         old = self.buffer.shelves.get(label, Shelf())
         new = [Kept(x, label, source) for x, source in zip(rows.x, rows.sources, strict=True)]
         candidates = old.rows + new
         vectors = _directions(model, candidates)
         weights = np.ones(len(candidates), np.float32)
         weights[: len(old.rows)] = old.seen / max(len(old.rows), 1)
-        chosen = herd(vectors, np.average(vectors, 0, weights), self.buffer.per_class)
+        chosen = herd(vectors, np.average(vectors, 0, weights), room)
         kept = [candidates[index]._replace(x=candidates[index].x.copy()) for index in chosen]
         self.buffer.shelves[label] = Shelf(kept, old.seen + len(new))
 
@@ -76,11 +82,9 @@ class ICaRL(Replay, LwF):
 
 def herd(vectors: Array, mean: Array, size: int) -> list[int]:
     """Pick rows one by one, each time the one that brings their average nearest to `mean`."""
-    if len(vectors) <= size:
-        return list(range(len(vectors)))
     costs = np.square(vectors).sum(axis=1) / 2
     missing, chosen = mean.copy(), []
-    for _ in range(size):
+    for _ in range(min(size, len(vectors))):
         chosen.append(int((costs - vectors @ missing).argmin()))
         costs[chosen[-1]] = np.inf
         missing += mean - vectors[chosen[-1]]

@@ -1,4 +1,4 @@
-"""What `adapters` and `progressive` share: frozen experts, and the choice among them."""
+"""What `adapters`, `masks` and `progressive` share: frozen experts, and the choice among them."""
 
 import numpy as np
 import torch
@@ -20,7 +20,9 @@ class Extension(nn.Module):
     def __init__(self, trunk: nn.Module) -> None:
         super().__init__()
         if isinstance(trunk, Extension):
-            raise InputError("adapters and progressive each choose who answers, so take only one")
+            raise InputError(
+                "adapters, masks and progressive each choose who answers: take only one"
+            )
         self.inner = trunk
 
 
@@ -51,6 +53,14 @@ class Isolation(Strategy):
         self.experts[self.stage] = expert
         self.stage += 1
 
+    def drop_idle_experts(self) -> None:
+        in_use = {stage for keys in self.keys.values() for stage, _, _ in keys.values()}
+        self.experts = {stage: self.experts[stage] for stage in sorted(in_use)}
+
+    def expert(self, model: Model, stage: int) -> Weights:
+        """The weights in which a stage's model differs from today's. The open stage has none."""
+        return self.experts.get(stage, {})
+
     def answer(self, model: Model, x: Tensor, subject: str) -> Tensor:
         owners = [self.keys[subject]] if subject in self.keys else self.keys.values()
         keys = [key for owner in owners for key in owner.values()]
@@ -66,7 +76,7 @@ class Isolation(Strategy):
             shares = (votes * (voted_for == stage)).sum(dim=1) / votes.sum(dim=1)
             asked = shares > 0
             if asked.any():
-                outputs = model.as_of(self.experts.get(stage, {}), x[asked])
+                outputs = model.as_of(self.expert(model, stage), x[asked])
                 answers[asked] += shares[asked, None] * model.answers(outputs)
         return answers
 

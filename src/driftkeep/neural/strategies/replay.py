@@ -12,14 +12,43 @@ from driftkeep.neural.rows import Batch, Rows
 from driftkeep.neural.strategy import Strategy
 
 
-class Replay(Strategy):
-    """Keeps `buffer` rows of each class, and mixes as many old rows as new into every update.
+class Buffered(Strategy):
+    """Keeps `buffer` rows of each class, or `budget` rows in all."""
+
+    keeps_data = True
+    growth = "a fixed number of rows for each class, or in all"
+
+    def __init__(self, buffer: int | None = None, budget: int | None = None) -> None:
+        self.buffer = ReplayBuffer(buffer, budget=budget)
+
+    def attach(self, model: Model, seed: int) -> None:
+        self.buffer = ReplayBuffer(self.buffer.per_class, seed, self.buffer.budget)
+
+    def draw(self, model: Model, size: int) -> tuple[Array, Array] | None:
+        """Old rows and their `y`, if there are any."""
+        if not self.buffer.shelves:
+            return None
+        drawn = self.buffer.draw(size)
+        y = [row.label for row in drawn] if model.classifies else [row.note[0] for row in drawn]
+        return inputs_of(drawn), np.array(y)
+
+    def observe(self, model: Model, rows: Rows) -> None:
+        self.buffer.add(rows.x, model.groups(rows.y), rows.sources, self.notes(model, rows))
+
+    def notes(self, model: Model, rows: Rows) -> Array | None:
+        """What to keep beside each row. A regression target comes first."""
+        return None if model.classifies else rows.y[:, None]
+
+    def relabel(self, model: Model, source: Source, output: int) -> None:
+        self.buffer.relabel(source, output)
+
+
+class Replay(Buffered):
+    """Mixes as many old rows as new into every update.
 
     Chaudhry et al. (2019), "On tiny episodic memories in continual learning".
     """
 
-    keeps_data = True
-    growth = "a fixed number of rows for each class"
     defaults: ClassVar[dict[str, Any]] = {
         # The few rows kept are soon learned by heart, and decay makes the rest of a class count.
         "weight_decay": 0.3,
@@ -28,18 +57,8 @@ class Replay(Strategy):
         "lwf_strength": 0.1,
     }
 
-    def __init__(self, buffer: int = 200) -> None:
-        self.buffer = ReplayBuffer(buffer)
-
-    def attach(self, model: Model, seed: int) -> None:
-        self.buffer = ReplayBuffer(self.buffer.per_class, seed)
-
     def rehearse(self, model: Model, size: int) -> tuple[Array, Array] | None:
-        if not self.buffer.shelves:
-            return None
-        drawn = self.buffer.draw(size)
-        y = [row.label for row in drawn] if model.classifies else [row.note[0] for row in drawn]
-        return inputs_of(drawn), np.array(y)
+        return self.draw(model, size)
 
     def adjust(self, model: Model, batch: Batch, outputs: Tensor) -> Tensor:
         """The stage's classes crowd each batch. Their log shares, added here, are not learned.
@@ -51,16 +70,6 @@ class Replay(Strategy):
         classes = outputs.shape[1]
         counts = np.bincount(batch.y.tolist()[: batch.new], minlength=classes)
         return outputs + model.tensor(counts.astype(np.float32) + batch.new / classes).log()
-
-    def observe(self, model: Model, rows: Rows) -> None:
-        self.buffer.add(rows.x, model.groups(rows.y), rows.sources, self.notes(model, rows))
-
-    def notes(self, model: Model, rows: Rows) -> Array | None:
-        """What to keep beside each row. A regression target comes first."""
-        return None if model.classifies else rows.y[:, None]
-
-    def relabel(self, model: Model, source: Source, output: int) -> None:
-        self.buffer.relabel(source, output)
 
 
 def inputs_of(rows: list[Kept]) -> Array:
