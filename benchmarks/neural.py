@@ -72,14 +72,14 @@ def bare_loop(x, y, batch, epochs, online):
     return (time.process_time() - began) / ((STAGES - 1) * epochs * rows / batch)
 
 
-def avalanche(python, x, y, mode):
-    """Seconds per update with each of `BUFFERS`."""
-    runs = [mode | {"width": WIDTH, "per_class": PER_CLASS, "lean": n} for n in BUFFERS.values()]
+def run_peer(measure, arrays, settings):
+    """Avalanche's figure for each of the `settings`, or None where it is not at hand."""
+    if not (python := os.environ.get("AVALANCHE_PYTHON")):
+        return None
     with tempfile.TemporaryDirectory() as folder:
-        stages = Path(folder) / "stages.npz"
-        np.savez(stages, x=x, y=y)
-        script = Path(__file__).with_name("neural_peer.py")
-        command = [python, "-P", script, stages, json.dumps(runs)]
+        file, script = Path(folder) / "arrays.npz", Path(__file__).with_name("neural_peer.py")
+        np.savez(file, **arrays)
+        command = [python, "-P", script, measure, file, json.dumps(settings)]
         done = subprocess.run(command, check=True, capture_output=True, text=True, cwd=folder)
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -92,9 +92,12 @@ def measure():
         own, bare = np.min(pairs, axis=0)
         shown = f"{own * 1e3:.2f} ms"
         yield Figure(what, shown, f"bare loop {bare * 1e3:.2f} ms", f"{own / bare:.2f}× its time")
-        if not (python := os.environ.get("AVALANCHE_PYTHON")):
+        runs = [
+            mode | {"width": WIDTH, "per_class": PER_CLASS, "lean": n} for n in BUFFERS.values()
+        ]
+        if not (peers := run_peer("speed", {"x": x, "y": y}, runs)):
             yield Figure(what, shown, "Avalanche skipped: AVALANCHE_PYTHON is not set")
             continue
-        for buffer, peer in zip(BUFFERS, avalanche(python, x, y, mode), strict=True):
+        for buffer, peer in zip(BUFFERS, peers, strict=True):
             beside = f"Avalanche, {buffer}, {peer * 1e3:.1f} ms"
             yield Figure(what, shown, beside, f"{peer / own:.1f}× as fast")

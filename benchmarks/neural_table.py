@@ -1,61 +1,61 @@
 """Writes the table of docs/which-method.md: `python -m benchmarks.neural_table`."""
 
 import argparse
-import os
-import platform
 import re
 from pathlib import Path
 
-import torch
+import polars as pl
 
-from benchmarks.harness import WINDOWS
-from benchmarks.neural_accuracy import runs
+from benchmarks.harness import DATA, WINDOWS, held_out
+from driftkeep.evaluation import evaluate, prepare
 from driftkeep.neural.strategies import STRATEGIES
 
 PAGE = Path(__file__).parents[1] / "docs" / "which-method.md"
-METHODS = ["ridge", *STRATEGIES, "replay+ewc", "replay:online"]
-COMPARED = {"class": [*METHODS, "replay:cnn"], "subject": METHODS}
-STAGES = {"class": "classes", "subject": "people"}
-HEADINGS = ["New", "Data", "Method", "Accuracy %", "Backward", "Forward", "CPU s", "Size MB"]
+METHODS = ["ridge", *STRATEGIES, "replay:online"]
+STAGES = {"class": "New classes", "subject": "New people"}
+PEOPLE = 8
+ONLY_STAGES = {"forward_transfer": False, "prequential": False, "jobs": 1}
 
 
-def row(name, stages, method, measured):
-    means = {key: values.mean() for key, values in measured.items()}
-    return [
-        STAGES[stages],
-        name,
-        f"`{method}`",
-        f"{100 * means['accuracy']:.1f} ± {100 * measured['accuracy'].std(ddof=1):.1f}",
-        f"{100 * means['backward_transfer']:+z.1f}",
-        f"{100 * means['forward_transfer']:+z.1f}",
-        f"{means['seconds']:.1f}",
-        f"{means['state_bytes'] / 1e6:.1f}",
-    ]
+def examples_of(name, stages):
+    frame = pl.read_parquet(DATA / "wearables" / f"{name}.parquet")
+    if stages == "subject":
+        # The defaults were chosen without the held-out people, so as many as possible are those.
+        everyone = sorted(frame["subject"].unique())
+        people = list(dict.fromkeys(held_out(everyone) + everyone))[:PEOPLE]
+        frame = frame.filter(pl.col("subject").is_in(people))
+    return prepare(frame, window=WINDOWS[name])
 
 
-def table(cache):
-    rows = [HEADINGS, ["---"] * 3 + ["--:"] * 5]
-    cases = [(name, by, method) for by in STAGES for name in WINDOWS for method in COMPARED[by]]
-    for case, measured in runs(cases, cache):
-        rows.append(row(*case, measured))
-        print(*rows[-1], flush=True)
-    machine = (
-        f"Measured on one thread of a {os.cpu_count()}-core {platform.machine()} "
-        f"{platform.system()} machine, with PyTorch {torch.__version__}."
-    )
-    return "\n".join([*(f"| {' | '.join(cells)} |" for cells in rows), "", machine])
+def column(name, stages, seeds):
+    """A cell for each method, and last for `replay` trained on all at once."""
+    examples, cells = examples_of(name, stages), []
+    for method in METHODS:
+        result = evaluate(
+            examples, stages, method, seeds, reference=method == "replay", **ONLY_STAGES
+        )
+        found = result.summary().row(0, named=True)
+        cells.append(f"{100 * found['accuracy']:.1f} ({100 * found['backward_transfer']:+z.1f})")
+        if method == "replay":
+            joint = f"{100 * found['reference_accuracy']:.1f}"
+        print(stages, name, method, cells[-1], flush=True)
+    return [*cells, joint]
+
+
+def table(stages, seeds):
+    titles = [*(f"`{method}`" for method in METHODS), "`replay`, all at once"]
+    columns = [column(name, stages, seeds) for name in WINDOWS]
+    rows = [[STAGES[stages], *WINDOWS], ["---"] + ["--:"] * len(WINDOWS)]
+    rows += zip(titles, *columns, strict=True)
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, help="a folder of finished runs, to resume from")
-    cache = parser.parse_args().cache
-    if cache:
-        cache.mkdir(parents=True, exist_ok=True)
-    measured = table(cache)
+    parser.add_argument("--seeds", type=int, default=1, help="runs of each method to average")
+    measured = "\n".join(table(stages, parser.parse_args().seeds) for stages in STAGES)
     between_marks = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end -->)", re.DOTALL)
-    page = between_marks.sub(lambda _: measured + "\n", PAGE.read_text(encoding="utf-8"))
-    PAGE.write_text(page, encoding="utf-8")
+    PAGE.write_text(between_marks.sub(lambda _: measured, PAGE.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from driftkeep.methods import make_learner
 
 @dataclass
 class Named:
-    """A learner that `--method` names."""
+    """A neural learner, as `--method` names it."""
 
     method: str
     task: str = "classification"
@@ -75,7 +75,6 @@ def networks():
 
 
 LEARNERS = {
-    "ridge": Named("ridge"),
     "table classifier": Table(dk.Classifier(), "classification"),
     "table regression": Table(dk.Regressor(), "regression"),
     "table committee regression": Table(dk.Regressor("committee"), "regression"),

@@ -55,13 +55,29 @@ def test_table_page_and_a_csv_in_which_a_formula_stays_text(command, tmp_path):
     assert {row["of"] for row in rows if row["measure"] == "f1"} >= {"'=1+1", "[red]run"}
 
 
+def test_folds_tuning_predictions_and_a_table(command, tmp_path):
+    quick = ("--no-prequential", "--no-forward-transfer", "--no-reference", "--jobs=1")
+    files = ("--predictions", "p.csv", "--table", "t.TEX")
+    code, out, _ = command("--folds=2", "--tune", "Recalibrate=true, false", *files, *quick)
+    assert code == 0
+    assert "recalibrate=True" in out
+    assert "Means of 2 folds" in out
+    assert (tmp_path / "t.TEX").read_text().startswith(r"\begin{table}")
+    answers = pl.read_csv(tmp_path / "p.csv")
+    assert set(answers["truth"]) == {"'=1+1", "[red]run", "sit", "climb"}
+    assert answers["subject"].n_unique() == 4
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["--stages", "colour"], "the columns are"),
         (["--report", "missing/r.html"], "a folder that exists"),
         (["--out", "study.parquet"], "would be overwritten"),
-        (["--window", "100"], "lasts 29.9 s: give a shorter --window"),
+        (["--window", "300"], "lasts 29.9 s: give a shorter --window"),
+        (["--table", "t.csv"], ".tex or .md"),
+        (["--tune", "buffer"], "as in buffer=50,200"),
+        (["--every-prediction"], "give --predictions"),
         (["--target", "colour"], "no column"),
         (["--groups", "missing.csv"], "missing.csv"),
     ],

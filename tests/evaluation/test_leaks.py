@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from driftkeep.evaluation import LeakError, evaluate, prepare
-from driftkeep.evaluation.splits import plan_split
+from driftkeep.evaluation.splits import plan_splits
 from driftkeep.evaluation.stages import KINDS, plan_stages
 
 QUICK = {"forward_transfer": False, "prequential": False, "reference": False, "jobs": 1}
@@ -53,7 +53,7 @@ def test_the_memoriser_gains_nothing(simulated, stages, subjects, hop):
 
 @pytest.mark.parametrize("stages", ["subject", "recording"])
 def test_a_split_in_time_leaves_a_gap_of_a_window(examples, stages):
-    split = plan_split(examples, plan_stages(examples, stages, None), None)
+    (split,) = plan_splits(examples, plan_stages(examples, stages, None), None, None)
     pairs = examples.origin.filter(split.train).join(examples.origin.filter(split.test), "track")
     assert split.kind == "time"
     assert (pairs["start_right"] - pairs["end"]).min() == pytest.approx(2)

@@ -58,3 +58,9 @@ def test_intervals_are_students():
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
     assert measures.margin(values) == pytest.approx((high - low) / 2)
     assert math.isnan(measures.margin([0.7]))
+
+
+def test_an_interval_over_folds_and_seeds_covers_the_true_mean():
+    random = np.random.default_rng(0)
+    tables = sum(random.normal(size=(1000, *shape)) for shape in [(5, 1), (1, 3), (5, 3)])
+    assert 0.94 < np.mean([abs(table.mean()) < measures.margin(table) for table in tables]) < 0.995

@@ -1,13 +1,14 @@
 """`driftkeep evaluate`: which method suits the data, and what it loses."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from driftkeep.cli import outputs
 from driftkeep.cli.console import note, print_json, print_table, progress, say
 from driftkeep.cli.reading import Files, Keywords, reading_flags
+from driftkeep.errors import InputError
 
 if TYPE_CHECKING:
     from driftkeep.evaluation import Evaluation
@@ -33,6 +34,28 @@ def evaluate(
         ),
     ] = None,
     seeds: Annotated[int, Option(metavar="N", help="Runs of each method, for intervals.")] = 1,
+    folds: Annotated[
+        int | None, Option(metavar="K", help="Cross-validate over the subjects, in K folds.")
+    ] = None,
+    tune: Annotated[
+        list[str] | None,
+        Option(metavar="OPTION=A,B,...", help="Choose among values, on part of the training data."),
+    ] = None,
+    subject_known: Annotated[
+        bool, Option(help="Tell every method whose data it is tested on.")
+    ] = False,
+    smooth: Annotated[
+        bool, Option(help="Score predict's default answers, not each window's best guess.")
+    ] = False,
+    table: Annotated[
+        Path | None, Option(metavar="F.tex|F.md", help="Write tables in LaTeX or Markdown.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="F.csv", help="Write each final answer with its truth.")
+    ] = None,
+    every_prediction: Annotated[
+        bool, Option("--every-prediction", help="Add all other answers to --predictions.")
+    ] = False,
     report: Annotated[Path | None, Option(metavar="F.html", help="Write a page.")] = None,
     out: Annotated[Path | None, Option(metavar="F.csv", help="Write every figure as CSV.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
@@ -70,19 +93,29 @@ def evaluate(
     \b
     Examples:
       driftkeep evaluate study.parquet --stages class --method ridge --report r.html
-      driftkeep evaluate study.parquet --stages subject --method ridge,replay,ewc --seeds 3
+      driftkeep evaluate study.parquet --stages subject --method ridge,replay,ewc --folds 4
       driftkeep evaluate prices.csv --target label --stages time --label-delay 100 --json
     """
     from driftkeep import evaluation
-    from driftkeep._support.output import write_csv
+    from driftkeep._support.output import write_csv, writing
 
-    outputs.check_outputs([report, out], [*files, groups, reading.get("labels")])
+    if table and table.suffix.lower() not in (".tex", ".md"):
+        raise InputError(f"--table takes a file that ends in .tex or .md, not {table}")
+    if every_prediction and not predictions:
+        raise InputError("--every-prediction needs a file: give --predictions F.csv")
+    outputs.check_outputs(
+        [report, out, table, predictions], [*files, groups, reading.get("labels")]
+    )
     with progress("Evaluating", 1) as advance:
         result = evaluation.evaluate(
             files,
             stages,
             ",".join(method or ["ridge"]),
             seeds,
+            folds=folds,
+            tune=dict(map(_values_to_try, tune or [])),
+            subject_known=subject_known,
+            smooth=smooth,
             stage_count=stage_count,
             held_out=None if held_out is None else [name.strip() for name in held_out.split(",")],
             groups=groups,
@@ -107,6 +140,12 @@ def evaluate(
     try:
         if out:
             write_csv(result.to_frame(), out)
+        if predictions:
+            write_csv(result.predictions(every_prediction), predictions)
+        if table:
+            typeset = evaluation.latex if table.suffix.lower() == ".tex" else evaluation.markdown
+            with writing(table) as file:
+                file.write(typeset(result).encode(errors="replace"))
         if report:
             from driftkeep.report import evaluation_page
 
@@ -119,11 +158,29 @@ def evaluate(
             _print(result)
 
 
+def _values_to_try(text: str) -> tuple[str, list[Any]]:
+    from driftkeep._support.words import option_value
+
+    option, equals, values = text.lower().partition("=")
+    if not equals:
+        raise InputError(
+            f"--tune takes an option and its values, as in buffer=50,200, not {text!r}"
+        )
+    words = filter(None, map(str.strip, values.split(",")))
+    return option.strip().replace("-", "_"), list(map(option_value, words))
+
+
 def _print(result: "Evaluation") -> None:
     from driftkeep.evaluation import wording
 
     say(wording.finding(result))
     _print_in_parts(*wording.comparison(result), methods=len(result.runs))
+    if len(result.runs) > 1:
+        say()
+        print_table(*wording.pair_table(result))
+    if result.settings["tune"]:
+        say()
+        print_table(*wording.tuning_table(result))
     if not result.by_group().is_empty():
         _print_in_parts(*wording.group_table(result), methods=len(result.runs))
     say()

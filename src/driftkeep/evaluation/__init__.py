@@ -6,6 +6,7 @@ from driftkeep.evaluation.measures import average_accuracy, backward_transfer, f
 from driftkeep.evaluation.preparation import prepare
 from driftkeep.evaluation.results import Evaluation
 from driftkeep.evaluation.splits import LeakError
+from driftkeep.evaluation.typesetting import latex, markdown
 
 __all__ = [
     "Evaluation",
@@ -15,5 +16,7 @@ __all__ = [
     "backward_transfer",
     "evaluate",
     "forgetting",
+    "latex",
+    "markdown",
     "prepare",
 ]

@@ -3,17 +3,20 @@
 import math
 import pickle
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, cast
 
 import numpy as np
 
-from driftkeep.contract import UNNAMED, Array, Source, State
+from driftkeep.contract import UNNAMED, Array, Learner, Source, State
 
 _REFIT_GROWTH = 1.25
 
 
-class Pupil(Protocol):
-    """The part of `driftkeep.contract.Learner` that an evaluation uses."""
+class RowLearner(Protocol):
+    """The part of `driftkeep.contract.Learner` that an evaluation uses.
+
+    With `classes` and `predict_proba` too, it can be made to choose among a stage's classes.
+    """
 
     @property
     def reads(self) -> Literal["features", "windows"]: ...
@@ -27,7 +30,7 @@ class Pupil(Protocol):
     def state(self) -> State: ...
 
 
-def heeds_source(learner: Pupil) -> bool:
+def heeds_source(learner: RowLearner) -> bool:
     """Other libraries' models know no subjects, so their rows need not be kept apart."""
     return getattr(learner, "heeds_source", True)
 
@@ -55,6 +58,8 @@ class _Foreign:
 class PartialFit(_Foreign):
     """A scikit-learn model. A classifier is told all `classes` at once, as it must be."""
 
+    learns_in_passes = True
+
     def __init__(self, model: Any, classes: Sequence[str] = ()) -> None:
         super().__init__(model)
         self._declared = {"classes": np.array(classes, object)} if classes else {}
@@ -71,11 +76,24 @@ class PartialFit(_Foreign):
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.model.predict(x)
 
+    @property
+    def classes(self) -> Sequence[str]:
+        can_rank = any(hasattr(self.model, way) for way in ("decision_function", "predict_proba"))
+        return list(getattr(self.model, "classes_", ())) if can_rank and self._is_fitted else []
+
+    def predict_proba(self, x: Array, subject: str = "") -> Array:
+        """Scores that rank the classes, which need not be probabilities."""
+        if hasattr(self.model, "decision_function"):
+            scores = self.model.decision_function(x)
+            return scores if scores.ndim == 2 else np.column_stack([-scores, scores])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.model.predict_proba(x)
+
 
 class TableModel(PartialFit):
     """`driftkeep.Classifier` or `Regressor`, which scale rows and run a stream by themselves."""
 
-    keeps_data = True
+    keeps_data, learns_in_passes = True, False
     growth = "bounded: sums, and a sample of rows of a fixed size"
 
     def predict(self, x: Array, subject: str = "") -> Array:
@@ -96,12 +114,15 @@ class TableModel(PartialFit):
 class OneByOne(_Foreign):
     """A River model, which gets each row as a dict without its missing or infinite values.
 
-    One that knows only False and True is given them in place of the two classes in `pair`.
+    One that knows only False and True is given them in place of the two classes.
     """
 
-    def __init__(self, model: Any, columns: Sequence[str], pair: Sequence[str] = ()) -> None:
+    def __init__(
+        self, model: Any, columns: Sequence[str], classes: Sequence[str], is_binary: bool
+    ) -> None:
         super().__init__(model)
-        self._columns = columns
+        self._columns, self.classes = columns, classes
+        pair = sorted(classes) if is_binary else ()
         self._told: dict[Any, Any] = dict(zip(pair, (False, True), strict=False))
         self._meant: dict[Any, Any] = {told: label for label, told in self._told.items()}
 
@@ -113,6 +134,18 @@ class OneByOne(_Foreign):
         answers = (self.model.predict_one(self._named(row)) for row in x)
         return np.array([self._meant.get(answer, answer) for answer in answers], object)
 
+    def predict_proba(self, x: Array, subject: str = "") -> Array:
+        told = [self._told.get(label, label) for label in self.classes]
+        return np.array(
+            [[each.get(label, 0.0) for label in told] for each in map(self._chances, x)]
+        )
+
+    def _chances(self, row: Array) -> dict[Any, float]:
+        try:
+            return self.model.predict_proba_one(self._named(row))
+        except NotImplementedError:
+            return {self.model.predict_one(self._named(row)): 1.0}
+
     def _named(self, row: Array) -> dict[str, float]:
         pairs = zip(self._columns, row.tolist(), strict=True)
         return {name: value for name, value in pairs if math.isfinite(value)}
@@ -121,10 +154,11 @@ class OneByOne(_Foreign):
 class Scaled:
     """Gives `learner` a table's rows at unit scale, as judged from the rows it has learned."""
 
-    def __init__(self, learner: Pupil) -> None:
+    def __init__(self, learner: RowLearner) -> None:
         self._learner = learner
         self.reads, self.keeps_data, self.growth = learner.reads, learner.keeps_data, learner.growth
         self.heeds_source = heeds_source(learner)
+        self.learns_in_passes = getattr(learner, "learns_in_passes", False)
         self._learned: list[Array] = []
         self._count = self._fitted_count = 0
 
@@ -145,6 +179,14 @@ class Scaled:
         if not self._count:
             return np.full(len(x), None)
         return self._learner.predict(self._scaling.standardised(x), subject)
+
+    @property
+    def classes(self) -> Sequence[str]:
+        can_rank = self._count and hasattr(self._learner, "predict_proba")
+        return getattr(self._learner, "classes", ()) if can_rank else ()
+
+    def predict_proba(self, x: Array, subject: str = "") -> Array:
+        return cast(Learner, self._learner).predict_proba(self._scaling.standardised(x), subject)
 
     def state(self) -> State:
         return self._learner.state()

@@ -1,28 +1,30 @@
-"""Run every method with every seed."""
+"""Run every method on every fold with every seed."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike
 
 from driftkeep._support import parallel
-from driftkeep.contract import Array, Source
+from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.evaluation import tuning
+from driftkeep.evaluation.candidates import Asking
 from driftkeep.evaluation.examples import Examples, numbered
 from driftkeep.evaluation.groups import read_groups
-from driftkeep.evaluation.measures import Score
-from driftkeep.evaluation.methods import Method, name_methods
+from driftkeep.evaluation.methods import Method, described, name_methods
 from driftkeep.evaluation.preparation import prepare
 from driftkeep.evaluation.prequential import Feedback, predict_then_learn, usual_block
-from driftkeep.evaluation.results import Evaluation, Run
-from driftkeep.evaluation.splits import plan_split
-from driftkeep.evaluation.stages import column_named, plan_stages
-from driftkeep.evaluation.trial import Course, learn_at_once, learn_stages
+from driftkeep.evaluation.results import Evaluation
+from driftkeep.evaluation.runs import Run
+from driftkeep.evaluation.splits import Split, plan_splits, validation_split
+from driftkeep.evaluation.stages import Staging, column_named, plan_stages
+from driftkeep.evaluation.trial import Course, learn_stages
 from driftkeep.limits import MAX_SEEDS
+from driftkeep.recognizer import Recognizer
 
 
 def evaluate(
@@ -31,6 +33,11 @@ def evaluate(
     methods: Any = "ridge",
     seeds: int | Iterable[int] = 1,
     *,
+    folds: int | None = None,
+    tune: Mapping[str, Any] | None = None,
+    network: Any = None,
+    subject_known: bool = False,
+    smooth: bool = False,
     stage_count: int | None = None,
     held_out: Sequence[str] | Array | None = None,
     groups: Any = None,
@@ -49,13 +56,19 @@ def evaluate(
 
     Args:
         data: anything that `driftkeep.read` takes or gives, a feature table with `target`, or
-            the `Examples` from `prepare`, whose features are then not computed again.
+            the `Examples` from `prepare`, which are then not read again.
         stages: "class" (the default for recordings), "subject", "recording", "time" (the
             default for tables), a column's name, or a value for each example.
         methods: one method, a list, or a dict from names to methods. A method is a name with
-            any options, as in "replay:network=cnn"; an unfitted scikit-learn `partial_fit` model
-            or River model; or a function from `(problem, seed)` to a new learner.
+            any options, as in "replay:network=cnn"; a `Strategy`, its class, or a list that joins
+            some; an untaught `Recognizer`, scikit-learn `partial_fit` model or River model; or a
+            function from `(problem, seed)` to a new learner.
         seeds: how many, from 0, or which. Seeds other than 0 also shuffle classes and subjects.
+        folds: cross-validate over the subjects, in this many folds.
+        tune: the values to try of each option, chosen among on part of the training data.
+        network: a name or a `torch.nn.Module`, for every neural method.
+        subject_known: tell every method whose data it is asked about.
+        smooth: score `predict` with its defaults, and not each window's own best guess.
         stage_count: by default two classes, one subject, recording or value, or a fifth of the
             time make a stage.
         held_out: the subjects to test on, or a mask over the examples. By default every fourth
@@ -63,7 +76,7 @@ def evaluate(
         groups: a file or frame with a row for each subject, to compare groups by its columns.
         forward_transfer, prequential, reference: measures that cost extra training.
         label_delay, label_share, block: in test-then-train, labels come this many examples
-            late, for this share of them, after blocks of this many (1 row, or 8 windows).
+            late, for this share of them, after blocks of this many.
         jobs, scheduler: local processes (all cores by default), or a Dask scheduler's address.
         on_progress: called with the share of the work that each finished run was.
         preparing: the keywords of `prepare`, such as `window`, `hop` and `target`.
@@ -71,44 +84,67 @@ def evaluate(
     Raises:
         InputError: for unusable data or settings; as `LeakError`, for a split that leaks.
     """
-    seeds = _listed(seeds)
-    named = name_methods(methods)
-    examples = _examples(data, column_named(stages), preparing)
-    block = usual_block(examples.is_table) if block is None else block
-    feedback = Feedback(label_delay, label_share, block)
+    seeds, named = _listed(seeds), name_methods(methods)
+    examples = _examples(data, column_named(stages), preparing, named.values())
     staging = plan_stages(examples, stages, stage_count)
-    split = plan_split(examples, staging, held_out)
-    subjects, _ = numbered(examples.origin["subject"])
-    grouping = {} if groups is None else read_groups(groups, subjects)
-
+    block = usual_block(examples, staging) if block is None else block
     plan = _Plan(
-        np.flatnonzero(split.train),
-        np.flatnonzero(split.test),
-        examples.origin.select("track", "start", "end", "mark"),
-        forward_transfer,
-        feedback if prequential else None,
-        reference,
+        forward_transfer, reference, prequential, Feedback(label_delay, label_share, block)
     )
-    work = []
-    for name, given in named.items():
-        method = Method(name, given, examples.problem, examples.classes, examples.names)
-        x = examples.windows if method.build(0).reads == "windows" else examples.x
-        for seed in seeds:
-            stage, units = staging.draw(seed)
-            work.append(_Job(plan, method, seed, _course(examples, x, stage, len(units)), units))
+    splits = plan_splits(examples, staging, held_out, folds)
+    grouping = (
+        {} if groups is None else read_groups(groups, numbered(examples.origin["subject"])[0])
+    )
+    compared = _methods(named, examples, Asking(subject_known, smooth), network)
+    grid = tuning.checked_grid({} if tune is None else tune, compared)
 
+    attempts = [
+        tuning.Attempt(variant, fold, seeds[0], course)
+        for fold, split in enumerate(splits if grid else ())
+        for course in _courses(
+            examples, staging, [validation_split(examples, staging, split)], seeds[0]
+        )
+        for method in compared
+        for variant in tuning.variants(method, grid)
+    ]
+    count = len(attempts) + len(compared) * len(splits) * len(seeds)
+
+    def done(function: Callable[[Any], Any], items: list[Any]) -> Iterator[tuple[Any, Any]]:
+        for pair in zip(items, parallel.run(function, items, jobs, scheduler), strict=True):
+            yield pair
+            if on_progress:
+                on_progress(1 / count)
+
+    tried, chosen = _choose(list(done(tuning.Attempt.score, attempts)), grid)
+    courses = {seed: _courses(examples, staging, splits, seed) for seed in seeds}
+    work = [
+        _Job(
+            plan,
+            chosen.get((method.name, fold), method),
+            fold,
+            seed,
+            courses[seed][fold],
+            bool(folds),
+        )
+        for method in compared
+        for fold in range(len(splits))
+        for seed in seeds
+    ]
     runs: dict[str, list[Run]] = {name: [] for name in named}
-    for job, run in zip(work, parallel.run(_run, work, jobs, scheduler), strict=True):
+    for job, run in done(_run, work):
         runs[job.method.name].append(run)
-        if on_progress:
-            on_progress(1 / len(work))
     settings = {
         "stages": staging.kind,
-        "methods": [given if isinstance(given, str) else repr(given) for given in named.values()],
+        "methods": list(map(described, named.values())),
         "seeds": seeds,
+        "folds": folds,
+        "tune": grid or None,
+        "network": None if network is None else str(network),
+        "subject_known": subject_known,
+        "smooth": smooth,
         **examples.settings,
         "stage_count": stage_count,
-        "held_out": list(split.subjects) or None,
+        "held_out": None if folds else list(splits[0].subjects) or None,
         "groups": str(groups) if isinstance(groups, str | os.PathLike) else None,
         "forward_transfer": forward_transfer,
         "prequential": prequential,
@@ -117,53 +153,102 @@ def evaluate(
         "label_share": label_share,
         "block": block,
     }
-    return Evaluation(runs, settings, examples, split, grouping)
+    return Evaluation(runs, settings, examples, splits, grouping, tried)
 
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    train: Array
-    test: Array
-    origin: pl.DataFrame
     forward_transfer: bool
-    feedback: Feedback | None
     reference: bool
+    prequential: bool
+    feedback: Feedback
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
     plan: _Plan
     method: Method
+    fold: int
     seed: int
     course: Course
-    units: list[list[str]]
+    is_one_of_folds: bool
 
 
 def _run(job: _Job) -> Run:
     plan, course, seed, build = job.plan, job.course, job.seed, job.method.build
-    learner = build(seed)
-    progress = learn_stages(course, learner, plan.train, plan.test, plan.forward_transfer)
-    run = Run(seed, job.units, progress, learner.keeps_data, learner.growth)
-    if plan.feedback:
-        follower = build(seed, online=True)
-        run.prequential = predict_then_learn(course, follower, plan.origin, plan.feedback, seed)
+    model = build(seed)
+    progress = learn_stages(course, model, plan.forward_transfer)
+    size = (model.state_bytes, model.keeps_data, model.growth)
+    run = Run(job.fold, seed, course.units, course.test, course.stage[course.test], progress, *size)
+    if plan.prequential:
+        rows = course.train if job.is_one_of_folds else np.flatnonzero(course.stage >= 0)
+        follower = build(seed, "online")
+        run.prequential = predict_then_learn(course, rows, follower, plan.feedback, seed)
     if plan.reference:
-        run.reference = learn_at_once(course, build(seed), plan.train, plan.test, seed)
+        model = build(seed, "at once")
+        model.teach_at_once(course.train, seed)
+        run.reference = course.score.packed(model.ask(course.test))
     return run
 
 
-def _course(examples: Examples, x: Array, stage: Array, stages: int) -> Course:
-    origin = examples.origin
-    tracks = origin.select("track", "subject", "recording").unique("track")
-    sources = {track: Source(*names) for track, *names in tracks.iter_rows()}
-    track, (_, subject) = origin["track"].to_numpy(), numbered(origin["subject"])
-    return Course(
-        x, examples.y, Score(examples.problem.task), sources, track, subject, stage, stages
-    )
+def _methods(
+    named: dict[str, Any], examples: Examples, asking: Asking, network: Any
+) -> list[Method]:
+    methods = [Method(name, given, examples, asking) for name, given in named.items()]
+    if network is not None:
+        if not any(method.takes("network") for method in methods):
+            raise InputError("a network needs a neural method, such as replay")
+        options = {"network": network}
+        methods = [replace(m, options=options) if m.takes("network") else m for m in methods]
+    for method in methods:
+        method.build(0)  # It finds a mistake early, and computes the features that runs share.
+    return methods
 
 
-def _examples(data: Any, column: str | None, options: dict[str, Any]) -> Examples:
+def _courses(
+    examples: Examples, staging: Staging, splits: Sequence[Split], seed: int
+) -> list[Course]:
+    """One for each split, all with as many stages."""
+    stagings = [
+        staging.among(split.train) if split.tests_strangers else staging for split in splits
+    ]
+    count, courses = min(each.count for each in stagings), []
+    for split, own in zip(splits, stagings, strict=True):
+        rows = np.flatnonzero(split.train), np.flatnonzero(split.test)
+        drawn = replace(own, count=count).draw(seed)
+        courses.append(Course(examples, *rows, *drawn, by_class=staging.kind == "class"))
+    return courses
+
+
+def _choose(
+    scored: list[tuple[tuning.Attempt, float]], grid: dict[str, list[Any]]
+) -> tuple[list[dict[str, Any]], dict[tuple[str, int], Method]]:
+    """A row for each attempt, and each method's first best variant in each fold."""
+    best: dict[tuple[str, int], Method] = {}
+    for attempt, _ in sorted(scored, key=lambda pair: -pair[0].course.score.sign * pair[1]):
+        best.setdefault((attempt.method.name, attempt.fold), attempt.method)
+    rows = [
+        {
+            "method": attempt.method.name,
+            "fold": attempt.fold + 1,
+            "options": ", ".join(
+                f"{k}={v}" for k, v in attempt.method.options.items() if k in grid
+            ),
+            f"validation_{attempt.course.score.name}": score,
+            "chosen": best[attempt.method.name, attempt.fold] is attempt.method,
+        }
+        for attempt, score in scored
+    ]
+    return rows, best
+
+
+def _examples(
+    data: Any, column: str | None, options: dict[str, Any], methods: Iterable[Any]
+) -> Examples:
     if not isinstance(data, Examples):
+        windows = {method.window for method in methods if isinstance(method, Recognizer)}
+        if len(windows) == 1 and options.get("window") is None and not options.get("target"):
+            options = options | {"window": windows.pop()}
         return prepare(data, column=column, **options)
     for name, value in options.items():
         if value not in (None, data.settings.get(name)):

@@ -1,28 +1,30 @@
 """Labelled rows for a learner, each with the place that it came from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from driftkeep.contract import Array, Problem
 from driftkeep.errors import InputError
+from driftkeep.evaluation.excerpts import Excerpt
 from driftkeep.io import label_key, listing
+
+Reads = Literal["features", "windows"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Examples:
     """What `prepare` gives: the labelled windows of some recordings, or rows of a table."""
 
-    x: Array
-    """Features. Those of a table are raw, with NaN where missing."""
     y: Array
     origin: pl.DataFrame
-    """Each example's subject, recording, start and end (seconds, or row numbers), its `track`,
-    which numbers the recordings, and its `mark`, a fingerprint of its samples or 0 for none."""
+    """Each example's subject and recording, and the `start` and `end` of all the signal that it
+    sees (seconds, or row numbers). `track` numbers the recordings, and `mark` is a fingerprint of
+    its samples or 0. One that is not `asked` is a fine window of a short bout, and only learned."""
     problem: Problem
     names: list[str]
     """Of the features."""
@@ -30,7 +32,12 @@ class Examples:
     """Further values for each example, by which stages can be made."""
     settings: dict[str, Any]
     notes: list[str]
-    cut_windows: Callable[[], Array] | None = None
+    inputs: Array | Callable[[Reads], Array]
+    """A table's rows, or what computes the windows' features and samples once they are needed."""
+    signals: Sequence[Excerpt] = ()
+    """For each track."""
+    overlaps: Array = field(default_factory=lambda: np.empty((0, 2), int))
+    """Pairs of tracks that are clips with some samples in common."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -40,7 +47,7 @@ class Examples:
 
     @property
     def is_table(self) -> bool:
-        return self.cut_windows is None
+        return not self.signals
 
     @cached_property
     def classes(self) -> list[str]:
@@ -48,11 +55,25 @@ class Examples:
         return list(dict.fromkeys(self.y)) if self.problem.task == "classification" else []
 
     @cached_property
+    def x(self) -> Array:
+        """Features. Those of a table are raw, with NaN where missing."""
+        return self.inputs("features") if callable(self.inputs) else self.inputs
+
+    @cached_property
     def windows(self) -> Array:
-        """The raw windows, cut when a method first needs them."""
-        if self.cut_windows is None:
+        """The raw windows."""
+        if not callable(self.inputs):
             raise InputError("this method reads raw windows, which a feature table does not have")
-        return self.cut_windows()
+        return self.inputs("windows")
+
+    def most_among_overlaps(self, values: Array) -> Array:
+        """For each example, the greatest of `values` in the clips that overlap its own, or -1."""
+        track = self.origin["track"].to_numpy()
+        own, others = np.full((2, max(track.max() + 1, len(self.signals))), -1)
+        np.maximum.at(own, track, values)
+        for first, second in (self.overlaps.T, self.overlaps.T[::-1]):
+            np.maximum.at(others, first, own[second])
+        return others[track]
 
 
 def stage_column(frame: pl.DataFrame, name: str) -> pl.Series:

@@ -9,10 +9,12 @@ import polars as pl
 
 from driftkeep.contract import Array, Problem
 from driftkeep.errors import InputError
-from driftkeep.evaluation.examples import Examples, are_copies, stage_column, whereabouts
+from driftkeep.evaluation import clips
+from driftkeep.evaluation.examples import Examples, Reads, are_copies, stage_column, whereabouts
+from driftkeep.evaluation.excerpts import Excerpt
 from driftkeep.evaluation.joining import whole_table
 from driftkeep.features import Features
-from driftkeep.io import Recording, Recordings, read, spelt_alike
+from driftkeep.io import Recordings, read, spelt_alike
 from driftkeep.windows import Layout, Windows, windows
 from driftkeep.windows.fingerprints import FLAT, Known
 
@@ -26,58 +28,81 @@ def recording_examples(
     parts = _read_by(data, column, reading) if column else [(None, read(data, **reading))]
     value_of = {recording: value for value, part in parts for recording in part}
     dates = {recording: recording.origin.timestamp() for recording in value_of if recording.origin}
-    recordings = (
-        sorted(dates, key=dates.__getitem__) if len(dates) == len(value_of) else [*value_of]
-    )
-    window = _USUAL_WINDOW if settings["window"] is None else settings["window"]
-    layout = Layout.for_data(recordings, window, settings["hop"], whole=True)
-    x, labels, origin = _featured(recordings, layout)
+    in_order = sorted(dates, key=dates.__getitem__) if len(dates) == len(value_of) else [*value_of]
+    signals, clip_length = list(map(Excerpt.of, in_order)), clips.clip_length(parts[0][1])
+    window = (clip_length or _USUAL_WINDOW) if settings["window"] is None else settings["window"]
+    layout = Layout.for_data(signals, window, settings["hop"], whole=True)
+    origin = _origin(signals, layout)
     notes = list(dict.fromkeys(note for _, part in parts for note in part.notes))
     if (copies := are_copies(origin, "subject")).any():
         notes.append(
             f"{copies.sum():,} windows repeat earlier ones of the same subject and are left out, "
             f"first in {whereabouts(origin, copies)}"
         )
-        x, labels, origin = x[~copies], labels[~copies], origin.filter(~copies)
+    origin = origin.with_columns(in_recording=pl.len().over("track")).filter(~copies)
     columns = pl.DataFrame()
     if column:
-        columns = pl.DataFrame({column: [value_of[r] for r in recordings]})[origin["track"]]
+        columns = pl.DataFrame({column: [value_of[r] for r in in_order]})[origin["track"]]
+    size = Features(layout.channels, layout.rate, layout.length).size
     return Examples(
-        x,
-        spelt_alike(pl.Series(labels.tolist())).to_numpy(),
-        origin,
-        Problem(x.shape[1], "classification", len(layout.channels), layout.length),
-        [f"feature_{index}" for index in range(x.shape[1])],
+        spelt_alike(origin["label"]).to_numpy(),
+        origin.drop("label", "cut"),
+        Problem(size, "classification", len(layout.channels), layout.length),
+        [f"feature_{index}" for index in range(size)],
         columns,
-        settings | {"window": layout.window, "hop": layout.hop, "task": "classification"},
+        settings | {"window": layout.window, "task": "classification"},
         notes,
-        partial(_raw_windows, recordings, layout, ~copies),
+        partial(_inputs, signals, layout, origin["cut"].to_numpy()),
+        signals,
+        clips.overlapping(signals) if clip_length else np.empty((0, 2), int),
     )
 
 
-def _featured(recordings: Sequence[Recording], layout: Layout) -> tuple[Array, Array, pl.DataFrame]:
-    """The features, label and origin of each labelled window."""
-    features = Features(layout.channels, layout.rate, layout.length)
+def _origin(signals: Sequence[Excerpt], layout: Layout) -> pl.DataFrame:
+    """Each labelled window's label and place. `cut` numbers them in the order of cutting."""
     pieces = [
-        (features(cut.samples), cut.labels, np.full(len(cut), track), cut.start, cut.end, marks)
-        for track, cut, marks in _labelled_windows(recordings, layout)
+        (np.full(len(cut), track), cut.labels, cut.middle, cut.asked, marks)
+        for track, cut, marks in _labelled_windows(signals, layout)
     ]
-    if not pieces and (longest := max(r.duration for r in recordings)) < layout.window:
+    if not pieces and (longest := max(s.duration for s in signals)) < layout.window:
         raise InputError(f"the longest recording lasts {longest:.3g} s: give a shorter --window")
     if not pieces:
         raise InputError(
             f"no window of {layout.window:g} s has a label: give labels with --labels or "
             "--label-column, or a shorter --window"
         )
-    x, labels, track, start, end, mark = map(np.concatenate, zip(*pieces, strict=True))
-    names = {"subject": [r.subject for r in recordings], "recording": [r.name for r in recordings]}
-    origin = pl.DataFrame(names)[track].with_columns(track=track, start=start, end=end, mark=mark)
-    return x, labels, origin
+    track, labels, middle, asked, mark = map(np.concatenate, zip(*pieces, strict=True))
+    names = {"subject": [s.subject for s in signals], "recording": [s.name for s in signals]}
+    start, end = _spans(middle, np.array([s.duration + 1 / s.rate for s in signals])[track], layout)
+    origin = pl.DataFrame(names)[track].with_columns(
+        track=track,
+        start=start,
+        end=end,
+        middle=middle,
+        asked=asked,
+        mark=mark,
+        label=pl.Series(labels.tolist()),
+    )
+    return origin.with_row_index("cut").sort("track", "middle", maintain_order=True)
+
+
+def _spans(middle: Array, length: Array, layout: Layout) -> tuple[Array, Array]:
+    """All the signal that each window sees, in a recording of that `length`.
+
+    One that is mirrored at an edge gets a little over a window, lest that be taken for a clip.
+    """
+    half, sample = layout.length / layout.rate / 2, 1 / layout.rate
+    start, end, least = middle - half, middle + half, 2 * (half + sample)
+    start, end = (
+        np.where(end > length + sample, length - least, start),
+        np.where(start < -sample, least, end),
+    )
+    return np.maximum(start, 0), np.minimum(end, length)
 
 
 def _read_by(data: Any, column: str, reading: dict[str, Any]) -> list[tuple[Any, Recordings]]:
     """The recordings for each value of `column`, so that no window spans two of its values."""
-    if isinstance(data, Recordings):
+    if isinstance(data, Recordings | np.ndarray):
         raise InputError(
             f"stages must be class, subject, recording or time, not {column!r}; "
             "to use a column, give its file or frame and not what `read` made of it"
@@ -89,25 +114,25 @@ def _read_by(data: Any, column: str, reading: dict[str, Any]) -> list[tuple[Any,
 
 
 def _labelled_windows(
-    recordings: Sequence[Recording], layout: Layout
+    signals: Sequence[Excerpt], layout: Layout
 ) -> Iterator[tuple[int, Windows, Array]]:
     """Batches of windows with their track, and marks that a copy shares however it is cut."""
     known = Known()
-    for track, recording in enumerate(recordings):
+    for track, signal in enumerate(signals):
         new = []
-        for batch in windows(recording, layout, known):
-            whole = batch.end - batch.start > (layout.length - 0.5) / layout.rate
-            labelled = batch.labelled & ~batch.mixed & (batch.share == 1) & whole
-            cut = batch if labelled.all() else batch[labelled]
+        for batch in windows(signal, layout, known):
+            cut = batch if batch.labelled.all() else batch[batch.labelled]
             if len(cut):
-                marks = np.where(cut.seen, cut.seen, cut.fingerprints) * (cut.fingerprints < FLAT)
-                new.append((cut.fingerprints, cut.leads))
-                yield track, cut, marks
+                # Fine windows lie so close together that they share their fingerprints.
+                is_marked = cut.asked & (cut.fingerprints < FLAT)
+                seen = cut.seen * (cut.seen < FLAT)
+                new.append((cut.fingerprints[is_marked], cut.leads[is_marked]))
+                yield track, cut, np.where(seen, seen, cut.fingerprints * is_marked)
         for fingerprints in new:
             known.add(*fingerprints)
 
 
-def _raw_windows(recordings: Sequence[Recording], layout: Layout, kept: Array) -> Array:
-    return np.concatenate([cut.samples for _, cut, _ in _labelled_windows(recordings, layout)])[
-        kept
-    ]
+def _inputs(signals: Sequence[Excerpt], layout: Layout, order: Array, reads: Reads) -> Array:
+    features = Features(layout.channels, layout.rate, layout.length)
+    batches = (cut.samples for _, cut, _ in _labelled_windows(signals, layout))
+    return np.concatenate(list(map(features, batches) if reads == "features" else batches))[order]

@@ -36,14 +36,14 @@ def table_examples(
     names = [columns.name_at(place) for place in range(columns.width)]
     repeats = Counter(names)
     return Examples(
-        columns.matrix(inputs, others_allowed=False)[has_target],
         y[has_target],
-        origin.with_columns(track=track, end=pl.col("start") + 1, mark=0),
+        origin.with_columns(track=track, end=pl.col("start") + 1, mark=0, asked=True),
         Problem(columns.width, task),
         [name if repeats[name] == 1 else f"{name}_{place}" for place, name in enumerate(names)],
         frame.with_columns(target).filter(has_target),
         settings | {"task": task},
         [f"{name!r} names the {role}s, and is no feature" for role, name in owners.items() if name],
+        columns.matrix(inputs, others_allowed=False)[has_target],
     )
 
 

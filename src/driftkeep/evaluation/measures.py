@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from driftkeep.contract import Array, Task
@@ -31,6 +32,12 @@ class Score:
             return (predicted != truth).astype(float)
         values = predicted.astype(float)
         return (np.where(np.isnan(values), 0.0, values) - truth) ** 2
+
+    def packed(self, predicted: Array) -> pl.Series:
+        """Answers in the form in which they are kept."""
+        if self.task == "regression":
+            return pl.Series(predicted.astype(float)).fill_nan(None)
+        return pl.Series(predicted.tolist(), dtype=pl.String, strict=False).cast(pl.Categorical)
 
     def of_mean_loss(self, loss: ArrayLike) -> Array:
         return np.subtract(1, loss) if self.task == "classification" else np.sqrt(loss)
@@ -85,13 +92,20 @@ def class_scores(counts: Array) -> dict[str, Array]:
 
 
 def margin(values: ArrayLike) -> float:
-    """Half the width of Student's 95% interval for the mean of `values`."""
-    finite = np.asarray(values, float)[np.isfinite(values)]
-    if len(finite) < 2:
-        return np.nan
+    """Half the width of Student's 95% interval for the mean of `values`.
+
+    For a table of folds by seeds, the variance of the mean over folds and that of the mean over
+    seeds add up, with Welch and Satterthwaite's degrees of freedom.
+    """
+    table = np.atleast_2d(np.asarray(values, float))
+    samples = [means[np.isfinite(means)] for means in (mean(table), mean(table.T))]
+    parts = np.array([(s.var(ddof=1) / len(s), len(s) - 1) for s in samples if len(s) > 1])
+    if not len(parts) or not (variance := parts[:, 0].sum()):
+        return 0.0 if len(parts) else np.nan
     from scipy.special import stdtrit
 
-    return float(stdtrit(len(finite) - 1, 0.975) * finite.std(ddof=1) / np.sqrt(len(finite)))
+    freedom = 1 / np.sum((parts[:, 0] / variance) ** 2 / parts[:, 1])
+    return float(stdtrit(freedom, 0.975) * np.sqrt(variance))
 
 
 def mean(values: ArrayLike) -> Array:

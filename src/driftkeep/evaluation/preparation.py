@@ -10,6 +10,7 @@ from driftkeep.evaluation.from_recordings import recording_examples
 from driftkeep.evaluation.from_tables import table_examples
 from driftkeep.evaluation.joining import whole_table
 from driftkeep.io import Recordings
+from driftkeep.limits import MAX_CHANNELS
 
 
 def prepare(
@@ -22,11 +23,12 @@ def prepare(
     column: str | None = None,
     **reading: Any,
 ) -> Examples:
-    """Read `data` and compute its features once, for any number of calls to `evaluate`.
+    """Read `data` and cut its windows once, for any number of calls to `evaluate`.
 
     Args:
         data: anything that `driftkeep.read` takes or gives, or a feature table.
-        window, hop: in seconds, for recordings. 2.56 and half the window by default.
+        window, hop: in seconds, for recordings. By default 2.56, or the length of ready-cut
+            clips, and half the window.
         target: the column to predict, which says that `data` is a feature table.
         task: "classification" or "regression", where a numeric target leaves it in doubt.
         column: a column of the recordings' table to keep, to make stages by.
@@ -67,6 +69,7 @@ def _paths(data: Any) -> list[str] | None:
 
 
 def _shown(value: Any) -> Any:
-    if isinstance(value, str | int | float | list | None):
+    is_short_list = isinstance(value, list) and len(value) <= MAX_CHANNELS
+    if isinstance(value, str | int | float | None) or is_short_list:
         return value
     return str(value) if isinstance(value, os.PathLike) else type(value).__name__

@@ -3,40 +3,30 @@
 import math
 import platform
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.evaluation import measures
 from driftkeep.evaluation.examples import Examples, numbered
 from driftkeep.evaluation.measures import Score, mean
-from driftkeep.evaluation.prequential import Prequential
+from driftkeep.evaluation.runs import Run
 from driftkeep.evaluation.splits import Split
-from driftkeep.evaluation.trial import Progress
 
 _LIBRARIES = ("driftkeep", "numpy", "scipy", "numba", "polars", "sklearn", "torch", "river")
-
-
-@dataclass(eq=False)
-class Run:
-    """One method with one seed. `stages` holds each stage's classes, subjects or other units."""
-
-    seed: int
-    stages: list[list[str]]
-    progress: Progress
-    keeps_data: bool | None
-    growth: str
-    prequential: Prequential | None = None
-    reference: float = math.nan
+_LOWER_IS_BETTER = ("rmse", "forgetting", "seconds", "bytes")
+_PAIR_COLUMNS = ["method", "against", "difference", "margin", "wins", "runs"]
 
 
 class Evaluation:
-    """What `evaluate` found. Figures are means over the seeds, and null where undefined.
+    """What `evaluate` found. Figures are means over the folds and seeds, and null where undefined.
 
     For regression, "rmse" stands wherever a name has "accuracy".
     """
@@ -46,47 +36,92 @@ class Evaluation:
         runs: dict[str, list[Run]],
         settings: dict[str, Any],
         examples: Examples,
-        split: Split,
+        splits: Sequence[Split],
         grouping: dict[str, dict[str, str]],
+        tried: list[dict[str, Any]],
     ) -> None:
         self.runs, self.settings = runs, settings
-        self.notes = [*examples.notes, *split.notes]
+        self.notes = [*examples.notes, *(note for split in splits for note in split.notes)]
         self.score, self.classes = Score(examples.problem.task), examples.classes
         self.is_table = examples.is_table
         self.split: dict[str, Any] = {
-            "by": split.kind,
-            "subjects": list(split.subjects),
+            "by": splits[0].kind,
+            "subjects": sorted(subject for split in splits for subject in split.subjects),
+            "folds": [list(split.subjects) for split in splits] if len(splits) > 1 else None,
             "examples": len(examples),
-            "train": int(split.train.sum()),
-            "test": int(split.test.sum()),
+            "train": round(np.mean([split.train.sum() for split in splits])),
+            "test": sum(int(split.test.sum()) for split in splits),
+            "tests_strangers": splits[0].tests_strangers,
         }
         loaded = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
         self.versions = {"python": platform.python_version(), **loaded}
-        self._truth = examples.y[split.test]
-        self._tested = numbered(examples.origin["subject"].filter(split.test))
-        self._grouping = grouping
+        self._examples, self._grouping, self._tried = examples, grouping, tried
 
     def summary(self) -> pl.DataFrame:
         """A row for each method, with every measure."""
         return _frame([{"method": name, **self._summary(name)} for name in self.runs])
 
+    def by_run(self) -> pl.DataFrame:
+        """A row for each method, fold and seed."""
+        return self._stacked(self._runs)
+
     def by_seed(self) -> pl.DataFrame:
         """A row for each method and seed."""
-        rows = [{"method": name, **row} for name in self.runs for row in self._measured[name]]
-        return _frame(rows)
+        return self.by_run().drop("fold").group_by("method", "seed", maintain_order=True).mean()
 
     def margins(self, method: str | None = None) -> dict[str, float]:
-        """Half the width of each measure's 95% interval over the seeds."""
+        """Half the width of each measure's 95% interval, over the folds and the seeds."""
         rows = self._measured[self._name(method)]
-        return {key: measures.margin([r[key] for r in rows]) for key in rows[0] if key != "seed"}
+        return {key: self.margin([row[key] for row in rows]) for key in rows[0]}
+
+    def margin(self, values: ArrayLike) -> float:
+        """The same for any figure, given its value in each of a method's `runs`."""
+        return measures.margin(np.reshape(values, (-1, len(self.settings["seeds"]))))
+
+    def pairs(self, measure: str | None = None) -> pl.DataFrame:
+        """Each two methods' difference on the same folds and seeds, the better method first.
+
+        `margin` is half of its 95% interval, and `wins` counts the runs in which `method` leads.
+        The `measure` is a column of `by_run`, by default the final score.
+        """
+        measure, known = measure or self.score.name, next(iter(self._measured.values()))[0]
+        if measure not in known:
+            raise InputError(f"no measure {measure!r}: choose from {', '.join(known)}")
+        sign = -1 if measure.endswith(_LOWER_IS_BETTER) else 1
+        values = {n: np.array([row[measure] for row in self._measured[n]]) for n in self.runs}
+        ranked = sorted(values, key=lambda name: -sign * float(mean(values[name])))
+        rows = []
+        for first, second in combinations(ranked, 2):
+            gaps = values[first] - values[second]
+            wins = int((sign * gaps > 0).sum())
+            rows.append((first, second, float(mean(gaps)), self.margin(gaps), wins, len(gaps)))
+        return pl.DataFrame(rows, _PAIR_COLUMNS, orient="row").fill_nan(None)
+
+    def tuning(self) -> pl.DataFrame:
+        """A row for each method, fold and point of the grid: its score, and if it was chosen."""
+        return _frame(self._tried)
+
+    def predictions(self, every: bool = False) -> pl.DataFrame:
+        """Each final answer on the held-out data, with its place and its truth.
+
+        `every` adds those after each earlier stage, the reference's, and test-then-train's.
+        """
+        return pl.concat(
+            frame.select(pl.lit(name).alias("method"), pl.all())
+            for name, runs in self.runs.items()
+            for run in runs
+            for frame in run.predictions(self._examples, every)
+        )
 
     def matrix(self, method: str | None = None) -> Array:
         """`[t, j]` is the score on stage j's held-out data after learning through stage t."""
         return mean([run.progress.matrix for run in self.runs[self._name(method)]])
 
     def confusion(self, method: str | None = None) -> Array:
-        """Final counts, true by predicted in the order of `classes`, then no answer."""
-        return mean([self._confusion(run) for run in self.runs[self._name(method)]])
+        """Final counts over all folds: true by predicted as in `classes`, then no answer."""
+        if not self.classes:
+            raise InputError("regression has no classes to confuse")
+        return mean(self._confusions(self._name(method)))
 
     def by_class(self) -> pl.DataFrame:
         """Final recall, precision and F1 of each class."""
@@ -129,6 +164,8 @@ class Evaluation:
         return _plain(
             {
                 "methods": {name: self._method_as_dict(name) for name in self.runs},
+                "pairs": self.pairs().to_dicts(),
+                "tuning": self._tried,
                 "score": self.score.name,
                 "classes": self.classes,
                 "split": self.split,
@@ -151,31 +188,15 @@ class Evaluation:
 
     @cached_property
     def _measured(self) -> dict[str, list[dict[str, Any]]]:
-        return {name: [self._measure(run) for run in runs] for name, runs in self.runs.items()}
+        return {n: [run.measured(self._examples) for run in runs] for n, runs in self.runs.items()}
 
-    def _measure(self, run: Run) -> dict[str, Any]:
-        score, progress, stream = self.score.name, run.progress, run.prequential
-        f1 = measures.class_scores(self._confusion(run))["f1"] if self.classes else [math.nan]
-        return {
-            "seed": run.seed,
-            score: self.score.overall(progress.predicted, self._truth),
-            f"average_{score}": measures.average_accuracy(progress.matrix),
-            "backward_transfer": measures.backward_transfer(self.score.sign * progress.matrix),
-            "forgetting": measures.forgetting(self.score.sign * progress.matrix),
-            "forward_transfer": float(mean(progress.transfer)),
-            "macro_f1": float(mean(f1)),
-            f"reference_{score}": run.reference,
-            f"prequential_{score}": stream.score if stream else math.nan,
-            f"repeat_last_{score}": stream.repeat_last if stream else math.nan,
-            "temporal_kappa": stream.kappa if stream else math.nan,
-            "learn_seconds": progress.learn_seconds,
-            "predict_seconds": progress.predict_seconds,
-            "state_bytes": progress.state_bytes,
-        }
+    def _runs(self, name: str) -> list[dict[str, Any]]:
+        pairs = zip(self.runs[name], self._measured[name], strict=True)
+        return [{"fold": run.fold + 1, "seed": run.seed, **row} for run, row in pairs]
 
     def _summary(self, name: str) -> dict[str, Any]:
         rows, first, score = self._measured[name], self.runs[name][0], self.score.name
-        means = {key: float(mean([row[key] for row in rows])) for key in rows[0] if key != "seed"}
+        means = {key: float(mean([row[key] for row in rows])) for key in rows[0]}
         worst = min(self._subjects(name), key=lambda row: self.score.sign * row[score])
         return means | {
             "state_bytes": round(means["state_bytes"]),
@@ -185,26 +206,30 @@ class Evaluation:
             "growth": first.growth,
         }
 
-    def _confusion(self, run: Run) -> Array:
-        if not self.classes:
-            raise InputError("regression has no classes to confuse")
-        return measures.confusion(run.progress.predicted, self._truth, self.classes)
+    def _confusions(self, name: str) -> Array:
+        """For each seed, the counts of all folds."""
+        counts = np.array([run.confusion(self._examples) for run in self.runs[name]])
+        return counts.reshape(-1, len(self.settings["seeds"]), *counts.shape[1:]).sum(axis=0)
 
     def _classes(self, name: str) -> list[dict[str, Any]]:
         if not self.classes:
             return []
-        counts = [self._confusion(run) for run in self.runs[name]]
+        counts = self._confusions(name)
         scores = [measures.class_scores(count) for count in counts]
         means = {key: mean([each[key] for each in scores]) for key in scores[0]}
         tested = counts[0].sum(axis=1)
         return pl.DataFrame({"class": self.classes, "examples": tested, **means}).to_dicts()
 
     def _subjects(self, name: str) -> list[dict[str, Any]]:
-        subjects, which = self._tested
-        losses = [self.score.losses(run.progress.predicted, self._truth) for run in self.runs[name]]
-        scores = mean([self.score.by_group(each, which, len(subjects)) for each in losses])
-        columns = {"subject": subjects, "examples": np.bincount(which), self.score.name: scores}
-        return pl.DataFrame(columns).to_dicts()
+        examples, seeds, scores = self._examples, len(self.settings["seeds"]), []
+        for folds in (self.runs[name][first::seeds] for first in range(seeds)):
+            rows = np.concatenate([run.test for run in folds])
+            predicted = np.concatenate([run.progress.predicted for run in folds])
+            subjects, which = numbered(examples.origin["subject"][rows])
+            losses = self.score.losses(predicted, examples.y[rows])
+            scores.append(self.score.by_group(losses, which, len(subjects)))
+        columns = {"subject": subjects, "examples": np.bincount(which)}
+        return pl.DataFrame(columns | {self.score.name: mean(scores)}).to_dicts()
 
     def _groups(self, name: str) -> list[dict[str, Any]]:
         scores = {row["subject"]: row[self.score.name] for row in self._subjects(name)}
@@ -226,11 +251,11 @@ class Evaluation:
         if not streams:
             return []
         columns = {
-            "examples": streams[0].seen,
+            "examples": mean([stream.seen for stream in streams]).astype(int),
             self.score.name: mean([stream.rolling for stream in streams]),
             "repeat_last": mean([stream.rolling_repeat_last for stream in streams]),
         }
-        return pl.DataFrame(columns).to_dicts()
+        return pl.DataFrame(columns).unique("examples", maintain_order=True).to_dicts()
 
     def _stacked(self, rows_of: Any) -> pl.DataFrame:
         return _frame([{"method": name, **row} for name in self.runs for row in rows_of(name)])
@@ -238,7 +263,7 @@ class Evaluation:
     def _method_as_dict(self, name: str) -> dict[str, Any]:
         summary = self._summary(name)
         margins = {key: half for key, half in self.margins(name).items() if not math.isnan(half)}
-        runs = zip(self.runs[name], self._measured[name], strict=True)
+        runs = zip(self.runs[name], self._runs(name), strict=True)
         return {
             "matrix": self.matrix(name),
             **summary,
@@ -264,4 +289,6 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
-    return value
+    if isinstance(value, np.generic):
+        return _plain(value.item())
+    return value if isinstance(value, str | int | None) else repr(value)

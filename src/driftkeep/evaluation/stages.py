@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,7 +27,7 @@ class Staging:
     kind: str
     names: list[str]
     unit: Array
-    """For each example, an index into `names`."""
+    """For each example, an index into `names`, or -1 if it is in no stage."""
     count: int
     per_stage: int | None = None
     """Units in each stage but the last, where they are not spread evenly."""
@@ -36,6 +36,13 @@ class Staging:
     def part(self) -> Array:
         """Numbers the sets of examples that share a stage with every seed."""
         return self.unit if self.kind in _SHUFFLED else self.draw(0)[0]
+
+    def among(self, chosen: Array) -> "Staging":
+        """With only the units that the `chosen` examples have."""
+        kept = np.unique(self.unit[chosen])
+        unit = np.where(np.isin(self.unit, kept), kept.searchsorted(self.unit), -1)
+        names = [self.names[number] for number in kept]
+        return replace(self, names=names, unit=unit, count=min(self.count, len(kept)))
 
     def draw(self, seed: int) -> tuple[Array, list[list[str]]]:
         """Each example's stage, and each stage's units.
@@ -47,7 +54,7 @@ class Staging:
             order = np.random.default_rng(seed).permutation(order)
         cuts = range(self.per_stage, len(order), self.per_stage) if self.per_stage else self.count
         members = np.array_split(order, cuts)
-        stage = np.empty_like(order)
+        stage = np.full(len(order) + 1, -1)
         for index, units in enumerate(members):
             stage[units] = index
         return stage[self.unit], [[self.names[unit] for unit in units] for units in members]

@@ -5,6 +5,7 @@ from typing import Any
 
 from driftkeep.evaluation.results import Evaluation
 
+PAIRS = "Differences in the final score between runs with the same fold and seed."
 _MISSING = "–"
 _NOTHING = 0.005
 """A change in accuracy that is called next to nothing."""
@@ -26,7 +27,7 @@ def finding(result: Evaluation) -> str:
     if (reference := best[f"reference_{score}"]) is not None:
         sentences.append(f"Trained on everything at once, it scores {level(result, reference)}.")
     if others:
-        sentences.append(_runner_up(result, best, others[0]))
+        sentences.append(_runner_up(result, others[0]))
         worst = max(others, key=lambda row: row["forgetting"] or 0)
         if (worst["forgetting"] or 0) > max(best["forgetting"] or 0, 0) + 10 * _NOTHING:
             lost = _amount(result, worst["forgetting"])
@@ -42,62 +43,104 @@ def finding(result: Evaluation) -> str:
 
 
 def protocol(result: Evaluation) -> str:
-    """What was learned, and what it was tested on."""
-    split, seeds = result.split, len(result.settings["seeds"])
+    """What was learned, what it was tested on and how, and what the intervals cover."""
+    split, settings = result.split, result.settings
     noun = "rows" if result.is_table else "windows"
-    held_out = {
-        "subject": f"all from {listed(split['subjects'])}",
-        "time": "the last quarter of each stage" + " and class" * bool(result.classes),
-        "given": "as given",
-    }[split["by"]]
-    return (
-        f"Learned {split['train']:,} {noun} and tested on {split['test']:,}, {held_out}. "
-        "No raw sample lies on both sides. "
-        + (f"Means of {seeds} seeds, ± the 95% interval." if seeds > 1 else "One seed.")
-    )
+    if split["folds"]:
+        tested = (
+            f"Cross-validated over {len(split['subjects']):,} subjects and {split['test']:,} "
+            f"{noun}, in {len(split['folds'])} folds."
+        )
+    else:
+        held_out = {
+            "subject": f"all from {listed(split['subjects'])}",
+            "time": "the last quarter of each stage" + " and class" * bool(result.classes),
+            "given": "as given",
+        }[split["by"]]
+        tested = f"Learned {split['train']:,} {noun} and tested on {split['test']:,}, {held_out}."
+    told = "Every method is" if settings["subject_known"] else "No method is"
+    sentences = [
+        tested,
+        "No raw sample lies on both sides.",
+        f"{told} told who the subject is when it is tested.",
+        "Answers are smoothed, and may be unknown." * settings["smooth"],
+        f"Tuned on part of the training data: {listed([*settings['tune']])}."
+        if settings["tune"]
+        else "",
+        _coverage(result),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def spread_over(result: Evaluation) -> str:
+    """What varies from run to run, such as "4 folds and 3 seeds". Empty for a single run."""
+    counts = {"folds": len(result.split["folds"] or ()), "seeds": len(result.settings["seeds"])}
+    return " and ".join(f"{count} {name}" for name, count in counts.items() if count > 1)
 
 
 def caveat(result: Evaluation) -> str:
-    """What a reader would otherwise take for a fault of the method."""
-    if result.settings["stages"] != "class" or result.summary()["forward_transfer"].has_nulls():
+    """How some measures are to be read with these stages."""
+    if result.split["tests_strangers"]:
+        return "Every stage is tested on the same subjects, who are never learned."
+    extra = result.settings["forward_transfer"] or result.settings["prequential"]
+    if result.settings["stages"] != "class" or not extra:
         return ""
-    return (
-        "With stages by class, forward transfer is usually negative: a fresh model has only the "
-        "new classes to choose from."
-    )
+    return "Forward transfer and test-then-train choose among each stage's own classes."
 
 
 def comparison(result: Evaluation) -> tuple[list[str], list[list[str]]]:
     """The header and rows of a table with a column for each method."""
     score, name = result.score.name, score_name(result)
-    lines = {
-        score: (f"Final {name}", level),
-        f"reference_{score}": ("… if trained on all at once", level),
-        f"average_{score}": (f"Average {name} of stages", level),
-        "macro_f1": ("Macro F1", level),
-        f"worst_subject_{score}": ("Worst subject", level),
-        "backward_transfer": ("Backward transfer", _change),
-        "forgetting": ("Forgetting", _size),
-        "forward_transfer": ("Forward transfer", _change),
-        f"prequential_{score}": (f"Test-then-train {name}", level),
-        f"repeat_last_{score}": ("… repeating the last label", level),
-        "temporal_kappa": ("… temporal kappa", lambda _, value: f"{value:z.2f}"),
-        "learn_seconds": ("Time to learn", lambda _, value: f"{value:.2f} s"),
-        "state_bytes": ("Size of the state", lambda _, value: _bytes(value)),
-        "keeps_data": ("Keeps raw data", lambda _, value: "yes" if value else "no"),
+    titles = {
+        score: f"Final {name}",
+        f"reference_{score}": "… if trained on all at once",
+        f"average_{score}": f"Average {name} of stages",
+        "macro_f1": "Macro F1",
+        f"worst_subject_{score}": "Worst subject",
+        "backward_transfer": "Backward transfer",
+        "forgetting": "Forgetting",
+        "forward_transfer": "Forward transfer",
+        f"prequential_{score}": f"Test-then-train {name}",
+        f"repeat_last_{score}": "… repeating the last label",
+        "temporal_kappa": "… temporal kappa",
+        "learn_seconds": "Cost: time to learn",
+        "state_bytes": "Cost: size of the state",
+        "keeps_data": "Cost: keeps raw data",
     }
     if result.by_subject()["subject"].n_unique() == 1:
-        del lines[f"worst_subject_{score}"]
-    summary = result.summary()
-    margins = [result.margins(method) for method in result.runs]
-    rows = []
-    for key, (title, show) in lines.items():
-        cells = [_MISSING if value is None else show(result, value) for value in summary[key]]
-        if show in (level, _change, _size) and not key.startswith("repeat"):
-            cells = [_with_margin(result, *pair, key) for pair in zip(cells, margins, strict=True)]
-        if summary[key].is_not_null().any():
-            rows.append([title, *cells])
-    return ["", *result.runs], rows
+        del titles[f"worst_subject_{score}"]
+    return ["", *result.runs], _lines(result, titles)
+
+
+def by_method(result: Evaluation) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a table of the main measures, with a row for each method."""
+    score = result.score.name
+    titles = {
+        score: "Accuracy" if result.classes else "RMSE",
+        f"reference_{score}": "Joint",
+        "macro_f1": "Macro F1",
+        "backward_transfer": "Backward",
+        "forward_transfer": "Forward",
+        f"prequential_{score}": "Test-then-train",
+    }
+    header, *rows = map(list, zip(["Method", *result.runs], *_lines(result, titles), strict=True))
+    return header, rows
+
+
+def pair_table(result: Evaluation) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a table with a row for each two methods."""
+    rows = [
+        [first, second, _with_margin(result, _change(result, gap), half), f"{wins} of {runs}"]
+        for first, second, gap, half, wins, runs in result.pairs().iter_rows()
+    ]
+    return ["Method", "Against", "Difference", "Leads in"], rows
+
+
+def tuning_table(result: Evaluation) -> tuple[list[str], list[list[str]]]:
+    """The header and rows of a table of the options that were chosen."""
+    chosen = result.tuning().filter("chosen").drop("chosen").iter_rows()
+    rows = [[method, str(fold), options, level(result, s)] for method, fold, options, s in chosen]
+    return ["Method", "Fold", "Chosen", f"Validation {score_name(result)}"], rows
 
 
 def group_table(result: Evaluation) -> tuple[list[str], list[list[str]]]:
@@ -129,6 +172,49 @@ def listed(names: list[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def _lines(result: Evaluation, titles: dict[str, str]) -> list[list[str]]:
+    """For each measure that some method has: its title, and then a cell for each method."""
+    summary, margins = result.summary(), [result.margins(method) for method in result.runs]
+    return [
+        [
+            title,
+            *(
+                _cell(result, key, v, m.get(key))
+                for v, m in zip(summary[key], margins, strict=True)
+            ),
+        ]
+        for key, title in titles.items()
+        if summary[key].is_not_null().any()
+    ]
+
+
+def _cell(result: Evaluation, key: str, value: Any, half: float | None) -> str:
+    if value is None:
+        return _MISSING
+    match key:
+        case "temporal_kappa":
+            return f"{value:z.2f}"
+        case "learn_seconds":
+            return f"{value:.2f} s"
+        case "state_bytes":
+            return _bytes(value)
+        case "keeps_data":
+            return "yes" if value else "no"
+        case "backward_transfer" | "forward_transfer":
+            return _with_margin(result, _change(result, value), half)
+        case "forgetting":
+            return _with_margin(result, _size(result, value), half)
+    return _with_margin(result, level(result, value), half)
+
+
+def _coverage(result: Evaluation) -> str:
+    over = spread_over(result)
+    said = f"Means of {over}, ± the 95% interval." if over else "One seed."
+    if result.split["by"] == "subject" and not result.split["folds"]:
+        return f"{said} Other subjects would score otherwise: --folds covers that."
+    return said
+
+
 def _number(result: Evaluation, value: float) -> str:
     if result.classes:
         return f"{100 * value:z.1f}"
@@ -151,9 +237,8 @@ def _bytes(count: int) -> str:
     return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"
 
 
-def _with_margin(result: Evaluation, cell: str, margins: dict[str, float], key: str) -> str:
-    half = margins.get(key, math.nan)
-    return cell if math.isnan(half) else f"{cell} ± {_number(result, half)}"
+def _with_margin(result: Evaluation, cell: str, half: float | None) -> str:
+    return cell if half is None or math.isnan(half) else f"{cell} ± {_number(result, half)}"
 
 
 def _stages(result: Evaluation) -> str:
@@ -178,12 +263,13 @@ def _backward(result: Evaluation, row: dict[str, Any]) -> str:
     return f"Later stages {verb} it {_amount(result, change)} on earlier ones."
 
 
-def _runner_up(result: Evaluation, best: dict[str, Any], second: dict[str, Any]) -> str:
+def _runner_up(result: Evaluation, second: dict[str, Any]) -> str:
     score = result.score.name
-    doubt = sum(result.margins(row["method"])[score] for row in (best, second))
-    verdict = ""
-    if math.isnan(doubt):
+    pair = result.pairs().row(0, named=True)
+    if pair["margin"] is None:
         verdict = ", on one seed"
-    elif abs(best[score] - second[score]) <= doubt:
-        verdict = ", though their intervals overlap"
+    else:
+        lead = f"{_amount(result, pair['difference'])} ± {_number(result, pair['margin'])}"
+        verdict = f": on the same runs, behind by {lead}"
+        verdict += ", which may be chance" * (abs(pair["difference"]) <= pair["margin"])
     return f"Next is {second['method']} with {level(result, second[score])}{verdict}."

@@ -1,13 +1,13 @@
 """From a method such as `"replay+ewc:cnn:online"` to its learner."""
 
 import inspect
-import json
 import re
 from dataclasses import fields
 from typing import Any
 
 from torch import nn
 
+from driftkeep._support.words import option_value
 from driftkeep.contract import Problem
 from driftkeep.errors import InputError
 from driftkeep.neural.learner import NeuralLearner
@@ -91,10 +91,7 @@ def _option(word: str) -> tuple[str, Any]:
     if not equals:
         choices = ", ".join([*NETWORKS, "online", "converge"])
         raise InputError(f"{word!r} can't follow a method's name; {choices} or option=value can")
-    try:
-        return name.replace("-", "_"), json.loads(value)
-    except ValueError:
-        return name.replace("-", "_"), value
+    return name.replace("-", "_"), option_value(value)
 
 
 def _takers(parts: list[Part]) -> dict[str, tuple[type, str]]:

@@ -31,25 +31,27 @@ def _matrices(result: Evaluation) -> Section:
     unit = "accuracy in %" if result.classes else "RMSE"
     text = (
         f"Each row is the model after one more stage, and each column its {unit} on one stage's "
-        "held-out data. Read down a column to see what later learning did to that stage."
+        "held-out data. Read down a column to see what later learning did to that stage. A cell is "
+        "blank until its stage is learned."
     )
     heading = "Holds"
     if any(run.stages != runs[0].stages for run in runs):
-        text += " Each seed has its own order of stages, and the cells are means."
-        heading = f"Holds, with seed {runs[0].seed}"
+        text += " Each run has its own order of stages, and the cells are means."
+        heading = "Holds, in the first run"
     rows = [[str(n), wording.listed(units)] for n, units in enumerate(runs[0].stages, 1)]
     contents = [Table(["Stage", heading], rows, text_columns=2)] * (len(rows) <= _MOST_CELLS_ACROSS)
     return Section("Stage by stage", text, [*(_matrix(result, m) for m in result.runs), *contents])
 
 
 def _matrix(result: Evaluation, method: str) -> Plot | Table | Heatmap:
-    matrix = result.matrix(method)
+    matrix = plots.learned_cells(result, method)
     names = [str(stage + 1) for stage in range(len(matrix))]
     if len(matrix) > _MOST_CELLS_ACROSS:
         return Plot(plots.matrix_figure(result, method), method)
     if result.classes:
         return Heatmap(matrix, names, names, "after stage", "tested on stage", method)
-    rows = [[str(n), *(wording.level(result, v) for v in row)] for n, row in enumerate(matrix, 1)]
+    cells = [["" if np.isnan(v) else wording.level(result, v) for v in row] for row in matrix]
+    rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
     return Table(["After stage", *(f"On {name}" for name in names)], rows, method)
 
 
@@ -58,14 +60,16 @@ def _curves(result: Evaluation) -> Section:
     if len(result.matrix(next(iter(result.runs)))) > 1:
         blocks.append(Plot(plots.learning_figure(result)))
         blocks.append(Plot(plots.forgetting_figure(result)))
-    if result.settings["prequential"]:
+    if not result.rolling().is_empty():
         caption = (
             "Each example is answered before its label is learned. A method is worth having here "
             "only where it beats the dotted line."
         )
         blocks.append(Plot(plots.rolling_figure(result), caption))
     blocks.append(Plot(plots.comparison_figure(result)))
-    text = "Lines are means, and bands span the seeds." * (len(result.settings["seeds"]) > 1)
+    over = wording.spread_over(result)
+    text = f"Lines are means of {over}, and bands their 95% intervals. " * bool(over)
+    text += "Each axis is fitted to its data, so read its scale."
     return Section("Learning and forgetting", text, blocks)
 
 
@@ -80,6 +84,10 @@ def _side_by_side(result: Evaluation) -> Section:
         Table(*wording.comparison(result), wording.caveat(result)),
         Table(["Method", "How its state grows"], growth, text_columns=2),
     ]
+    if len(result.runs) > 1:
+        tables.insert(1, Table(*wording.pair_table(result), wording.PAIRS, text_columns=2))
+    if result.settings["tune"]:
+        tables.append(Table(*wording.tuning_table(result), text_columns=3))
     return Section("Methods side by side", text, tables)
 
 
@@ -120,7 +128,12 @@ def _subjects(result: Evaluation) -> Section:
 
 def _settings(result: Evaluation) -> Section:
     settings = [
-        [name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)]
+        [
+            name,
+            value
+            if isinstance(value, str)
+            else json.dumps(value, ensure_ascii=False, default=repr),
+        ]
         for name, value in result.settings.items()
         if value is not None
     ]
