@@ -32,7 +32,9 @@ def test_learns_and_goes_on_exactly_from_its_file(method, tmp_path):
     for each in (model, loaded):
         each.learn(wearer([("cycling", 30)]))
     assert differences(model, loaded) == []
-    assert loaded.info()["keeps_data"] == method.startswith(("replay", "derpp", "icarl"))
+    assert loaded.info()["keeps_data"] == method.startswith(
+        ("replay", "derpp", "erace", "icarl", "agem")
+    )
 
 
 @pytest.mark.parametrize("method", ["replay", "replay:cnn:epochs=15"])
