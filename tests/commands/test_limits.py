@@ -30,6 +30,7 @@ PAST = {
     "MAX_HIDDEN": ["learn march.csv --model new.dk --method replay:width=1000000000"],
     "MAX_STAGES": ["evaluate march.csv --stages time --stage-count 1000000000000"],
     "MAX_SEEDS": ["evaluate march.csv --seeds 1000000000000"],
+    "MAX_GRID_POINTS": ["evaluate march.csv --tune hop=" + ",".join(map(str, range(1, 1002)))],
     "MAX_UNITS": ["theory solve -K 1000000000"],
     "MAX_ERF_EQUATION_UNITS": ["theory solve -K 256 -M 256"],
     "MAX_RELU_EQUATION_UNITS": ["theory solve --activation relu -K 256 -M 256"],

@@ -38,6 +38,8 @@ class Examples:
     """For each track."""
     overlaps: Array = field(default_factory=lambda: np.empty((0, 2), int))
     """Pairs of tracks that are clips with some samples in common."""
+    given_hop: float | None = None
+    """A recogniser that is given no hop chooses its own."""
 
     def __len__(self) -> int:
         return len(self.y)

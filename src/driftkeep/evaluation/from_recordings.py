@@ -50,11 +50,12 @@ def recording_examples(
         Problem(size, "classification", len(layout.channels), layout.length),
         [f"feature_{index}" for index in range(size)],
         columns,
-        settings | {"window": layout.window, "task": "classification"},
+        settings | {"window": layout.window, "hop": layout.hop, "task": "classification"},
         notes,
         partial(_inputs, signals, layout, origin["cut"].to_numpy()),
         signals,
         clips.overlapping(signals) if clip_length else np.empty((0, 2), int),
+        settings["hop"],
     )
 
 

@@ -69,9 +69,7 @@ class Method:
         if isinstance(given, type) and not hasattr(given, "end_stage"):
             raise InputError(f"give a model, {given.__name__}(), and not its class")
         if not self.examples.is_table and _is_recipe(given):
-            return Recognizer(
-                self.examples.settings["window"], self.examples.settings["hop"], given
-            )
+            return Recognizer(self.examples.settings["window"], self.examples.given_hop, given)
         if given in ("ridge", "mixture"):
             from driftkeep.estimators import Classifier, Regressor
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from driftkeep.errors import InputError
+from driftkeep.neural.heads import padded
 
 Maker = Callable[..., torch.optim.Optimizer]
 
@@ -53,7 +54,7 @@ class Optimiser:
         return any(weight is own for own in self._weights)
 
     def follow(self, model: nn.Module) -> None:
-        """Look up the model's weights anew. The state of one that has grown starts afresh."""
+        """Look up the model's weights anew. The head may have grown."""
         weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
         self._weights = list(weights.values())
         try:
@@ -63,7 +64,7 @@ class Optimiser:
             raise InputError(f"the optimiser can't be made from the weights: {error}") from error
         for name, weight in weights.items():
             shape, state = self.kept.get(name, ([], {}))
-            if state and shape == list(weight.shape):
+            if state := _grown(state, shape, weight):
                 self._inner.state[weight] = state
             self.kept[name] = (list(weight.shape), self._inner.state[weight])
 
@@ -84,3 +85,14 @@ class Optimiser:
                 if key in shapes and (list(value.shape), value.dtype) != (shapes[key], torch.float):
                     raise ValueError(f"the optimiser's {key} does not fit {name}")
         self.kept = kept
+
+
+def _grown(state: dict[str, Any], shape: list[int], weight: Tensor) -> dict[str, Any]:
+    """The state of a weight that had `shape`, with zeros for new rows; else an empty one."""
+    if shape == list(weight.shape):
+        return state
+    arrays = {key: value for key, value in state.items() if getattr(value, "ndim", 0)}
+    has_grown = shape[1:] == list(weight.shape[1:]) and [] < shape < list(weight.shape)
+    if not has_grown or any(list(value.shape) != shape for value in arrays.values()):
+        return {}
+    return state | {key: padded(value, len(weight)) for key, value in arrays.items()}
