@@ -25,7 +25,9 @@ def test_old_classes_are_lost_without_replay_or_isolation(bench, name):
 @pytest.mark.parametrize("name", ["replay", "derpp", "erace", "icarl", *ISOLATING])
 @pytest.mark.parametrize("mode", [{"epochs": 10}, {"online": True}])
 def test_old_classes_are_kept(bench, name, mode):
-    learner = bench.teach(bench.learner(name, **mode), *PAIRS, each=60)
+    # In ER-ACE only rehearsed rows set a new class above the old, which takes more updates.
+    each = 150 if name == "erace" and "online" in mode else 60
+    learner = bench.teach(bench.learner(name, **mode), *PAIRS, each=each)
     assert bench.accuracy(learner, "abcdefgh") > 0.95
 
 
