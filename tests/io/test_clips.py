@@ -32,6 +32,12 @@ def test_each_clip_is_a_recording_in_order(walk, clips, columns, form):
     assert are_the_clips(data, walk)
 
 
+def test_labels_may_be_a_column_or_one_for_each_sample(walk, clips):
+    column = np.array(LABELS)[:, None]
+    for labels in (column, column.repeat(100, axis=1)):
+        assert are_the_clips(read(clips, rate=50, labels=labels, subject=PEOPLE), walk)
+
+
 def test_clips_in_a_file(walk, clips, tmp_path):
     np.savez_compressed(tmp_path / "a.npz", X=clips, y=LABELS, subject=PEOPLE, fs=50, age=[1])
     data = read(tmp_path)

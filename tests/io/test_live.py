@@ -209,3 +209,17 @@ def test_one_wearers_bad_signal_ends_nobodys_stream(walk, fault, first):
 def test_a_label_may_be_sent_as_its_activity_starts(walk, size):
     text = walk.frame(time=walk.time * size).write_csv() + "12,600,walk\n"
     assert spans_and_rows(LiveReader(), text)[0] == [(12, 600, "walk")]
+
+
+@pytest.mark.parametrize("odd", ["6.0,1600,A,,,", "6.0,1600,A,900,ERR,ERR"])
+def test_a_row_with_holes_is_no_late_label(walk, write, odd):
+    rows = [f"{t},1600,B,{x},{y},{z}" for t, (x, y, z) in zip(walk.time, walk.acc, strict=True)]
+    rows[300] = odd
+    data = read(write("a.csv", "\n".join(["time,user,label,x,y,z", *rows])))
+    assert data[0].labelled_seconds() == {"B": 11.98, "A": 0.02}
+
+
+def test_a_single_channel_takes_late_labels(walk, write):
+    text = walk.frame().select("time", emg="acc_x").write_csv() + "0,4,grip\n4,8,2\n"
+    assert spans_and_rows(LiveReader(), text)[0] == [(0, 4, "grip"), (4, 8, "2")]
+    assert read(write("a.csv", text))[0].labelled_seconds() == {"grip": 4, "2": 4}

@@ -31,6 +31,7 @@ from driftkeep.io.files import NoSignalError
 from driftkeep.io.labels.late import LateLabels
 from driftkeep.io.labels.vocabulary import Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
+from driftkeep.io.recording import WEARER
 from driftkeep.io.sheets import Sheet, listing
 from driftkeep.io.spool import Spool
 from driftkeep.io.text.rows import Span
@@ -101,7 +102,10 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
     blanks: list[int] = []
     for batch in _ahead(_data_batches(sheet, roles, blanks)):
         if isinstance(batch, Span):
-            named = [track for subject, track in latest.items() if _is_for(batch, subject)]
+            whose = not splitter.options.subject and label_key(as_text(batch.subject or ""))
+            named = [
+                t for name, t in latest.items() if not whose or whose == label_key(name or WEARER)
+            ]
             if len(named) != 1:
                 sheet.notes.append(
                     f"{sheet.name}: a late label must name a subject with rows above"
@@ -125,10 +129,6 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
     if others := {str(owner.sensor) for owner, track in tracks.items() if not track.sensors}:
         sheet.notes.append(f"{sheet.name}: the rows of {listing(sorted(others))} are left out")
     return [track for track in tracks.values() if track.sensors], late
-
-
-def _is_for(span: Span, subject: str | None) -> bool:
-    return not (span.subject and subject) or label_key(as_text(span.subject)) == label_key(subject)
 
 
 def _check_filled(sheet: Sheet, tracks: Sequence[Track]) -> None:

@@ -82,6 +82,8 @@ def read(
     >>> data.channels, data[0].duration
     (('acc_x', 'acc_y', 'acc_z'), 1.98)
     """
+    if getattr(source, "ndim", 0) == 3 and isinstance(labels, np.ndarray):
+        labels = labels.ravel()
     options = Options(labels=labels, label=label, subject=subject, rate=rate, **overrides)
     items = _items(source)
     if isinstance(source, Recordings) or (items and all(isinstance(i, Recording) for i in items)):

@@ -77,21 +77,23 @@ class RowParser:
             return None
         if len(written) <= 4 and self._is_span(written):
             return Span(*written)
-        if len(written) >= min(len(self._above), 4):
-            self._above = written
         too_long = len(written) > len(self._columns)
+        if len(written) >= min(len(self._above), 4) and not too_long:
+            self._above = written
         return {} if too_long else dict(zip(self._columns, cells, strict=False))
 
     def _is_span(self, cells: list[str]) -> bool:
         """A row that was cut short, or that holds a stray word, must not pass for a label."""
-        if len(above := self._above) < 3 or len(cells) < 3:
+        # Beside a table of one or two columns, any line of three cells stands out.
+        above = self._above + ["0"] * 4 * (len(self._columns) < 3)
+        if len(above) < 3 or not _is_interval(cells):
             return False
-        word_for_number = not is_number(cells[2]) and is_number(above[2])
-        if not (word_for_number or len(cells) < len(above)) or not _is_interval(cells):
+        is_short = len(cells) < len(above)
+        word_for_number = cells[2][0].isalpha() and is_number(above[2])
+        if not (is_short or word_for_number):
             return False
         if self._starts_with_time:
-            ends_in_words = not is_number(cells[2]) and not is_number(cells[-1])
-            return ends_in_words or _when(cells[0]) < _when(above[0])
+            return (is_short and word_for_number) or _when(cells[0]) < _when(above[0])
         return word_for_number or ((cells[0] + cells[1]).isdigit() and not above[0].isdigit())
 
 

@@ -120,14 +120,14 @@ class TextSheet(Sheet):
     def stream(self, schema: Schema, clock: str | None) -> Iterator[pl.DataFrame | Span]:
         cell, cut = f"[^{self.dialect.separator}]*", f"[{self.dialect.separator}]"
         kinds = self.head.dtypes
-        third = cell if len(kinds) > 3 else r"\s*\pL" + cell
+        third = cell if len(kinds) != 3 else r"\s*\pL" + cell
         fourth = (
             rf"({cut}[^.{self.dialect.separator}]*)?"
             if len(kinds) > 4
             else rf"({cut}\s*\pL{cell})?"
         )
         short = rf"|^{cell}{cut}{cell}{cut}{third}{fourth}{cut}*\s*$"
-        possible = len(kinds) > 4 or (len(kinds) > 2 and kinds[2].is_numeric())
+        possible = len(kinds) not in (3, 4) or kinds[2].is_numeric()
         return self._parts(schema, clock, self._asides + r"|^\{" + short * possible)
 
     def _parts(self, schema: Schema, clock: str | None, odd: str) -> Iterator[pl.DataFrame | Span]:
