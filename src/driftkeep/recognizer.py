@@ -23,7 +23,7 @@ from driftkeep.memory.memory import Memory
 from driftkeep.memory.renaming import keep_what_has_cause
 from driftkeep.memory.saved import memory_from, memory_state, new_memory
 from driftkeep.methods import make_learner
-from driftkeep.pipeline import hindsight, lookup, relabelling
+from driftkeep.pipeline import hindsight, lookup, relabelling, units
 from driftkeep.pipeline.answers import Answers
 from driftkeep.pipeline.derived import Derived
 from driftkeep.pipeline.devices import view_notes
@@ -176,6 +176,7 @@ class Recognizer:
         derived = self.derived() if self.memory else Derived(self._new_memory(recordings))
         memory, answers, events = derived.memory, dict[Recording, Answers](), []
         notes = view_notes(memory, recordings, learning=False)
+        units.check_recordings(derived, recordings)
         subjects: dict[str, list[Recording]] = {}
         for recording in recordings:
             subjects.setdefault(recording.subject, []).append(recording)
@@ -340,6 +341,7 @@ class Recognizer:
         self, recordings: list[Recording], correcting: bool, unknown: bool, progress: Progress
     ) -> Outcome:
         memory = self.prepare(recordings)
+        units.check_recordings(self.derived(), recordings)
         withdrawn = sum(forgetting.withdraw_labels(memory, r) for r in recordings if correcting)
         if withdrawn:
             keep_what_has_cause(memory)

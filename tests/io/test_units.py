@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from driftkeep import InputError, Recognizer
+from driftkeep import InputError, Live, Recognizer
 from driftkeep.io import read
 from driftkeep.simulated import wearer
 
@@ -109,3 +109,51 @@ def test_an_empty_column_is_named(walk, write):
         read(write("a.csv", "time,acc_x,acc_y,acc_z", walk.time, walk.acc[:, :2], ""))
     with pytest.raises(InputError, match="empty time column"):
         read(write("a.csv", "time,acc_x,acc_y,acc_z", "", walk.acc))
+
+
+@pytest.fixture
+def slow_turns_in_degrees():
+    """A gyroscope alone shows nothing of its unit while the wearer moves gently."""
+
+    def gentle(seed, size):
+        frame = wearer([("walking", 60)], seed=seed).drop(ACC)
+        return frame.with_columns(pl.col(GYRO) * 0.05 * size)
+
+    model = Recognizer()
+    model.learn(gentle(0, 1))
+    return model, gentle(1, 1), gentle(1, 180 / np.pi)
+
+
+def test_what_fits_a_model_only_in_another_unit_is_refused_by_name(slow_turns_in_degrees):
+    model, radians, degrees = slow_turns_in_degrees
+    for use in (model.predict, model.learn, Live(model).push):
+        with pytest.raises(InputError, match="--gyro-unit deg/s"):
+            use(degrees)
+    expected = model.predict(radians)["predicted"]
+    assert model.predict(read(degrees, gyro_unit="deg/s"))["predicted"].equals(expected)
+    assert len(model.predict(read(degrees, gyro_unit="rad/s"))) == len(expected)
+
+
+def test_a_wearer_in_another_unit_is_passed_over_and_the_others_go_on(slow_turns_in_degrees):
+    model, radians, degrees = slow_turns_in_degrees
+    named = [
+        degrees.with_columns(subject=pl.lit("bob")),
+        radians.with_columns(subject=pl.lit("ann")),
+    ]
+    update = Live(model).push(pl.concat(named))
+    assert {window.subject for window in update.windows} == {"ann"}
+    assert "passing over bob" in update.problems[0]
+
+
+@pytest.mark.parametrize("column", ["time", "gyro_y"])
+def test_a_stretch_of_absurd_values_costs_a_stream_only_that_stretch(column):
+    frame = wearer([("walking", 90)]).drop("label")
+    absurd = (
+        pl.when(pl.col("time").is_between(30, 33)).then(pl.col(column) + 1e12).otherwise(column)
+    )
+    live = Live(model := Recognizer())
+    update = live.feed(frame.with_columns(absurd.alias(column)).write_csv() + "40,90,walking\n")
+    live.close()
+    assert sum(window.start > 40 for window in update.windows) > 33
+    assert model.info()["classes"]["walking"] > 33
+    assert any("left out" in problem for problem in update.problems)

@@ -3,7 +3,7 @@
 from driftkeep.io.clocks.dates import MICRO, date_order, looks_like_moment, parse_moments
 from driftkeep.io.clocks.mending import longest_step
 from driftkeep.io.clocks.merge import session_of
-from driftkeep.io.columns.names import parse_name, role_rank
+from driftkeep.io.columns.names import UNITS, parse_name, role_rank
 from driftkeep.io.columns.owners import Keys
 from driftkeep.io.files import File, find_files
 from driftkeep.io.formats import screened
@@ -24,6 +24,7 @@ __all__ = [
     "MICRO",
     "MISSING",
     "OR_A_TABLE",
+    "UNITS",
     "UNLABELLED",
     "WEARER",
     "File",

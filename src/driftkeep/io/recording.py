@@ -49,7 +49,7 @@ class Recording:
 
     @property
     def guessed_units(self) -> dict[str, str]:
-        """The unit taken for each sensor that states none, such as `{"gyro": "rad/s"}`."""
+        """The units that neither the user nor gravity gave, such as `{"gyro": "rad/s"}`."""
         return self.recipe.guessed_units
 
     @property

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from driftkeep.contract import Array
 from driftkeep.io import UNLABELLED, LabelSpan, Samples, Stream, Vocabulary
 from driftkeep.pipeline.answers import Answers
 from driftkeep.pipeline.measuring import measure
 from driftkeep.pipeline.session import Session
 from driftkeep.pipeline.take import Take
+from driftkeep.pipeline.units import WINDOWS_JUDGED, check_windows
 from driftkeep.windows import Windower, Windows
 
 _BATCH_WINDOWS = 256
@@ -29,6 +31,10 @@ class Lane:
         self._windower = Windower(
             layout, stream.channels, stream.rate, self.take.known, 1, look_back
         )
+        self._taught = session.latest
+        self._unjudged: list[Array] | None = None
+        if stream.guessed_units and self._taught.everyone.segments:
+            self._unjudged = []
         self._slack = 0.25 / stream.rate
         self._open: deque[LabelSpan] = deque(maxlen=_MOST_OPEN_SPANS)
 
@@ -39,8 +45,17 @@ class Lane:
         rows, answers = _BATCH_WINDOWS * self._memory.layout.step, []
         for first in range(0, len(samples), rows):
             part = samples[first : first + rows] if len(samples) > rows else samples
-            answers += self._answer(self._windower.push(self._labelled(part)))
+            windows = self._windower.push(self._labelled(part))
+            self._check_units(windows)
+            answers += self._answer(windows)
         return answers
+
+    def _check_units(self, windows: Windows) -> None:
+        if self._unjudged is not None and windows:
+            self._unjudged.extend(windows.samples[windows.share == 1][:WINDOWS_JUDGED].copy())
+            if len(self._unjudged) >= WINDOWS_JUDGED:
+                first, self._unjudged = np.array(self._unjudged[:WINDOWS_JUDGED]), None
+                check_windows(self._taught, self._stream, [first])
 
     def label(self, span: LabelSpan) -> list[str]:
         """Teach the windows whose middle lies in the span, and say what could not be taught."""

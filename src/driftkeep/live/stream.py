@@ -215,6 +215,7 @@ class Live:
 
     def _drained(self) -> Update:
         update, self._update = self._update, Update()
+        update.problems += self._reader.notices()
         if self._session:
             update.events = self._session.events.copy()
             update.problems += self._session.refusals
@@ -228,7 +229,11 @@ class Live:
             return
         if not isinstance(arrival, LabelSpan):
             lane.answer_at(self._per_hop)
-            self._show(stream, lane.push(arrival.samples))
+            try:
+                self._show(stream, lane.push(arrival.samples))
+            except InputError as error:
+                self._lanes.pop(stream).take.close()
+                self._pass_over(stream, error)
         elif self._frozen:
             self._update.problems.append(f"'{arrival.label}' was not learned: the model is frozen")
         else:
@@ -267,16 +272,22 @@ class Live:
         return lane
 
     def _accepts(self, stream: Stream) -> bool:
-        """One unfit stream must not end everyone's, but there is no use in going on with none."""
         try:
             memory = self.model.prepare([stream])
         except InputError as error:
-            if not self._lanes:
-                raise
-            self._update.problems.append(f"passing over {stream.subject}: {error}")
+            self._pass_over(stream, error)
             return False
         self._update.problems += view_notes(memory, [stream], learning=not self._frozen)
         return True
+
+    def _pass_over(self, stream: Stream, error: InputError) -> None:
+        """One unfit stream must not end everyone's, but there is no use in going on with none."""
+        self._accepted[stream] = False
+        seen = {label_key(other.subject) for other in self._accepted}
+        if not self._lanes and len(seen) >= self._reader.subjects:
+            del self._accepted[stream]
+            raise error
+        self._update.problems.append(f"passing over {stream.subject}: {error}")
 
     def _end(self, stream: Stream) -> None:
         self._show(stream, self._lanes.pop(stream).close())

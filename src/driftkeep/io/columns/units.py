@@ -51,7 +51,7 @@ class Recipe:
     doubtful: bool = False
     """Whether more rows could well show another unit of acceleration."""
     guessed_units: dict[str, str] = field(default_factory=dict)
-    """For each sensor whose unit neither a header, the user nor gravity gave, the one taken."""
+    """For each sensor whose unit neither the user nor gravity gave, the one taken."""
 
     def apply(self, values: Array) -> Array:
         """`(rows, channels)` from `(rows, raw columns)`."""
@@ -104,7 +104,8 @@ def make_recipe(
             if reading := next((r for r in here if r.sensor.kind == kind), None):
                 size, why = _gyro_unit(reading, shaken, options) if kind == "gyro" else (1, "as is")
                 recipe.add(prefix + kind, [(reading, size)], why)
-                recipe.guessed_units |= {prefix + kind: why[:5]} if _BY_SIZE in why else {}
+                if kind == "gyro" and not options.gyro_unit:
+                    recipe.guessed_units[prefix + kind] = why.partition(",")[0]
     for reading in readings:
         if reading.sensor.kind == OTHER:
             recipe.terms.setdefault(reading.sensor.place[0], [(reading.rows[0], 1.0)])
@@ -172,7 +173,8 @@ def _add_acceleration(
     gravity, sign = _holds_gravity(chosen, size), -1 if chosen.sensor.is_reversed else 1
     recipe.doubtful |= why == _BY_NAME and gravity is not False
     recipe.doubtful |= size > 10 and "gravity" in why and not chosen.pooled.is_steady
-    recipe.guessed_units |= {prefix + "acc": "g"} if why == _BY_NAME else {}
+    if not (options.acc_unit or chosen.one_g or pull):
+        recipe.guessed_units[prefix + "acc"] = why.partition(",")[0]
     parts = [(chosen, sign * size)]
     same_axes = pull and pull.sensor.axes == chosen.sensor.axes
     if not gravity and len(chosen.rows) == 3 and pull and pull.one_g and same_axes:

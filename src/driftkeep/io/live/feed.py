@@ -73,7 +73,7 @@ class Feed:
         self._spans: list[Span] = []
         self._needed = FEWEST_ROWS
         self._latest = 0.0
-        self._wild, self._last_wild, self._unheard = 0, -math.inf, 0
+        self._wild, self._last_wild, self._dropped = 0, -math.inf, 0
         self.rows = 0
 
     def take(self, rows: Samples) -> list[Arrival]:
@@ -136,7 +136,8 @@ class Feed:
         self._base, self._zero, self._clock = base, first_stamp(stamps, raw_pace), Clock(pace)
         self._late = LateLabels(base, self._zero, options, self._table.vocabulary)
         self._recipe, self._none, self._counted = recipe, rows[np.arange(0)], 0
-        radians = [sensor for sensor, unit in recipe.guessed_units.items() if unit == "rad/s"]
+        unsaid = any(sensor.kind == "gyro" and not sensor.unit for sensor in roles.sensors)
+        radians = [s for s, unit in recipe.guessed_units.items() if unit == "rad/s" and unsaid]
         self._turns = [n for n, channel in enumerate(recipe.terms) if channel[:-2] in radians]
         facts = tuple(recipe.terms), pace.rate, recipe.gravity, base.origin(self._zero, options)
         self.stream = Stream(self._subject, self._name, *facts, guessed_units=recipe.guessed_units)
@@ -159,10 +160,9 @@ class Feed:
             self._counted += count
         time = (stamps - self._zero) / self._base.per_second
         rows = self._clock.push(Samples(time, rows.values, rows.codes, rows.names), last)
-        self._unheard = (self._unheard + count) * (not rows)
-        if self._unheard > _PATIENCE_SECONDS * self.stream.rate:
-            self._tell(f"the clock of {self._subject} doesn't go on, so those rows are left out")
-            self._unheard = -10 * self._unheard
+        if (dropped := sum(self._clock.counts()[:3])) > self._dropped + self.stream.rate:
+            self._tell(f"rows of {self._subject} left out for their timestamps: {dropped:,} so far")
+            self._dropped = 10 * dropped
         if not rows:
             return []
         self._latest = rows.time[-1]

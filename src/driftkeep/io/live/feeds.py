@@ -32,7 +32,7 @@ class Feeds:
         self._options, self._tell, self._vocabulary = options, tell, Vocabulary()
         self._given_code = self._vocabulary.code(None if options.ignore_labels else options.label)
         self._feeds: dict[Owner, Feed] = {}
-        self._current: dict[str, Owner] = {}
+        self.current: dict[str, Owner] = {}
         self._rows: dict[tuple[Splitter, Owner], list[list[Any]]] = {}
         self._arrivals: list[Arrival] = []
         self._failures: list[InputError] = []
@@ -63,10 +63,10 @@ class Feeds:
     def label(self, span: Span) -> None:
         """Take a label for part of a subject's latest recording."""
         named = span.subject and not self._options.subject
-        keys = [label_key(as_text(span.subject))] if named else list(self._current)
-        if len(keys) != 1 or self._current.get(keys[0]) not in self._feeds:
+        keys = [label_key(as_text(span.subject))] if named else list(self.current)
+        if len(keys) != 1 or self.current.get(keys[0]) not in self._feeds:
             raise InputError("the label must name a subject that has sent samples")
-        self._arrivals += self._feeds[self._current[keys[0]]].label(span)
+        self._arrivals += self._feeds[self.current[keys[0]]].label(span)
 
     def hand_over(self) -> None:
         """Give the rows that were kept to their feeds."""
@@ -94,7 +94,7 @@ class Feeds:
         if owner not in self._feeds:
             self._feeds[owner] = Feed(subject, owner.recording or "live", table, self._tell)
         feed, key = self._feeds[owner], label_key(subject)
-        before, self._current[key] = self._current.get(key, owner), owner
+        before, self.current[key] = self.current.get(key, owner), owner
         if (earlier := self._feeds.get(before, feed)) is not feed and earlier.rows >= FEWEST_ROWS:
             self._run(before, earlier.hurry)
         if self._given_code != UNLABELLED:

@@ -60,6 +60,11 @@ class LiveReader:
         self._phones: dict[tuple[str, str], Phone] = {}
         self._phone_tables: dict[tuple[str, ...], Splitter] = {}
 
+    @property
+    def subjects(self) -> int:
+        """How many have sent rows so far."""
+        return len(self._feeds.current)
+
     def notices(self) -> list[str]:
         """The sentences since the last call."""
         notices, self._notices[:] = list(dict.fromkeys(self._notices)), []
