@@ -13,6 +13,7 @@ NAMES = (
     "drift",
     "speed",
     "analysis",
+    "suggest",
     "upkeep",
     "reading",
     "startup",

@@ -13,6 +13,7 @@ import polars as pl
 from driftkeep import store
 from driftkeep._support.threads import one_blas_thread
 from driftkeep.analysis import VALID_HOURS, Diary, Score, check_summary, score
+from driftkeep.analysis.suggest import Sketches, check_request, suggest
 from driftkeep.contract import Learner, Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
@@ -224,6 +225,22 @@ class Recognizer:
         recordings = read(data, ignore_labels=True)
         outcome = self.recognise(recordings, progress=progress)
         return Diary.of(outcome, recordings).table(by, valid_hours)
+
+    @_in_turn
+    def suggest(
+        self, data: Any, n: int = 6, seconds: float = 10, progress: Progress = _unwatched
+    ) -> pl.DataFrame:
+        """The `n` stretches of `seconds` whose labels would help most, the best first.
+
+        Each row has subject, recording, start, end, predicted and reason. With a column `label`
+        added, the table is what `read` takes as `labels`. It changes nothing.
+        """
+        check_request(n, seconds)
+        recordings, sketches = read(data, ignore_labels=True), Sketches()
+        outcome = self.recognise(recordings, progress=progress, witness=sketches)
+        if outcome.predictions.is_empty():
+            raise too_short(recordings, self.window)
+        return suggest(self.memory, outcome, recordings, sketches, n, seconds, self.per_hop())
 
     @_in_turn
     def contexts(self) -> pl.DataFrame:

@@ -18,6 +18,7 @@ from driftkeep.cli.merge import merge
 from driftkeep.cli.predict import predict
 from driftkeep.cli.rename import rename
 from driftkeep.cli.score import score
+from driftkeep.cli.suggest import suggest
 from driftkeep.cli.summarise import summarise
 from driftkeep.cli.watch import watch
 
@@ -35,6 +36,7 @@ for command in (
     predict,
     score,
     summarise,
+    suggest,
     info,
     evaluate,
     watch,

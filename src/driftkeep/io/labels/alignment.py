@@ -20,8 +20,8 @@ _ZONE_OFFSETS = sorted(np.arange(-12, 14.5, 0.5) * 3600, key=abs)
 class Times:
     """Starts and ends as `(2, n)` seconds.
 
-    `kind` is "number" (of no stated unit), "seconds", "rows", "time" or "date". `short` if
-    like 1:30.
+    `kind` is "number" (of no stated unit), "seconds", "elapsed" (seconds into the recording),
+    "rows", "time" or "date". `short` if like 1:30.
     """
 
     seconds: Array
@@ -40,6 +40,8 @@ def line_up(
     times that name none.
     """
     origin, times = recording.origin, readings[0]
+    if times.kind == "elapsed":
+        return times.seconds, False
     if times.kind == "rows":
         return _times_of_rows(times.seconds, recording), False
     if times.kind == "date" and origin is None:

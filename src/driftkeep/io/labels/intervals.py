@@ -211,6 +211,8 @@ class Spans:
         if np.isfinite(numbers).all():
             if size := UNITS["time"].get(self._unit(role) or ""):
                 return Times(numbers[None] / size, "seconds")
+            if "predicted" in self._table.columns and role != "duration":
+                return Times(numbers[None], "elapsed")  # driftkeep wrote it
             counts_rows = name.has(_ROW_WORDS) and "time" not in name.words
             return Times(
                 numbers[None],
