@@ -9,8 +9,11 @@ from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "docs" / "figures.md"
 NAMES = (
+    "timelines",
+    "classes",
+    "meanings",
+    "sensors",
     "recognition",
-    "drift",
     "speed",
     "analysis",
     "suggest",

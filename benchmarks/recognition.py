@@ -5,9 +5,9 @@ import polars as pl
 
 import driftkeep as dk
 from benchmarks.harness import DATA, WINDOWS, Figure
-from benchmarks.people import LABEL, NAMES, accuracy, population, scored, spliced, split
+from benchmarks.people import LABEL, NAMES, accuracy, population, split
 
-TITLE = "Recognising activities"
+TITLE = "New classes, two at a time"
 METHOD = (
     "`Recognizer` with its defaults learns the classes two at a time and is scored on every fourth "
     "person, who is never seen: accuracy for each window, with `smooth=False, unknown=False`. "
@@ -33,17 +33,12 @@ def extra_trees(name):
 
     def table(frame):
         batches = [b for recording in dk.read(frame) for b in windows(recording, memory.layout)]
+        batches = [batch[batch.labelled] for batch in batches]
         x = np.concatenate([memory.features(batch.samples) for batch in batches])
         return x, np.concatenate([batch.labels for batch in batches])
 
     train, test = map(table, split(name))
     return ExtraTreesClassifier(100, n_jobs=-1, random_state=0).fit(*train).score(*test)
-
-
-def calibration_error(table):
-    bins = table.group_by((pl.col("confidence") * 15).floor().clip(0, 14).alias("bin"))
-    gaps = bins.agg(gap=(pl.col("confidence") - pl.col("right")).sum().abs())
-    return gaps["gap"].sum() / table.height
 
 
 def new_classes(name):
@@ -55,39 +50,6 @@ def new_classes(name):
         f"{scores[0]:.1f}%; three class orders span {np.ptp(scores):.2f} points",
         f"extra trees {100 * extra_trees(name):.1f}%",
     )
-
-
-def confidence_and_smoothing(name):
-    model, test = population(name), split(name)[1]
-    errors = [
-        calibration_error(scored(model.predict(test, smooth=smooth, unknown=False), test))
-        for smooth in (False, True)
-    ]
-    yield Figure(
-        f"{NAMES[name]}, expected calibration error", "{:.3f}, smoothed {:.3f}".format(*errors)
-    )
-    random = np.random.default_rng(0)
-    streams = pl.concat([spliced(own, random, (20, 20)) for own in test.partition_by("subject")])
-    alone, smoothed = (100 * accuracy(model, streams, smooth=smooth) for smooth in (False, True))
-    yield Figure(
-        f"{NAMES[name]}, a new activity every 20 s",
-        f"smoothed {smoothed:.1f}%",
-        f"each window alone {alone:.1f}%",
-    )
-
-
-def untaught_jogging():
-    train, test = split("motionsense")
-    model = dk.Recognizer()
-    model.learn(train.filter(LABEL != "jogging"))
-    for smooth in (False, True):
-        table = scored(model.predict(test, smooth=smooth), test)
-        unknown, jogging = table["predicted"] == "unknown", table["truth"] == "jogging"
-        yield Figure(
-            f"MotionSense, jogging never taught{', smoothed' * smooth}: answered `unknown`",
-            f"{unknown.filter(jogging).mean():.1%} of jogging, "
-            f"{unknown.filter(~jogging).mean():.1%} of the rest",
-        )
 
 
 def emg_days():
@@ -109,7 +71,4 @@ def emg_days():
 def measure():
     for name in WINDOWS:
         yield from new_classes(name)
-    for name in WINDOWS:
-        yield from confidence_and_smoothing(name)
-    yield from untaught_jogging()
     yield from emg_days()

@@ -68,7 +68,7 @@ def one_day(folder):
     yield from beside_peer("A day, 6 channels, Parquet", path, one := in_python(path))
     size = f"{one['peak']:.0f} MiB; {one['size'] / 1e6:.1f} MB"
     yield Figure("Its `learn`: peak memory and model", size)
-    rows = np.ones((4096, 1216), np.float32)
+    rows = np.ones((4096, 1344), np.float32)
     limit = best_time(lambda: rows.T @ rows) * one["windows"] / len(rows)
     ours, ratio = f"{one['learn']:.2f} s", f"{one['learn'] / limit:.1f}× the time"
     yield Figure("Its `learn`: distance from the limit", ours, f"{limit:.2f} s", ratio)

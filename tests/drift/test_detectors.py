@@ -34,6 +34,12 @@ def test_the_nearest_references_match_their_plain_twin(count, code):
         assert references._has_near(looks, look, limit, np.zeros(1, int)) == (plain.min() < limit)
 
 
+def test_levels_match_their_plain_twin():
+    samples = np.random.default_rng(0).normal(1, 0.01, (4, 6, 50)).astype(np.float32)
+    plain = np.stack([samples.mean(axis=2), samples.std(axis=2)], axis=1)[..., 3:]
+    np.testing.assert_allclose(wear.levels(samples, np.arange(3, 6)), plain, rtol=1e-4)
+
+
 def test_stillness_matches_its_plain_twin_in_any_chunks():
     random = np.random.default_rng(0)
     means, spreads = random.normal(0, 0.006, (400, 3)).cumsum(0), random.uniform(0, 0.016, (400, 3))

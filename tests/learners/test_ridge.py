@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftkeep.learners.expansion import UNIT, Expansion
-from driftkeep.learners.gram import Gram
+from driftkeep.learners.gram import Gram, column_sums
 from driftkeep.learners.predictor import Predictor, _project, span
 from driftkeep.learners.ridge import Group, Ridge
 from driftkeep.windows import WHOLE
@@ -35,10 +35,11 @@ def test_gram_is_exact_for_any_size_of_value_and_any_chunking(largest, chunks):
 
 
 @pytest.mark.parametrize("count", [0, 1, 4, 7])
-def test_products_match_their_plain_twin_in_any_batch(count):
+def test_products_and_sums_match_their_plain_twins_in_any_batch(count):
     rows, basis = np.split(np.random.default_rng(0).random((count + 3, 70), np.float32), [count])
     np.testing.assert_allclose(found := _project(rows, basis), rows @ basis.T, rtol=1e-5)
     assert all((_project(row[None], basis) == found[n]).all() for n, row in enumerate(rows))
+    np.testing.assert_allclose(column_sums(rows), rows.sum(axis=0, dtype=float))
 
 
 def test_values_that_are_computable_do_not_depend_on_the_missing_features():
@@ -84,7 +85,6 @@ def test_mixing_and_adapting_match_their_plain_twins():
     chances = weights * np.exp(-squares.sum(axis=2) / (3.4 * (0.5 + misfits))) @ np.eye(3)[owners]
     expected = chances / chances.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(predictor.probabilities(rows), expected, atol=1e-5)
-    np.testing.assert_allclose(predictor.misfits(rows), misfits[:, 0], rtol=1e-5)
 
     best = expected.argmax(axis=1)
     nearest = np.where(owners == best[:, None], squares.sum(axis=2), np.inf).argmin(axis=1)

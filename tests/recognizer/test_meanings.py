@@ -71,7 +71,7 @@ def test_a_label_that_comes_back_is_followed_with_no_context():
     model = taught()
     model.learn([walk(1, "strolling"), walk(2, "strolling")])
     assert model.learn(walk(3, seconds=15)).events == []
-    assert share(model, walk(5), "walking") > 0.8
+    assert share(model, walk(5), "walking", smooth=True) > 0.8
 
 
 @pytest.mark.parametrize("taught_first", [True, False])
@@ -99,7 +99,7 @@ def test_an_old_label_can_go_to_another_motion_after_a_renaming():
     model.rename("walking", "strolling", subject="ann")
     assert "recalled" not in kinds(model.learn(day(1, ["cycling"], cycling="walking")))
     assert share(model, walk(5), "strolling") == 1
-    assert share(model, day(5, ["cycling"]), "walking") > 0.9
+    assert share(model, day(5, ["cycling"]), "walking") == 1
 
 
 def test_a_known_label_on_another_labels_motion_is_real_drift_for_that_subject():
@@ -189,3 +189,9 @@ def test_a_stretch_is_corrected_from_the_whole_file_or_an_excerpt(first_row):
     assert np.allclose([counts["running"], sum(counts.values())], [30, before], atol=1)
     for activity in ("sitting", "walking", "running"):
         assert share(model, day(5, [activity]), activity) > 0.95
+
+
+def test_a_subjects_own_name_for_a_motion_is_followed_after_two_recordings():
+    model = with_bob()
+    model.learn([walk(1, "strolling"), walk(2, "strolling")])
+    assert share(model, walk(5), "strolling", smooth=True) > 0.9

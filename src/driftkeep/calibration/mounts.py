@@ -69,7 +69,7 @@ class Inertial:
         return out
 
     def moving(self, poses: Array) -> Array:
-        return (poses[..., pose.LOG_SWAY] > _STILL_SWAY) | (poses[..., pose.LOG_SPIN] > _STILL_SPIN)
+        return (poses.T[pose.LOG_SWAY] > _STILL_SWAY) | (poses.T[pose.LOG_SPIN] > _STILL_SPIN)
 
     def apply(self, adjustment: Adjustment, samples: Array) -> Array:
         gain, offset = adjustment.gain.astype(np.float32), adjustment.offset.astype(np.float32)

@@ -20,19 +20,22 @@ class FamiliarityWatch:
 
     def __init__(self) -> None:
         self.unfamiliar = False
-        self._surplus, self._since = 0, None
+        self._surplus = self._peak = 0
+        self._since = self._peak_at = None
         self._motions: list[Array] = []
 
     def see(self, at: Any, mean: Array, is_known: bool, moving: bool) -> Familiarity | None:
         """Take a glimpse's mean features, and whether any segment is near them."""
         self._since = self._since or at
-        if not moving:
-            return None
+        if is_known and not moving:
+            return None  # Stillness looks much the same everywhere.
         least = settings.UNFAMILIAR_MOTIONS * 2
         self._surplus = min(self._surplus + (-1 if is_known else 1), settings.GLIMPSE * least)
+        if self._surplus >= self._peak:
+            self._peak, self._peak_at = self._surplus, at
         if self._surplus <= 0:
-            return self.reset(at)
-        if is_known or self.unfamiliar:
+            return self.reset(self._peak_at)
+        if is_known or self.unfamiliar or not moving:
             return None
         gaps = (np.square(np.nan_to_num(mean - other)).mean() for other in self._motions)
         if all(gap > settings.FAMILIAR for gap in gaps):
@@ -43,7 +46,8 @@ class FamiliarityWatch:
         return Familiarity(self._since, False) if self.unfamiliar else None
 
     def reset(self, at: Any) -> Familiarity | None:
-        """The signal fits again."""
+        """The signal fits again, from the place `at` on."""
         verdict = Familiarity(at, True) if self.unfamiliar else None
-        self.unfamiliar, self._surplus, self._since, self._motions = False, 0, None, []
+        self.unfamiliar, self._since, self._motions = False, None, []
+        self._surplus = self._peak = 0
         return verdict

@@ -64,10 +64,12 @@ class Evidence:
         costs += [(settings.EACH_FREEDOM * _freedom(one), one) for one in new if one.acts]
         return min(costs, key=lambda pair: pair[0] + self.surprises(pair[1]).mean())[1]
 
-    def fits(self, adjustment: Adjustment) -> bool:
+    def fits(self, adjustment: Adjustment, before: Adjustment | None = None) -> bool:
+        """Whether movement is then no surprise, or half the surprise that it was `before`."""
         if not (self.moving.any() and self._mount.allows(adjustment, self._poses)):
             return False
-        return bool(self.surprises(adjustment)[self.moving].mean() < 0)
+        limit = max(0, self.surprises(before)[self.moving].mean() / 2) if before else 0
+        return bool(self.surprises(adjustment)[self.moving].mean() < limit)
 
     def log_ratio(self, before: Adjustment, after: Adjustment) -> float:
         """The evidence for `after`, less the penalty for the mount's freedom.

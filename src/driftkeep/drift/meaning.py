@@ -44,7 +44,8 @@ def earlier_meaning(segment: Segment, subject: Subject, may_recall: bool) -> Dec
 def taken_over(segment: Segment, subject: Subject, turn_proof: Array) -> Decision | None:
     """Whether a label that had one motion of its own is now given to another label's motion.
 
-    Look-alikes never show this, since each is near its own earlier segments too.
+    Look-alikes never show this, since each is near its own earlier segments too. The whole of
+    the other label must be near, since the whole of it will mean this one.
     """
     own = [s for s in subject.recent(segment.concept) if s is not segment and s.lasting]
     if all(other.recording == segment.recording for other in own):
@@ -56,7 +57,7 @@ def taken_over(segment: Segment, subject: Subject, turn_proof: Array) -> Decisio
     now = segment.moments.only(turn_proof)
     apart = min(now.distance(other.moments.only(turn_proof)) for other in own)
     distances = {
-        concept: float(np.median([segment.distance(other) for other in lasting]))
+        concept: max(segment.distance(other) for other in lasting)
         for concept in subject.by_concept
         if subject.contexts.meaning(concept) != segment.label
         and (lasting := [other for other in subject.recent(concept) if other.lasting])
@@ -67,7 +68,9 @@ def taken_over(segment: Segment, subject: Subject, turn_proof: Array) -> Decisio
     return Decision(concept, "real", near) if near < settings.SAME_MOTION and plainly else None
 
 
-def resembles(segment: Segment, subject: Subject, everyone: Sequence[Segment]) -> str | None:
+def resembles(
+    segment: Segment, subject: Subject, everyone: Sequence[Segment], limit: float
+) -> str | None:
     """The label that the segment's motion would be taken for: the subject's own, or anyone's."""
     own = [other for concept in subject.by_concept for other in subject.recent(concept)]
     for segments in (own, everyone):
@@ -77,29 +80,29 @@ def resembles(segment: Segment, subject: Subject, everyone: Sequence[Segment]) -
             if other.lasting and subject.contexts.meaning(other.concept) != segment.label
         }
         nearest = min(distances, key=distances.__getitem__, default=None)
-        if nearest and distances[nearest] < settings.RESEMBLES:
+        if nearest and distances[nearest] < limit:
             return subject.contexts.meaning(nearest.concept)
     return None
 
 
-def leanings(segments: Sequence[Segment], meanings: Sequence[str], points: Array) -> Array:
-    """Pairs of numbers of one subject's segments, of which the first overrules the second.
+def is_overruled(
+    segment: Segment, own: Sequence[Segment], rivals: Sequence[Segment], personal: bool
+) -> bool:
+    """Whether a subject's latest word on the segment's motion is the label of the `rivals`.
 
-    A label that comes back after another, on a motion that is about as near to the other's as to
-    its own, is the subject's latest word on that motion. `points` are the segments' prototypes.
+    `own` are the recent segments of its own label. Two labels that were each taught in turn may
+    well be look-alikes, so the less shows that they are one motion, the nearer they must be.
+    `personal` says that one of the two is a label that nobody else uses.
     """
-    order = np.array([segment.order for segment in segments])
-    enough = np.array([segment.weight >= settings.ENOUGH_TO_NAME for segment in segments])
-    same = np.equal.outer(np.array(meanings, object), np.array(meanings, object))
-    earlier = (order[:, None] > order) & enough & enough[:, None]
-    squares = (points * points).sum(axis=1)
-    gaps = squares[:, None] + squares - 2 * points @ points.T
-    # [s, t]: whether the label of s was used before t, and the label of t after s.
-    came_back = same.astype(int) @ earlier.T.astype(int) > 0
-    superseded = earlier.T.astype(int) @ same.astype(int) > 0
-    own_gap = np.where(same & earlier, gaps, np.inf).min(axis=1, keepdims=True, initial=np.inf)
-    near = gaps < settings.CONTESTED * own_gap
-    return np.argwhere(earlier & ~same & came_back & ~superseded & near)
+    latest = max(
+        other.order for other in own if other.weight >= settings.ENOUGH_TO_NAME or other is segment
+    )
+    later = [s for s in rivals if s.order > latest and s.weight >= settings.ENOUGH_TO_NAME]
+    returns = any(rival.order < segment.order for rival in rivals)
+    if not returns and len({rival.recording for rival in later}) < 2:
+        return False
+    limit = settings.RETURNING if returns or personal else settings.INDISTINCT
+    return any(segment.distance(rival) < limit for rival in later)
 
 
 def _least_distance(segment: Segment, others: Iterable[Segment]) -> float:

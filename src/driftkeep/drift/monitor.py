@@ -72,6 +72,10 @@ class Monitor:
     def unfamiliar(self) -> bool:
         return self._familiarity.unfamiliar
 
+    def heeds(self, label: str | None) -> bool:
+        """Labelled glimpses can show a change only if there are two labels to hold them against."""
+        return label is None or self.unfamiliar or len(self.own.labels) > 1
+
     def see(
         self, at: Place, steady: Array, poses: Array, window: Array, label: str | None = None
     ) -> list[Verdict]:
@@ -97,7 +101,9 @@ class Monitor:
         if label is not None:
             verdicts.append(self._familiarity.reset(at))
         elif not verdicts and (self.own.segments or self._everyone.segments):
-            is_known = self.own.has_near(mean) or self._everyone.has_near(mean)
+            is_known = self.own.has_near(mean) or self._everyone.has_near(
+                mean, not self.own.segments
+            )
             verdicts.append(self._familiarity.see(at, mean, is_known, moving))
         return [verdict for verdict in verdicts if verdict]
 

@@ -24,32 +24,35 @@ class Match(NamedTuple):
 
 
 class References:
-    """A sample of the lasting ones among `segments`. A *look* is a mean of the `columns`."""
+    """A sample of the lasting ones among `segments`. A *look* is a mean of the `columns`.
 
-    def __init__(self, segments: Sequence[Segment], columns: Array) -> None:
+    `people` counts those whose segments they are.
+    """
+
+    def __init__(self, segments: Sequence[Segment], columns: Array, people: int = 1) -> None:
+        self._allowance = max(1, settings.ENOUGH_PEOPLE / max(1, people)) ** 0.5
         lasting = [segment for segment in segments if segment.lasting]
         self.segments = lasting[:: 1 + len(lasting) // _MOST_SEGMENTS]
         self._means = np.array([segment.moments.mean for segment in self.segments], ndmin=2)
         self._looks = self._means.take(columns, axis=1) if self.segments else self._means
         self._last_near = np.zeros(1, np.int64)
         self._poses = np.array([segment.pose for segment in self.segments])
-        self._numbers: dict[str | None, int] = {s.label: n for n, s in enumerate(self.segments)}
-        self._codes = np.array([self._numbers[segment.label] for segment in self.segments])
+        self.labels: dict[str | None, int] = {s.label: n for n, s in enumerate(self.segments)}
+        self._codes = np.array([self.labels[segment.label] for segment in self.segments])
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def has_near(self, mean: Array) -> bool:
+    def has_near(self, mean: Array, stranger: bool = False) -> bool:
         """Whether any segment is familiarly near these mean features, as the sensor sits."""
-        return bool(self.segments) and _has_near(
-            self._means, mean, settings.FAMILIAR, self._last_near
-        )
+        limit = settings.FAMILIAR * (self._allowance if stranger else 1)
+        return bool(self.segments) and _has_near(self._means, mean, limit, self._last_near)
 
     def match(self, look: Array, label: str | None = None) -> Match | None:
         """The segments that are most like `look`, among those of any `label`. None if none is."""
-        if not self.segments or (label is not None and label not in self._numbers):
+        if not self.segments or (label is not None and label not in self.labels):
             return None
-        nearest, gaps = _nearest(self._looks, look, self._codes, self._numbers.get(label, -1))
+        nearest, gaps = _nearest(self._looks, look, self._codes, self.labels.get(label, -1))
         if gaps[0] > settings.FAMILIAR:
             return None
         poses, priors = self._poses.take(nearest, 0), settings.COST_OF_GAP * (gaps - gaps[0])

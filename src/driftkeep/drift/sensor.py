@@ -87,7 +87,7 @@ class SensorWatch:
             # The first motions may have left the turn half known, and later ones tell the rest.
             joint = self._best(settled + suspects)
             parts = [Evidence(self._mount, part) for part in (settled, suspects) if part]
-            if all(part.fits(joint) or not part.moving.any() for part in parts):
+            if all(part.fits(joint, self.now) or not part.moving.any() for part in parts):
                 return self._refine(joint)
         samples = [suspects] * (self._suspicion > 0) + [settled + suspects] * bool(settled)
         for sample in filter(None, samples):
@@ -128,7 +128,7 @@ class SensorWatch:
             [glimpse.window for glimpse in since[:: 1 + len(since) // _LARGEST_SAMPLE]]
         )
         old, new = misfit(windows, before), misfit(windows, after)
-        if old and new and new > settings.CLEARLY * old:
+        if old and new and 1 - new / old < settings.CLEARLY / (1 + log_ratio):
             return None
         self._is_new = after.acts and after not in self._earlier
         self._earlier.append(before)

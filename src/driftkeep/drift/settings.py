@@ -1,4 +1,4 @@
-"""Every setting that decides a verdict. `python -m benchmarks.settings` shows what each is worth.
+"""Every setting that decides a verdict. `python -m benchmarks.ablation` shows what each is worth.
 
 Evidence is counted in windows that overlap by half: 8 of them are about 10 s. *Distance* is
 `Moments.distance`, and *misfit* is `Mount.misfit`.
@@ -15,10 +15,13 @@ ENOUGH_TO_RENAME = 12
 """The evidence on which a known label takes over another's motion, unasked."""
 PLAINLY_ANOTHER = 3.0
 """For that, the label's own motion must be this many times as far, however the sensor sits."""
-CONTESTED = 2.0
-"""A label that returns is followed against those within this many times its own squared gap."""
-LEAN = 0.5
-"""It then gains a prototype this share of the way toward theirs."""
+RETURNING = 0.3
+"""The distance within which a label overrules another, if it comes back or is a subject's own."""
+INDISTINCT = 0.12
+"""The distance within which two recordings of a new label overrule an old one."""
+HANDICAP = 0.7
+"""An overruled prototype yields this share of its squared gap to the next label's. Below 1, it
+still wins on its own windows."""
 
 # Sensors
 GLIMPSE = 8
@@ -40,8 +43,10 @@ PENALTY = 1.2
 it is one's own and has no label."""
 EACH_FREEDOM = 0.11
 """What a mirror, a swapped axis, a gain or an offset must gain besides, in mean log misfit."""
-CLEARLY = 0.8
-"""A change is kept only if the classifier's misfit falls to this share."""
+CLEARLY = 0.15
+"""The classifier's misfit must fall by this share, over one plus the log ratio past the penalty."""
+ENOUGH_PEOPLE = 6
+"""With fewer who taught, a stranger may be further from them all and still be familiar."""
 UNFAMILIAR_MOTIONS = 4
 """How many different motions in a row must fit nothing before labels are asked for."""
 UNFAMILIAR_CONFIDENCE = 0.5

@@ -13,12 +13,19 @@ from driftkeep.contract import Array
 SPREAD_G, RANGE_G, SECONDS = 0.013, 0.05, 3600.0
 
 
+@kernel
 def levels(samples: Array, axes: Array) -> Array:
     """`(n, 2, len(axes))`: each window's mean and spread on these channels."""
-    own = samples[:, axes].clip(-1e3, 1e3)
-    mean = np.einsum("ncl->nc", own) / own.shape[2]
-    own -= mean[..., None]
-    return np.stack([mean, np.sqrt(np.einsum("ncl,ncl->nc", own, own) / own.shape[2])], axis=1)
+    out, share = np.empty((len(samples), 2, len(axes)), np.float32), 1 / samples.shape[2]
+    for w in range(len(samples)):
+        for axis in range(len(axes)):
+            x, total, squares = samples[w, axes[axis]], 0.0, 0.0
+            for t in range(len(x)):
+                total += x[t]
+                squares += np.float64(x[t]) * x[t]
+            out[w, 0, axis] = mean = total * share
+            out[w, 1, axis] = np.sqrt(max(squares * share - mean * mean, 0.0))
+    return out
 
 
 class Stillness:

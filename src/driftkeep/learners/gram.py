@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from driftkeep._support.compiled import kernel
 from driftkeep._support.threads import in_background
 from driftkeep.contract import Array, State
 
@@ -83,6 +84,15 @@ class Gram:
 
     def _accumulate(self, rows: Array) -> None:
         (np.add if self._sign > 0 else np.subtract)(self._sum, _products(rows), out=self._sum)
+
+
+@kernel
+def column_sums(rows: Array) -> Array:
+    sums = np.zeros(rows.shape[1])
+    for row in range(len(rows)):
+        for j in range(len(sums)):
+            sums[j] += rows[row, j]
+    return sums
 
 
 def narrowed(whole: Array) -> Array:

@@ -47,10 +47,11 @@ class Predictor:
         return projected - self.centre
 
     def probabilities(self, coordinates: Array) -> Array:
-        return self._mixed(coordinates)[0]
-
-    def misfits(self, coordinates: Array) -> Array:
-        return self._mixed(coordinates)[1]
+        out = np.zeros((len(coordinates), len(self.labels)))
+        _mix(
+            coordinates, self.points, self.owners, self.weights, self.shared, self.temperature, out
+        )
+        return out
 
     def adapted(self, coordinates: Array, best: Array, trust: Array) -> "Predictor":
         """The prototypes moved toward one person's windows, which are taken to be of label `best`.
@@ -65,12 +66,6 @@ class Predictor:
         common = (shrunk * residuals).sum(axis=0) / ((shrunk * counts).sum() + _ADAPTING_CLASSES)
         shifts = common + _OWN_SHARE * shrunk * (residuals - counts * common)
         return replace(self, points=(self.points + shifts[self.owners]).astype(np.float32))
-
-    def _mixed(self, coordinates: Array) -> tuple[Array, Array]:
-        out, misfits = np.zeros((len(coordinates), len(self.labels))), np.empty(len(coordinates))
-        clouds = (self.points, self.owners, self.weights)
-        _mix(coordinates, *clouds, self.shared, self.temperature, out, misfits)
-        return out, misfits
 
 
 def span(directions: Array, shared: int) -> tuple[Array, Array, Array]:
@@ -116,7 +111,6 @@ def _mix(
     shared: int,
     temperature: float,
     out: Array,
-    misfits: Array,
 ) -> None:
     squares = np.empty(len(points))
     for i in range(len(rows)):
@@ -134,8 +128,8 @@ def _mix(
                 square += (row[k] - point[k]) * (row[k] - point[k])
             squares[p] = square
             least = min(least, squares[p])
-        misfits[i] = (PRIOR_DIMENSIONS + least_shared) / (PRIOR_DIMENSIONS + shared)
-        variance, total = temperature * (0.5 + misfits[i]), 0.0
+        misfit = (PRIOR_DIMENSIONS + least_shared) / (PRIOR_DIMENSIONS + shared)
+        variance, total = temperature * (0.5 + misfit), 0.0
         for p in range(len(points)):
             exponent = (least - squares[p]) / (2 * variance)
             density = weights[p] * np.exp(exponent) if exponent > -30 else 0.0

@@ -28,6 +28,11 @@ class Memory:
         self.subjects: dict[str, Subject] = {}
         self.edits = 0
 
+    @property
+    def people(self) -> int:
+        """How many subjects have taught it something."""
+        return sum(bool(subject.by_concept) for subject in self.subjects.values())
+
     def subject(self, name: str) -> Subject:
         """The subject, whatever the case and spacing of `name`, or a new one that is not kept."""
         return self.subjects.get(label_key(name)) or Subject(name)

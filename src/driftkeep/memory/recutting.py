@@ -8,6 +8,7 @@ import numpy as np
 from driftkeep.calibration.adjustment import Calibration
 from driftkeep.contract import Array
 from driftkeep.io import Recording, label_key
+from driftkeep.learners.gram import column_sums
 from driftkeep.memory.memory import Memory
 from driftkeep.memory.repeats import Repeats, as_rows, unix_time
 from driftkeep.memory.segment import Segment, window_keys
@@ -96,7 +97,7 @@ class Recut:
                 values = ridge.layer(memory.features(memory.rig.apply(calibration, samples)))
                 for segment, own in places.items():
                     part, values = np.split(values, [len(own)])
-                    sums[segment] += part.sum(axis=0, dtype=np.float64)
+                    sums[segment] += column_sums(part)
                     if segment in signs:
                         ridge.gram(segment.view).add(part, signs[segment])
         return sums

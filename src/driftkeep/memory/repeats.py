@@ -58,14 +58,19 @@ class Repeats:
 
     def enter(self, rows: Array, labels: Array) -> None:
         """Take windows that are learned now. Later recordings will know them."""
-        if len(rows):
-            self._entered.append((rows, np.fromiter(map(self._code, labels.tolist()), np.int16)))
+        if given := labels.tolist():
+            for label in dict.fromkeys(given):
+                self._code(label)
+            self._entered.append((rows, np.fromiter(map(self._codes.get, given), np.int16)))
         if len(self._entered) > _MOST_PIECES:  # A live stream enters one window at a time.
             self._entered = [self._joined()]
 
     def places(self, windows: Windows, rows: Array) -> Array:
         """The fingerprint of the learned window at each one's place, or 0. See `as_rows`."""
         seen = windows.seen
+        if not (self._same_clock or seen.any()):
+            self._repeating &= bool(windows.fingerprints.min() >= FLAT)
+            return seen
         if self._same_clock and not seen.all():
             seen = np.where(seen, seen, self._by_clock(rows, *self._same_clock))
         # A flat signal looks the same wherever it occurs, so the last lively window speaks for it.

@@ -9,11 +9,10 @@ import numpy as np
 
 from driftkeep.calibration.rig import Rig
 from driftkeep.contract import Array, Learner
-from driftkeep.drift import meaning
+from driftkeep.drift import meaning, settings
 from driftkeep.drift.monitor import Monitor
 from driftkeep.drift.novelty import Novelty
 from driftkeep.drift.references import References
-from driftkeep.io import label_key
 from driftkeep.learners.ridge import Ridge
 from driftkeep.memory.bouts import Bouts
 from driftkeep.memory.memory import Memory
@@ -70,36 +69,39 @@ class Derived:
 
     @cached_property
     def novelty(self) -> Novelty:
-        people = sum(bool(subject.by_concept) for subject in self.memory.subjects.values())
-        return Novelty(self.memory.features, self.memory.segments(), people)
+        return Novelty(self.memory.features, self.memory.segments(), self.memory.people)
 
     @cached_property
     def everyone(self) -> References:
         """In an order that depends on nothing but the segments, so that merging changes nothing."""
         each = ((key, s) for key, own in self.memory.subjects.items() for s in own.segments)
         keyed = {(key, s.recording, s.part): s for key, s in each if not s.repeat}
-        return References([keyed[key] for key in sorted(keyed)], self.turn_proof)
+        return References(
+            [keyed[key] for key in sorted(keyed)], self.turn_proof, self.memory.people
+        )
 
     @cached_property
-    def personal_labels(self) -> dict[str, str]:
+    def personal_labels(self) -> set[str]:
         """Labels that one subject alone gives to a motion that others call something else.
 
-        They are answered for that subject only, whose key is the value.
+        They are answered for that subject only.
         """
         users: dict[str, set[str]] = {}
         for key, subject in self.memory.subjects.items():
             for concept in subject.by_concept:
                 users.setdefault(concept.label, set()).add(key)
-        personal = {}
+        personal = set()
         for label, (key, *others) in (
             users.items() if max(map(len, users.values()), default=0) > 1 else ()
         ):
             subject = self.memory.subjects[key]
             if not others and (own := subject.recent(Concept(label))):
                 largest = max(own, key=lambda segment: segment.weight)
-                like = meaning.resembles(largest, subject, self.everyone.segments)
+                like = meaning.resembles(
+                    largest, subject, self.everyone.segments, settings.SAME_MOTION
+                )
                 if like and users.get(like, set()) - {key}:
-                    personal[label] = key
+                    personal.add(label)
         return personal
 
     def per_hop(self) -> int:
@@ -119,11 +121,12 @@ class Derived:
         return self.prototypes.get(view)
 
     def answerer(self, subject: Subject, view: View, context: int | None = None) -> Answerer:
-        learner, hidden = self.memory.learner, self.hidden_from(subject)
+        learner, personal = self.memory.learner, self.personal_labels
         if isinstance(learner, Ridge):
             prototypes = self.solved(view)
-            predictor = prototypes and prototypes.predictor(subject, context, hidden)
+            predictor = prototypes and prototypes.predictor(subject, context, personal)
             return predictor or _Network([], None, subject.name, np.zeros((0, 0)))
+        hidden = personal - {concept.label for concept in subject.by_concept}
         meanings = [
             None if label in hidden else subject.contexts.meaning(Concept(label), context)
             for label in learner.classes
@@ -131,12 +134,6 @@ class Derived:
         labels = sorted(filter(None, set(meanings)))
         into = np.equal.outer(np.array(meanings, object), np.array(labels, object))
         return _Network(labels, learner, subject.name, into.astype(float))
-
-    def hidden_from(self, subject: Subject) -> set[str]:
-        own = {concept.label for concept in subject.by_concept}
-        return {
-            k for k, key in self.personal_labels.items() if key != label_key(subject.name)
-        } - own
 
     def bouts_of(
         self, subject: Subject, labels: Sequence[str], context: int | None = None
@@ -156,8 +153,7 @@ class Derived:
         return monitor
 
     def _misfits(self, subject: Subject, solved: Prototypes, windows: Array) -> Array:
-        predictor = solved.predictor(subject, None, set())
-        return predictor.misfits(predictor.project(self.memory.features(windows)))
+        return solved.misfits(subject, self.memory.features(windows))
 
 
 def recent_segments(subject: Subject) -> list[Segment]:

@@ -35,8 +35,8 @@ def show(
     size, first = round(settings.GLIMPSE / memory.layout.window_weight), 0
     labels = batch.labels[regular].tolist() if labelled else [None] * len(regular)
     for label, same in groupby(labels):
-        end = first + sum(1 for _ in same)
-        for begin in range(first, end - size // 2 + 1, size):
+        end = first + len(list(same))
+        for begin in range(first, end - size // 2 + 1, size) if monitor.heeds(label) else ():
             own = regular[begin : min(begin + size, end)]
             at = Place(order + int(own[0]), source.name, source.origin, float(batch.start[own[0]]))
             seen = (batch.steady[own], batch.poses[own], batch.samples[own[len(own) // 2]])

@@ -107,7 +107,10 @@ class _Timeline:
         for verdict, _ in self._verdicts:
             if isinstance(verdict, Familiarity):
                 trust[verdict.since.order :] = verdict.familiar or settings.UNFAMILIAR_CONFIDENCE
-        answers.confidence[:] *= trust
+        # If most of it is unfamiliar, the rest may well fit by chance.
+        answers.confidence[:] *= (
+            trust.min(initial=1) if 2 * (trust < 1).sum() > len(trust) else trust
+        )
         if self._question.unknown:
             answers = answers.qualified(wear.not_worn(still))
         ends = numbers.searchsorted(np.arange(len(self._recordings) + 1))

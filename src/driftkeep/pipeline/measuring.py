@@ -87,7 +87,7 @@ _ARRAYS = attrgetter(*[field.name for field in fields(Measured)[2:]])
 def measure(memory: Memory, jobs: Sequence[Job]) -> list[Measured]:
     """The jobs have one view."""
     view, features = jobs[0].view, memory.features
-    raw = calibrated = np.concatenate([job.windows.samples for job in jobs])
+    raw = calibrated = np.ascontiguousarray(np.concatenate([j.windows.samples for j in jobs]))
     if any(acts(job.calibration) for job in jobs):
         each = [memory.rig.apply(job.calibration, job.windows.samples) for job in jobs]
         calibrated = np.concatenate(each)

@@ -14,7 +14,9 @@ from driftkeep.memory.segment import Concept, Segment
 from driftkeep.memory.subject import Subject
 from driftkeep.windows import View
 
-EVERYONES_WEIGHT = 0.2
+# They add up to less than the 1 of a class that the subject never taught, since their own
+# prototypes are nearer to all that they do.
+OWN_WEIGHT, EVERYONES_WEIGHT = 0.3, 0.2
 FADE = 0.5  # the weight of a segment beside the next more recent one
 SHRINK_WINDOWS = 4.0
 _TEMPERATURE, _FEW_PEOPLE = 1.9, 4.0
@@ -31,7 +33,7 @@ class Prototypes:
         self._memory, self.view, self.rows = memory, _answerable(memory, view), ridge.rows
         groups = list(self._groups())
         self.metric = ridge.solve(self.view, memory.features.available(self.view), groups)
-        self._people = sum(bool(subject.by_concept) for subject in memory.subjects.values())
+        self._people = memory.people
         self.weights: dict[str, float] = {}
         self.classes: dict[str, Array] = {}
         self._segments: dict[tuple[Segment, int], Array] = {}
@@ -55,47 +57,38 @@ class Prototypes:
             self.classes |= zip(taught, self.metric.directions(means), strict=True)
             self.weights |= {k: sum(s.weight for s in segments) for k, segments in taught.items()}
 
-    def predictor(self, subject: Subject, context: int | None, hidden: Set[str]) -> Predictor:
-        """The `hidden` classes are not answered for this subject."""
-        classes = sorted(self.classes.keys() - hidden)
-        own = {
-            c: recent
-            for c in sorted(subject.by_concept)
-            if (recent := self._usable(subject.recent(c)))
-        }
+    def predictor(self, subject: Subject, context: int | None, personal: Set[str]) -> Predictor:
+        """`personal` labels are answered only for a subject who taught them."""
+        own = {c: self._usable(subject.recent(c)) for c in sorted(subject.by_concept)}
+        own = {concept: recent for concept, recent in own.items() if recent}
         segments = [segment for recent in own.values() for segment in recent]
+        classes = sorted(self.classes.keys() - (personal - {concept.label for concept in own}))
         directions = [*(self.classes[label] for label in classes), *self._directions(segments)]
         basis, centre, means = span(np.array(directions), len(classes))
-        everyones = dict(zip(map(Concept, classes), means, strict=False))
-        owns = dict(zip(segments, means[len(classes) :], strict=True))
-        points, weights, concepts = [], [], []
-        for concept, recent in own.items():
-            mine = np.array([owns[segment] for segment in recent])
-            evidence = np.array([segment.weight for segment in recent], np.float32)
-            recency = evidence * FADE ** np.arange(len(recent), dtype=np.float32)
-            # A segment shrinks toward the subject's usual way, and that toward everyone's.
-            common = everyones.get(concept, recency @ mine / recency.sum())
-            usual = (recency @ mine + SHRINK_WINDOWS * common) / (recency.sum() + SHRINK_WINDOWS)
-            trust = (evidence / (evidence + SHRINK_WINDOWS))[:, None]
-            points += [*(trust * mine + (1 - trust) * usual)]
-            weights += [*((1 - EVERYONES_WEIGHT) * recency / recency.sum())]
-            concepts += [concept] * len(recent)
+        everyones = [Concept(label) for label in classes]
+        mixture, weights = _mixture(everyones, own)
+        concepts = everyones + [segment.concept for segment in segments]
         meanings = [subject.contexts.meaning(concept, context) for concept in concepts]
-        pairs = meaning.leanings(segments, meanings, np.array(points)) if len(own) > 1 else ()
-        for later, earlier in pairs:
-            points.append(points[later] + settings.LEAN * (points[earlier] - points[later]))
-            weights.append(weights[earlier])
-            meanings.append(meanings[later])
-        for concept, point in everyones.items():
-            points.append(point)
-            weights.append(EVERYONES_WEIGHT if concept in own else 1.0)
-            meanings.append(subject.contexts.meaning(concept, context))
         labels, owners = np.unique(np.array(meanings, object), return_inverse=True)
+        points = mixture @ means
+        if (
+            len(own) > 1
+            and (handicaps := _handicaps(points, owners, concepts, own, personal)).any()
+        ):
+            # A step along a last coordinate, which no window has, adds to every squared distance.
+            points = np.column_stack([points, np.sqrt(handicaps, dtype=np.float32)])
+            basis, centre = np.pad(basis, ((0, 1), (0, 0))), np.pad(centre, (0, 1))
         # The fewer the people, the more the spread was fitted to just them.
         temperature = _TEMPERATURE * (1 + _FEW_PEOPLE / (self._people + 1))
-        clouds = (np.array(points, np.float32), owners, np.array(weights, float))
-        layer = self.metric.layer
-        return Predictor(labels.tolist(), layer, basis, centre, *clouds, len(classes), temperature)
+        clouds = (points, owners, weights, len(classes), temperature)
+        return Predictor(labels.tolist(), self.metric.layer, basis, centre, *clouds)
+
+    def misfits(self, subject: Subject, x: Array) -> Array:
+        """Each window's squared distance to the nearest prototype, in all of the layer's values."""
+        own = [s for concept in subject.by_concept for s in self._usable(subject.recent(concept))]
+        means = np.array([*self.classes.values(), *self._directions(own)])[:, 0]
+        rows = self.metric.directions(self.metric.layer(x))[:, 0]
+        return np.array([np.square(means - row).sum(axis=1).min() for row in rows])
 
     def _usable(self, segments: Sequence[Segment]) -> list[Segment]:
         return [s for s in segments if s.view == self.view or s.view.covers(self.view)]
@@ -105,7 +98,7 @@ class Prototypes:
             for concept, segments in sorted(subject.by_concept.items()):
                 if pooled := [segment for segment in self._usable(segments) if segment.pooled]:
                     summed = np.array([segment.sum for segment in pooled], float).sum(axis=0)
-                    yield Group(concept.label, summed, sum(segment.windows for segment in pooled))
+                    yield Group(concept, summed, sum(segment.windows for segment in pooled))
 
     def _directions(self, segments: Sequence[Segment]) -> list[Array]:
         keys = [(segment, segment.windows) for segment in segments]
@@ -115,6 +108,60 @@ class Prototypes:
             means = np.array([segment.sum / windows for segment, windows in new])
             self._segments.update(zip(new, self.metric.directions(means), strict=True))
         return [self._segments[key] for key in keys]
+
+
+def _mixture(everyones: list[Concept], own: dict[Concept, list[Segment]]) -> tuple[Array, Array]:
+    """Each prototype's share of each mean, and its weight. Everyone's come first, then the own.
+
+    A segment shrinks toward the subject's usual way, and that toward everyone's.
+    """
+    count = len(everyones) + sum(map(len, own.values()))
+    mixture, weights, end = np.eye(count, dtype=np.float32), np.ones(count), len(everyones)
+    places = {concept: place for place, concept in enumerate(everyones)}
+    for concept, recent in own.items():
+        rows, place = slice(end, end := end + len(recent)), places.get(concept)
+        evidence = np.array([segment.weight for segment in recent])
+        recency = evidence * FADE ** np.arange(len(recent))
+        doubt, total = SHRINK_WINDOWS / (evidence + SHRINK_WINDOWS), recency.sum()
+        weights[rows] = OWN_WEIGHT / total * recency
+        if place is not None:
+            total += SHRINK_WINDOWS
+            mixture[rows, place], weights[place] = (
+                doubt * SHRINK_WINDOWS / total,
+                EVERYONES_WEIGHT,
+            )
+        mixture[rows, rows] = np.diag(1 - doubt) + doubt[:, None] * (recency / total)
+    return mixture, weights
+
+
+def _handicaps(
+    points: Array,
+    owners: Array,
+    concepts: list[Concept],
+    own: dict[Concept, list[Segment]],
+    personal: Set[str],
+) -> Array:
+    """What each prototype yields, where the subject has since called its motion something else."""
+    squares = (points * points).sum(axis=1)
+    gaps = np.where(
+        owners[:, None] != owners, squares[:, None] + squares - 2 * points @ points.T, np.inf
+    )
+    segments = [segment for recent in own.values() for segment in recent]
+    first, overruled = len(points) - len(segments), np.zeros(len(points), bool)
+    rows = {segment.concept: row for row, segment in enumerate(segments, first)}
+    own_names = {concept for concept in own if concept.label in personal}
+    for row, segment in enumerate(segments, first):
+        concept = segment.concept
+        overruled[row] = any(
+            meaning.is_overruled(
+                segment, own[concept], own[rival], bool({concept, rival} & own_names)
+            )
+            for rival in {concepts[first + gaps[row, first:].argmin()], *own_names}
+            if owners[rows[rival]] != owners[row]
+        )
+    losers = {concepts[row] for row in np.flatnonzero(overruled)}
+    overruled[:first] = [concept in losers for concept in concepts[:first]]
+    return settings.HANDICAP * np.where(overruled, gaps.min(axis=1), 0).clip(min=0)
 
 
 def _mean(segments: Sequence[Segment]) -> Array:

@@ -153,6 +153,13 @@ class Take:
 
         A tick ends early once a label that is new to the recording has enough windows to learn.
         """
+        room = self._longest - self._count
+        if share[:room].min() == 1 and self._labels.issuperset(labels[:room].tolist()):
+            count = min(room, len(labels))
+            self._count, self._novel = (
+                (self._count + count, self._novel) if count < room else (0, 0)
+            )
+            return count, count == room
         most = self._longest * 2 * self._memory.layout.parts
         pairs = zip(labels[:most].tolist(), (share[:most] == 1).tolist(), strict=True)
         for count, (label, regular) in enumerate(pairs, 1):

@@ -9,7 +9,7 @@ from driftkeep.contract import State
 from driftkeep.drift import meaning, sentences, settings
 from driftkeep.drift.monitor import Place
 from driftkeep.errors import InputError
-from driftkeep.learners.gram import narrowed
+from driftkeep.learners.gram import column_sums, narrowed
 from driftkeep.learners.ridge import Ridge
 from driftkeep.limits import MAX_CLASSES
 from driftkeep.memory.contexts import Renaming
@@ -45,7 +45,7 @@ class Teacher:
             if label is None:
                 continue
             own = tick if len(counts) == 1 else tick[np.array([k == (label, repeat) for k in keys])]
-            segment, before = self._add(subject, label, repeat, own.where(own.share > 0))
+            segment, before = self._add(subject, label, repeat, own)
             if not repeat:
                 changed = self._judge(subject, segment, before, counts)
                 grown += [segment] * (changed or _scale(before) != _scale(segment.weight))
@@ -86,7 +86,7 @@ class Teacher:
         segment.packed_seen += own.seen.tobytes() if repeat else b""
         if isinstance(learner := memory.learner, Ridge):
             values = learner.layer(own.x)
-            segment.sum = values.sum(axis=0, dtype=np.float64) + (segment.sum if before else 0)
+            segment.sum = column_sums(values) + (segment.sum if before else 0)
             if not repeat:
                 learner.gram(own.view).add(values)
         elif not repeat:
@@ -153,7 +153,9 @@ class Teacher:
         if len(session.announced) >= MAX_CLASSES:
             raise InputError(f"more than {MAX_CLASSES:,} classes: is that really the label?")
         session.announced.add(label)
-        like = meaning.resembles(segment, subject, session.derived.everyone.segments)
+        like = meaning.resembles(
+            segment, subject, session.derived.everyone.segments, settings.RESEMBLES
+        )
         at = min((at for s, at in self.open.items() if s.label == label), key=lambda at: at.time)
         event = sentences.new_class_event(
             subject.name, at, self._latest, label, segment.windows, like

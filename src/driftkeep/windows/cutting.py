@@ -109,6 +109,10 @@ class Piece:
             *fingerprint(self._values, run_length(length, step), bounds, known),
         )
 
+    def labels(self) -> set[str]:
+        codes = {self.rows.codes[0], *self.rows.codes[self._changes + 1].tolist()} - {UNLABELLED}
+        return {self.rows.names[code] for code in codes}
+
     def middle_rows(self, points: Array) -> Array:
         """The row at the middle of each window that starts at these grid points."""
         return self.place[:-1].searchsorted(points + self.layout.length // 2 - SNAP)
@@ -141,6 +145,8 @@ class Piece:
     def _short_bouts(self) -> tuple[Array, Array]:
         """The first and the last grid point of each labelled bout that is known to be short."""
         starts, longest = self.place[self._changes + 1], SHORT_BOUT * self.layout.length
+        if not len(starts) and self.points > longest:
+            return starts, starts
         first = np.concatenate([[-np.inf if self.place[0] else 0], starts])
         last = np.concatenate([starts, [self.points if self.complete else np.inf]])
         codes = self.rows.codes[np.concatenate([[0], self._changes + 1])]

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Protocol
 
@@ -66,17 +67,17 @@ class Layout:
                 + ("" if inertial else f". {OR_A_TABLE}")
             )
 
-    @property
+    @cached_property
     def length(self) -> int:
         """Samples in a window."""
         return round(self.window * self.rate)
 
-    @property
+    @cached_property
     def step(self) -> int:
         """Samples from the start of one window to the next."""
         return max(1, round(self.hop * self.rate))
 
-    @property
+    @cached_property
     def parts(self) -> int:
         """How many fine windows a hop holds: 1, 2, 4 or 8."""
         most = min(self.step, _FINE_WINDOWS_IN_A_WINDOW * (self.step + 1) // self.length)
@@ -92,7 +93,7 @@ class Layout:
         """The most seconds from one window's end to the next one's start, where there is no gap."""
         return (max(0, self.step - self.length) + 0.01) / self.rate
 
-    @property
+    @cached_property
     def window_weight(self) -> float:
         """How much evidence a window is, where one that overlaps the next by half counts as 1."""
         return min(1.0, 2 * self.step / self.length)

@@ -178,8 +178,7 @@ class Windower:
             if len(plan := piece.plan(stretch.done, until, self.per_hop)):
                 batch = piece.cut(plan, self._known, (first, grid))
             stretch.done = max(stretch.done, until)
-        present = np.flatnonzero(np.bincount(piece.rows.codes + 1)[1:])
-        self.labels.update(self._names[code] for code in present)
+        self.labels |= piece.labels()
         self._keep(stretch, piece)
         number = math.ceil(max(0, stretch.done + 1) * self.per_hop / layout.step)
         following = number * layout.step // self.per_hop
