@@ -223,3 +223,9 @@ def test_a_single_channel_takes_late_labels(walk, write):
     text = walk.frame().select("time", emg="acc_x").write_csv() + "0,4,grip\n4,8,2\n"
     assert spans_and_rows(LiveReader(), text)[0] == [(0, 4, "grip"), (4, 8, "2")]
     assert read(write("a.csv", text))[0].labelled_seconds() == {"grip": 4, "2": 4}
+
+
+def test_a_failed_reading_is_no_late_label(walk, write):
+    z = np.where(np.arange(600) == 300, "ovf", walk.acc[:, 2].astype(str))
+    data = read(write("a.csv", "x,y,z", walk.acc[:, :2], z), rate=50)
+    assert (data[0].rows, data[0].tally.missing, data[0].labelled_seconds()) == (600, 1, {})

@@ -13,6 +13,9 @@ from driftkeep.io.text.dialect import GROUPED, MISSING, Dialect, is_number
 from driftkeep.io.text.opening_lines import ASIDE
 from driftkeep.io.text.printouts import Record, is_json, record_in
 
+_FAULTS = ("err", "error", "ovf", "overflow", "fail", "timeout")
+"""What firmware prints in place of a reading."""
+
 
 class Span(NamedTuple):
     """A late label: one for an earlier interval, as it was written."""
@@ -105,7 +108,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _is_interval(cells: Sequence[str]) -> bool:
-    named = len(cells) in (3, 4) and cells[2].lower() not in MISSING
+    named = len(cells) in (3, 4) and cells[2].lower() not in (*MISSING, *_FAULTS)
     return named and _when(cells[0]) < _when(cells[1])
 
 
