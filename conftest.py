@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 EXTRAS = {"torch": "torch", "river": "river", "dask": "cluster", "distributed": "cluster"}
+EXTRAS |= dict.fromkeys(["ndonnx", "onnx", "onnxruntime"], "onnx")
 ABSENT = {module: extra for module, extra in EXTRAS.items() if find_spec(module) is None}
 
 

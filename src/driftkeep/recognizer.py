@@ -4,8 +4,9 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial, wraps
+from pathlib import Path
 from threading import RLock
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,9 @@ from driftkeep.pipeline.session import Manner, Session
 from driftkeep.pipeline.studying import Progress, study
 from driftkeep.windows import Layout
 from driftkeep.windows.layout import Signal, positive, too_short
+
+if TYPE_CHECKING:
+    from driftkeep.export import Exported
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -312,6 +316,23 @@ class Recognizer:
     def save(self, path: store.PathLike) -> None:
         """Write the model atomically. A new file is private to its owner. `load` opens it."""
         store.write(path, "recognizer", self.state())
+
+    @_in_turn
+    def export(
+        self, path: store.PathLike, to: str = "onnx", subject: str | None = None, check: Any = None
+    ) -> "Exported":
+        """Write the model for a device: one file with `to="onnx"`, or a folder with `to="c"`.
+
+        With a `subject` it holds their prototypes, meanings and calibration. It is compared with
+        Python on the data in `check`, or else on simulated motion.
+        """
+        from driftkeep.export import Frozen, export
+
+        self._taught("export")
+        recordings = None if check is None else list(read(check, ignore_labels=True))
+        with one_blas_thread():
+            frozen = Frozen.of(self.derived(), subject, self.per_hop(), self.recalibrate)
+            return export(frozen, Path(path), to, recordings)
 
     @_in_turn
     def state(self) -> State:

@@ -4,10 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from driftkeep.features import Features, find_sensors, kernels, shape
+from driftkeep.features import Features, find_sensors, plain
+from driftkeep.features.extractor import VERSIONS
 from driftkeep.windows import View
 
 SIX = ["acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z"]
+MANY = [*SIX, "emg_1", "hip_acc_x", "hip_acc_y", "hip_acc_z", "emg_2"]
 f32 = np.float32
 
 
@@ -17,77 +19,15 @@ def motion(seed, count=5, channels=6, length=64):
     return (walk + random.normal(0, 0.6, (count, channels, 1)) + np.eye(channels, 1)).astype(f32)
 
 
-def standardised(signals, floor):
-    centred = signals - signals.mean(axis=2, keepdims=True)
-    return centred / (centred.std(axis=2, keepdims=True) + floor)
-
-
-def test_derived_signals_match_their_plain_twin():
-    samples, signals = motion(0, channels=7), np.empty((5, 13, 64), f32)
-    triads = np.array([[0, 1, 2, 0, 1, 2], [3, 4, 5, 0, 1, 2]])
-    kernels.derive(samples, triads, np.array([1, 0.4], f32), np.array([6]), signals)
-    mean = samples[:, :3].mean(axis=2, keepdims=True)
-    up, plain = mean / np.maximum(np.linalg.norm(mean, axis=1, keepdims=True), 0.5), []
-    for axes in (samples[:, :3], 0.4 * samples[:, 3:6]):
-        vertical = (axes * up).sum(axis=1, keepdims=True)
-        sizes = [np.linalg.norm(v, axis=1, keepdims=True) for v in (axes, axes - vertical * up)]
-        plain += [axes, sizes[0], vertical, sizes[1]]
-    np.testing.assert_allclose(signals, np.hstack([*plain, samples[:, 6:]]), atol=1e-5)
-
-
-@pytest.mark.parametrize("constant", [False, True])
-def test_time_statistics_match_their_plain_twin(constant):
-    x = np.ones((5, 6, 64), f32) if constant else motion(1)
-    floor, out = 2e-3, np.empty((5, 6, kernels.TIME_STATISTICS), f32)
-    kernels.time_statistics(signals := x.copy(), np.sort(x), np.full(6, floor, f32), out)
-    z, spread = standardised(x.astype(float), floor), x.std(axis=2)
-    step, least = np.diff(z), floor / (spread + floor)
-
-    def mean(values):
-        return values.sum(axis=2) / 64
-
-    jerk = np.sqrt(mean(step**2)) + least
-    quartiles = np.moveaxis(np.sort(x)[..., [0, 16, 32, 47, 63]], 2, 0)
-    plain = [
-        *(x.mean(axis=2), spread, spread + floor, jerk * (spread + floor), jerk),
-        (np.sqrt(mean(np.diff(step) ** 2)) + least) / jerk,
-        *(mean(z**3), mean(step**3) / jerk**3, 1 + mean(z**4), 1 + mean(step**4) / jerk**4),
-        (mean(abs(step)) + least) / jerk,
-        np.sqrt(mean(z[..., 1:] * z[..., :-1] < 0)),
-        x.reshape(5, 6, 4, 16).mean(axis=3).std(axis=2) + floor,
-        quartiles[3] - quartiles[1] + floor,
-        *quartiles,
-    ]
-    np.testing.assert_allclose(out, np.stack(plain, axis=2), rtol=1e-3, atol=1e-4)
-    np.testing.assert_allclose(signals, z, atol=1e-4)
-
-
-def test_spectral_statistics_match_their_plain_twins():
-    random, spectra = np.random.default_rng(2), np.fft.rfft(motion(2))
-    pitch, bank = random.random(32, f32), random.random((10, 32), f32)
-    power, out = np.empty((5, 6, 32), f32), np.empty((5, 6, 13), f32)
-    kernels.spectrum_statistics(spectra.view(f32), pitch, bank, power, out)
-    share = abs(spectra[..., 1:]) ** 2
-    share /= share.sum(axis=2, keepdims=True) + 1e-3
-    squares = (share**2).sum(axis=2)
-    plain = np.dstack([squares + 0.5 / 32, share @ pitch, share**2 @ pitch / squares])
-    np.testing.assert_allclose(out, np.dstack([plain, share @ bank.T + 3e-4]), rtol=1e-4)
-
-    spreads, fine = random.random((5, 6), f32), np.empty((5, 1, 10), f32)
-    kernels.fine_spectra(power, spreads, np.array([[1, 4]]), bank, fine)
-    pooled = (power * spreads[..., None] ** 2)[:, 1:4].sum(axis=1, keepdims=True)
-    plain = np.sqrt(pooled @ bank.T / pooled.sum(axis=2, keepdims=True))
-    np.testing.assert_allclose(fine, plain, rtol=1e-4)
-
-
-def test_pair_statistics_match_their_plain_twin():
-    z, out = standardised(motion(3), 0), np.empty((5, 1, 3), f32)
-    kernels.pair_statistics(z, np.array([[1, 4]]), out)
-    x, y = z[:, 1], z[:, 4]
-    lead = (x[:, :-1] * np.diff(y) - y[:, :-1] * np.diff(x)).sum(axis=1)
-    lead /= np.sqrt(64 * (np.diff(x) ** 2 + np.diff(y) ** 2).sum(axis=1))
-    together = (x * y).mean(axis=1)
-    np.testing.assert_allclose(out[:, 0].T, [together, abs(together), lead], atol=1e-4)
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("length", [128, 51, 12])
+@pytest.mark.parametrize("channels", [SIX, SIX[3:], ["pulse"], MANY], ids=len)
+def test_the_kernels_give_the_plain_statement(channels, length, version):
+    features = Features(channels, 50, length, version)
+    samples = motion(0, channels=len(channels), length=length)
+    samples[0], samples[1] = 0, samples[1] / 100  # a dead sensor, and one with no gravity
+    expected = plain.features(features.recipe(), samples.astype(float))
+    np.testing.assert_allclose(features(samples), expected, atol=1e-3)
 
 
 @settings(deadline=None, derandomize=True, max_examples=20)
@@ -120,30 +60,6 @@ def test_sensors_are_grouped_by_prefix():
     wrist, hip = find_sensors(channels)
     assert (wrist.name, wrist.acc, wrist.gyro) == ("wrist", (1, 2, 3), (4, 5, 6))
     assert (hip.name, hip.acc, hip.gyro) == ("hip", (9, 8, 7), ())
-
-
-@pytest.mark.parametrize("length", [64, 51, 5])
-def test_shape_statistics_match_their_plain_twin(length):
-    samples, signals = motion(6, channels=7, length=length), np.empty((5, 13, length), f32)
-    triads, gains = np.array([[0, 1, 2, 0, 1, 2], [3, 4, 5, 0, 1, 2]]), np.array([1, 0.4], f32)
-    kernels.derive(samples, triads, gains, np.array([6]), signals)
-    edges, out = shape.part_edges(length), np.empty((5, 13, 8), f32)
-    shape.shape_statistics(signals, gains == 1, edges, out)
-    parts = [signals[..., first:end].astype(float) for first, end in edges]
-    means, variances = (np.stack([f(p, axis=2) for p in parts], 2) for f in (np.mean, np.var))
-    steps = means - signals.mean(axis=2, keepdims=True)
-    spread, plain = (variances + steps**2).mean(axis=2, keepdims=True), []
-    for first, levels in ((0, steps), (6, means)):
-        axes, rise = slice(first, first + 3), levels[:, [first + 4]]
-        envelope = np.log(variances[:, axes].sum(axis=1, keepdims=True) + 1e-4) / 2
-        plain += [
-            steps[:, axes] / (np.sqrt(spread[:, axes].mean(axis=1, keepdims=True)) + 0.02),
-            abs(rise) if first else rise,
-            np.sqrt(np.maximum((levels[:, axes] ** 2).sum(axis=1, keepdims=True) - rise**2, 0)),
-            np.exp(envelope - envelope.mean(axis=2, keepdims=True)),
-        ]
-    plain.append(steps[:, 12:] / np.sqrt(spread[:, 12:]))
-    np.testing.assert_allclose(out, np.hstack(plain), atol=2e-3)
 
 
 def test_features_that_are_available_without_a_gyroscope_do_not_depend_on_it():

@@ -10,6 +10,7 @@ from driftkeep.cli import theory
 from driftkeep.cli.console import say
 from driftkeep.cli.demo import demo
 from driftkeep.cli.evaluate import evaluate
+from driftkeep.cli.export import export
 from driftkeep.cli.forget import forget
 from driftkeep.cli.info import info
 from driftkeep.cli.inspect import inspect
@@ -43,6 +44,7 @@ for command in (
     rename,
     forget,
     merge,
+    export,
 ):
     app.command()(command)
 app.add_typer(theory.app, name="theory")
