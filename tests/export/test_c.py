@@ -123,15 +123,20 @@ def test_a_spare_class_is_taught_saved_and_no_longer_unknown(six, tmp_path):
     assert "damaged" in run(six, "", *saved, status=2)
 
 
-def test_the_latest_teaching_of_known_classes_wins(six):
-    def lesson(seed, **names):
-        return lines(day(seed, ["walking", "stairs"], 30, **STRANGER, **names), labels=True)
+def test_a_known_class_keeps_two_taught_ways_beside_the_models_own(six, tmp_path):
+    def ways(seed):
+        frames = [
+            wearer([("cycling", 30)], seed=seed),
+            wearer([("running", 150)], seed=seed, rate=10),
+        ]
+        return [frame.with_columns(label=pl.lit("stairs")) for frame in frames]
 
-    walk = "end\n" + lines(day(3, ["walking"], 20, **STRANGER))
-    swapped = lesson(2, walking="stairs", stairs="walking")
-    assert set(asked(six, swapped + walk, "--teach")["predicted"].tail(14)) == {"stairs"}
-    mended = swapped + lesson(4) + lesson(5)
-    assert set(asked(six, mended + walk, "--teach")["predicted"].tail(14)) == {"walking"}
+    saved = ("--wearer", tmp_path / "wearer.bin")
+    for way in ways(1):
+        assert share(six, way, "stairs") < 0.1
+        asked(six, lines(way, labels=True), "--teach", *saved)
+    for way in (*ways(2), wearer([("stairs", 20)], seed=3)):
+        assert share(six, way, "stairs", *saved) == 1
 
 
 def test_a_subject_of_a_format_1_model_keeps_their_calibration(tmp_path):

@@ -43,8 +43,8 @@ def basis(frozen: Frozen) -> Basis:
     assert solved
     columns, factor = solved.metric.columns, np.tril(solved.metric.factor).astype(float)
     means = {label: pair[0, columns] for label, pair in solved.classes.items()}
-    answered = means.keys() - frozen.derived.hidden_from(frozen.subject)
-    anchor = factor @ np.mean([means[label] for label in sorted(answered)], axis=0)
+    hidden = frozen.derived.personal_labels - {own.label for own in frozen.subject.by_concept}
+    anchor = factor @ np.mean([means[label] for label in sorted(means.keys() - hidden)], axis=0)
 
     segments = [s for s in frozen.derived.memory.segments() if s.view.covers(solved.view)]
     segments = segments[:: 1 + len(segments) // _MOST_SEGMENTS]

@@ -161,6 +161,7 @@ def _classifier(out: Tables, frozen: Frozen, basis: Basis) -> None:
         EVIDENCE=frozen.layout.window_weight / frozen.per_hop,
         LASTING=float(LASTING_WEIGHT),
         HEAVIEST=float(HEAVIEST_SEGMENT),
+        OWN_WEIGHT=prototypes.OWN_WEIGHT,
         EVERYONES_WEIGHT=prototypes.EVERYONES_WEIGHT,
         FADE=prototypes.FADE,
         SHRINK=prototypes.SHRINK_WINDOWS,

@@ -108,7 +108,7 @@ static void mix(dk_state *dk, float *chances)
         } else {
             weight =
                 recency(taught, (p - DK_POINTS) % 2) / (recency(taught, 0) + recency(taught, 1));
-            if (label < DK_CLASSES) weight *= 1 - DK_EVERYONES_WEIGHT;
+            weight *= DK_OWN_WEIGHT + (label < DK_CLASSES ? 0 : DK_EVERYONES_WEIGHT);
         }
         weight *= expf((least - dk->squares[p]) / (2 * variance));
         chances[label] += weight;
