@@ -50,7 +50,8 @@ def three_orders(train, test):
 def halves(name, own):
     if not name.startswith("tug"):
         return share_of_each(own, 0, 0.6), share_of_each(own, 0.6, 1)
-    early = own["recording"].is_in(sorted(own["recording"].unique())[:6])
+    runs = sorted(own["recording"].unique())
+    early = own["recording"].is_in(runs[: round(0.6 * len(runs))])
     return own.filter(early), own.filter(~early)
 
 

@@ -1,7 +1,4 @@
 """The public recordings, split by person, and spliced into streams.
-
-Set DRIFTKEEP_TUNING=1 while choosing settings: the held-out people are then left out altogether,
-and a quarter of the others stand in for them.
 """
 
 import os
@@ -22,9 +19,6 @@ def split(name):
     """The training people's table and the held-out people's, in g and rad/s."""
     frame = dk.read(DATA / "wearables" / f"{name}.parquet").to_frame()
     test = held_out(frame["subject"].unique())
-    if os.environ.get("DRIFTKEEP_TUNING"):
-        frame = frame.filter(~SUBJECT.is_in(test))
-        test = sorted(frame["subject"].unique())[1::3]
     return frame.filter(~SUBJECT.is_in(test)), frame.filter(SUBJECT.is_in(test))
 
 

@@ -139,3 +139,11 @@ def test_a_sensor_that_drops_out_makes_nothing_unknown():
     model = dk.Recognizer()
     model.learn(two_sensors(0))
     assert share(model, two_sensors(1, dead=True), "unknown") < 0.05
+
+
+def test_bouts_are_the_same_if_each_label_of_a_recording_is_taught_in_a_call_of_its_own():
+    together, apart = dk.Recognizer(), dk.Recognizer()
+    together.learn(frame := with_dashes(1))
+    for label in ("dash", "walking"):
+        apart.learn(frame.with_columns(label=pl.when(label == LABEL).then(LABEL)))
+    assert apart.derived().bouts.lengths == pytest.approx(together.derived().bouts.lengths, abs=0.1)

@@ -94,8 +94,10 @@ def is_overruled(
     well be look-alikes, so the less shows that they are one motion, the nearer they must be.
     `personal` says that one of the two is a label that nobody else uses.
     """
+    if segment.weight < settings.ENOUGH_TO_NAME:
+        return False  # So few windows are near to everything.
     latest = max(
-        other.order for other in own if other.weight >= settings.ENOUGH_TO_NAME or other is segment
+        other.order for other in own if other.weight >= settings.ENOUGH_TO_NAME
     )
     later = [s for s in rivals if s.order > latest and s.weight >= settings.ENOUGH_TO_NAME]
     returns = any(rival.order < segment.order for rival in rivals)

@@ -33,10 +33,11 @@ class Bouts:
         layout, count = memory.layout, len(labels)
         hop, window = layout.step / layout.rate, layout.length / layout.rate
         gaps = np.diff(time, append=np.inf)
-        goes_on = gaps <= max(window, 1.5 * hop)
+        changes = codes != np.roll(codes, -1)
+        goes_on = gaps <= np.where(changes, max(window, 1.5 * hop), 1.2 * hop)
         # A window stands for the time up to the next, or for as long as the one before it did.
         spans = np.minimum(np.where(goes_on, gaps, np.roll(gaps, 1)), hop)
-        (lasts,) = (~goes_on | (codes != np.roll(codes, -1))).nonzero()
+        (lasts,) = (~goes_on | changes).nonzero()
         lengths = np.diff(spans.cumsum()[lasts], prepend=0)
         # One window alone is a clip, or a sample of a bout. It says nothing of how long that is.
         is_brief = (lengths < window) & (np.diff(lasts, prepend=-1) > 2)
@@ -68,14 +69,19 @@ class Bouts:
 
 
 def _timeline(memory: Memory) -> tuple[list[str], Array, Array]:
-    """Each learned window's label code and time, in order. Recordings lie far apart in it."""
-    numbers: dict[tuple[str, str], int] = {}
-    owned = [
-        (numbers.setdefault((key, segment.recording), len(numbers)), segment)
-        for key, subject in memory.subjects.items()
-        for segment in subject.segments
-        if not segment.repeat
-    ]
+    """Each learned window's label code and time, in order. Recordings lie far apart in it.
+
+    One that was learned several times, with other stretches labelled, is one recording.
+    """
+    numbers: dict[tuple[str, str, int], int] = {}
+    owned = []
+    for key, subject in memory.subjects.items():
+        clocks = {own.key: (key, own.identity, own.extent) for own in subject.recordings}
+        owned += [
+            (numbers.setdefault(clocks[segment.recording], len(numbers)), segment)
+            for segment in subject.segments
+            if not segment.repeat
+        ]
     labels = sorted({segment.concept.label for _, segment in owned})
     code = {label: number for number, label in enumerate(labels)}
     counts = np.array([segment.windows for _, segment in owned], int)
