@@ -1,7 +1,5 @@
-"""The public recordings, split by person, and spliced into streams.
-"""
+"""The public recordings, split by person, and spliced into streams."""
 
-import os
 from functools import cache
 
 import numpy as np

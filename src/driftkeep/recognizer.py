@@ -28,7 +28,7 @@ from driftkeep.methods import make_learner
 from driftkeep.pipeline import hindsight, lookup, relabelling, units
 from driftkeep.pipeline.answers import Answers
 from driftkeep.pipeline.derived import Derived
-from driftkeep.pipeline.devices import view_notes
+from driftkeep.pipeline.devices import unused_channels, view_notes
 from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.session import Manner, Session
 from driftkeep.pipeline.studying import Progress, study
@@ -121,7 +121,7 @@ class Recognizer:
     def classes(self) -> list[str]:
         """Every label that it was taught."""
         with self.lock:
-            return sorted(self.memory.spellings().values()) if self.memory else []
+            return sorted(self.memory.spellings(past=False).values()) if self.memory else []
 
     @property
     def events(self) -> list[Event]:
@@ -148,6 +148,7 @@ class Recognizer:
             memory = before or self.prepare(recordings)
             with one_blas_thread(), memory.all_or_nothing():
                 outcome = self._learn(recordings, replace, unknown, progress)
+            outcome.notes.extend(() if before else unused_channels(memory, recordings))
             if not before and outcome.predictions.is_empty():
                 raise too_short(recordings, self.window)
         except BaseException:
@@ -274,16 +275,21 @@ class Recognizer:
         """Take recordings out as if they had never been learned. Their labels are not needed.
 
         `subject` and `recording` choose among those in `data`. A `subject` alone needs no data.
-        It returns a sentence on anything that remains, and none if forgetting was exact.
+        It returns a sentence on anything that remains, and none if all is gone.
         """
         memory = self._taught("forget")
         if data is None and subject is None:
             raise InputError("give the recordings to forget, or a subject")
+        if data is None and recording is not None:
+            raise InputError(f"to forget the recording {recording!r}, give the data that holds it")
+        stays: list[str] = []
         with one_blas_thread(), memory.all_or_nothing():
             if data is None:
                 remains = forgetting.forget_subject(memory, str(subject))
             else:
-                remains = forgetting.forget_recordings(memory, _chosen(data, subject, recording))
+                remains, stays = forgetting.forget_recordings(
+                    memory, _chosen(data, subject, recording)
+                )
         if not any(own.segments for own in memory.subjects.values()):
             remains, empty = [], new_memory(memory.layout, self._learner)
             memory.features, memory.learner = empty.features, empty.learner
@@ -291,7 +297,7 @@ class Recognizer:
             self.memory = self._derived = None
         for sentence in remains if data is not None else ():
             warnings.warn(sentence, stacklevel=3)
-        return remains
+        return remains + stays
 
     def merge(self, other: "Recognizer") -> "Recognizer":
         """Add all that `other` learned to this model, and return it. `other` is left as it is."""
@@ -303,6 +309,11 @@ class Recognizer:
         theirs.memory.ridge("merge")
         with self.lock:
             mine, its = self._make(), theirs._make()
+            if self.memory and mine["features"] != its["features"]:
+                raise InputError(
+                    "one of the models began in format 1, and has other features. Let it learn the "
+                    "other's recordings, or start both from the same model with --start-from"
+                )
             for name in its:
                 if None not in (mine.get(name), its[name]) and mine[name] != its[name]:
                     raise InputError(f"the models differ in {name}: {mine[name]} and {its[name]}")
@@ -387,6 +398,11 @@ class Recognizer:
         session = Session(self.derived(), Manner(self.recalibrate, unknown))
         outcome = study(session, recordings, self.per_hop(), progress)
         notes = view_notes(memory, recordings, learning=True)
+        if correcting and not withdrawn:
+            notes.append(
+                "No learned window had another label, so nothing was replaced. If that is "
+                "unexpected, give the subject and the reading flags that it was learned with."
+            )
         return replace(outcome, replaced_windows=withdrawn, notes=notes, reach=memory.layout.reach)
 
     def _taught(self, action: str) -> Memory:

@@ -89,7 +89,9 @@ def test_a_refusal_to_merge_changes_nothing(cli, home, arguments, cause):
 def test_forgetting_a_repeat_says_that_its_windows_stay(cli):
     pl.read_csv("march.csv")[1024:].write_csv("again.csv")
     cli("learn", "again.csv", "--model", "me.dk")
-    assert "which stay" in cli("forget", "again.csv", "--model", "me.dk").stdout
+    assert (
+        "stays, since march taught it too" in cli("forget", "again.csv", "--model", "me.dk").stdout
+    )
 
 
 def test_a_person_is_forgotten_with_no_files_from_every_model_in_a_folder(cli, home):

@@ -161,7 +161,8 @@ def test_forgetting_one_of_two_overlapping_exports_leaves_the_other(first_row):
     model.forget(late)
     assert same(model.state(), learned(early).state())
     model.learn(late)
-    assert model.forget(early) == []
+    (stays,) = model.forget(early)
+    assert "taught it too" in stays
     assert model.info()["classes"] == alone.info()["classes"]
     assert same(*(one.state()["memory"]["learner"] for one in (model, alone)))
 
@@ -211,3 +212,10 @@ def test_threads_that_share_a_model_take_turns():
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(model.learn, people))
     assert same(*(one.state()["memory"]["learner"] for one in (model, learned(day(0), *people))))
+
+
+def test_naming_a_recording_with_no_data_forgets_nothing():
+    model = taught()
+    with pytest.raises(dk.InputError, match="give the data"):
+        model.forget(subject="ann", recording="ann's day 0")
+    assert same(model.state(), taught().state())

@@ -1,5 +1,6 @@
 """Labels are facts: no guess costs a class, and a subject's answers follow their recent labels."""
 
+from datetime import datetime
 from itertools import permutations
 
 import numpy as np
@@ -9,6 +10,7 @@ from people import BASICS, day, kinds, share, taught
 from states import same
 
 import driftkeep as dk
+from driftkeep.simulated import wearer
 
 TIME, LABEL = pl.col("time"), pl.col("label")
 BRISK = 1.08
@@ -195,3 +197,29 @@ def test_a_subjects_own_name_for_a_motion_is_followed_after_two_recordings():
     model = with_bob()
     model.learn([walk(1, "strolling"), walk(2, "strolling")])
     assert share(model, walk(5), "strolling", smooth=True) > 0.9
+
+
+def test_joining_two_classes_does_not_spread_a_subjects_name_for_one_of_them():
+    model = taught()
+    model.learn(day(1, ["cycling"]))
+    model.rename("cycling", "spinning", subject="ann")
+    model.rename("cycling", "walking")
+    assert share(model, walk(5), "walking") == share(model, day(5, ["cycling"]), "spinning") == 1
+
+
+def test_a_swap_leaves_no_class_behind():
+    model = taught()
+    for old, new in [("walking", "spare"), ("running", "walking"), ("spare", "running")]:
+        model.rename(old, new, subject="ann")
+    assert model.classes == sorted(BASICS)
+    assert share(model, walk(5), "running") == share(model, day(5, ["running"]), "walking") == 1
+
+
+@pytest.mark.parametrize("rounded", [False, True])
+def test_an_excerpt_of_just_the_wrong_bout_replaces_all_of_it(rounded):
+    frame = wearer([("walking", 50), ("running", 60), ("sitting", 30)], start=datetime(2026, 3, 1))
+    (model := dk.Recognizer()).learn(frame.with_columns(LABEL.replace("running", "oops")))
+    bout = frame.filter(label="running")
+    model.learn(bout.with_columns(pl.col(pl.Float32).round(3)) if rounded else bout, replace=True)
+    assert model.classes == ["running", "sitting", "walking"]
+    assert "nothing was replaced" in model.learn(bout, replace=True).notes[0]

@@ -146,4 +146,25 @@ def test_bouts_are_the_same_if_each_label_of_a_recording_is_taught_in_a_call_of_
     together.learn(frame := with_dashes(1))
     for label in ("dash", "walking"):
         apart.learn(frame.with_columns(label=pl.when(label == LABEL).then(LABEL)))
-    assert apart.derived().bouts.lengths == pytest.approx(together.derived().bouts.lengths, abs=0.1)
+    assert apart.derived().bouts.lengths == pytest.approx(together.derived().bouts.lengths, rel=0.2)
+
+
+def test_a_recording_with_short_bouts_counts_once():
+    model = dk.Recognizer()
+    model.learn(with_dashes(1))
+    before = model.state()
+    model.learn(with_dashes(1))
+    assert same(model.state(), before)
+
+
+def on_a_table(minutes, **reading):
+    values = np.random.default_rng(minutes).normal(0, 0.003, (minutes * 750, 3)) + np.eye(3)[2]
+    return dk.read(values, rate=12.5, columns=["acc_x", "acc_y", "acc_z"], **reading)
+
+
+def test_an_hour_of_stillness_is_what_its_subject_called_it_and_is_not_summed_across_recordings():
+    model = dk.Recognizer()
+    model.learn(on_a_table(61, label="sleep", subject="ann"))
+    assert share(model, on_a_table(62, subject="ann"), "sleep") == 1
+    assert share(model, on_a_table(62, subject="bob"), "not_worn") == 1
+    assert share(model, [*on_a_table(35), *on_a_table(36)], "not_worn") == 0

@@ -57,6 +57,7 @@ def test_it_knows_what_it_learned_and_forgets_it_exactly():
     before = model.info()["classes"]
     assert model.learn(first).repeated_windows >= 118
     assert sum(model.info()["classes"].values()) <= sum(before.values()) + 6
+    assert model.info()["hop"] == 1.28
     assert model.forget(later) == []
     assert model.classes == ["running", "sitting", "standing", "walking"]
     assert model.contexts()["context"].to_list() == [0]

@@ -132,7 +132,7 @@ def _print(facts: dict[str, Any]) -> None:
         return
     say(f"Forgot {counted(facts['forgotten_windows'], 'labelled window')}.")
     if not facts["forgotten_windows"]:
-        say("It had no labels, or other recordings teach the same windows, which stay.")
+        say("It had no labels, or only repeated other recordings.")
     for kind in ("classes", "subjects"):
         if gone := facts[f"forgotten_{kind}"]:
             say(f"These {kind} are gone with them: {', '.join(gone)}.")

@@ -96,9 +96,7 @@ def is_overruled(
     """
     if segment.weight < settings.ENOUGH_TO_NAME:
         return False  # So few windows are near to everything.
-    latest = max(
-        other.order for other in own if other.weight >= settings.ENOUGH_TO_NAME
-    )
+    latest = max(other.order for other in own if other.weight >= settings.ENOUGH_TO_NAME)
     later = [s for s in rivals if s.order > latest and s.weight >= settings.ENOUGH_TO_NAME]
     returns = any(rival.order < segment.order for rival in rivals)
     if not returns and len({rival.recording for rival in later}) < 2:

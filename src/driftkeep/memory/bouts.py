@@ -6,7 +6,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.memory.memory import Memory
-from driftkeep.memory.segment import NO_TIME, ROW, TICKS_A_SECOND
+from driftkeep.memory.segment import ROW, TICKS_A_SECOND
 
 LONGEST_BOUT = 300.0
 """Seconds. An activity that was never seen to end is taken to last this long."""
@@ -35,8 +35,11 @@ class Bouts:
         gaps = np.diff(time, append=np.inf)
         changes = codes != np.roll(codes, -1)
         goes_on = gaps <= np.where(changes, max(window, 1.5 * hop), 1.2 * hop)
-        # A window stands for the time up to the next, or for as long as the one before it did.
-        spans = np.minimum(np.where(goes_on, gaps, np.roll(gaps, 1)), hop)
+        # A window stands for the time up to the next. A bout's last stands for no more than the
+        # one before it did.
+        spans = np.minimum(
+            np.minimum(gaps, np.where(goes_on & ~changes, hop, np.roll(gaps, 1))), hop
+        )
         (lasts,) = (~goes_on | changes).nonzero()
         lengths = np.diff(spans.cumsum()[lasts], prepend=0)
         # One window alone is a clip, or a sample of a bout. It says nothing of how long that is.
@@ -77,10 +80,12 @@ def _timeline(memory: Memory) -> tuple[list[str], Array, Array]:
     owned = []
     for key, subject in memory.subjects.items():
         clocks = {own.key: (key, own.identity, own.extent) for own in subject.recordings}
+        # A few later windows of a recording whose times are not known would pass for bouts.
+        timeless = {own.identity for own in subject.recordings if not own.extent}
         owned += [
             (numbers.setdefault(clocks[segment.recording], len(numbers)), segment)
             for segment in subject.segments
-            if not segment.repeat
+            if not segment.repeat and clocks[segment.recording][1] not in timeless
         ]
     labels = sorted({segment.concept.label for _, segment in owned})
     code = {label: number for number, label in enumerate(labels)}
@@ -88,6 +93,5 @@ def _timeline(memory: Memory) -> tuple[list[str], Array, Array]:
     ticks = np.frombuffer(b"".join(segment.packed_rows for _, segment in owned), ROW)["time"]
     codes = np.array([code[segment.concept.label] for _, segment in owned], int).repeat(counts)
     place = np.array([number << 33 for number, _ in owned], np.int64).repeat(counts) + ticks
-    order = np.flatnonzero(ticks != NO_TIME)
-    order = order[place[order].argsort(kind="stable")]
+    order = place.argsort(kind="stable")
     return labels, codes[order], place[order] / TICKS_A_SECOND

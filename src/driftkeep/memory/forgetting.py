@@ -19,8 +19,13 @@ from driftkeep.memory.subject import LearnedRecording, Subject
 _REMAINS = "unnamed share of the spread that all subjects pool remains, with no mean, name or label"
 
 
-def forget_recordings(memory: Memory, recordings: Sequence[Recording]) -> list[str]:
-    """Gives a sentence on each that was not exact. It may fail midway: the caller rolls back."""
+def forget_recordings(
+    memory: Memory, recordings: Sequence[Recording]
+) -> tuple[list[str], list[str]]:
+    """Gives a sentence if it was not exact, and one if other recordings teach the same signal.
+
+    It may fail midway: the caller rolls back.
+    """
     memory.ridge("forget")
     begun: dict[str, list[tuple[Subject, LearnedRecording]]] = {}
     held: dict[tuple[Subject, str], list[Segment]] = {}
@@ -34,15 +39,15 @@ def forget_recordings(memory: Memory, recordings: Sequence[Recording]) -> list[s
         subject, cut = memory.subject(recording.subject), Recut(memory, recording)
         for learned in _learned_as(cut, subject, begun.get(cut.identity, []), held):
             plans.setdefault(subject, {}).setdefault(learned.key, cut)
+    sharing = [name for subject, cuts in plans.items() for name in _sharing(subject, cuts.keys())]
     inexact = [name for subject, cuts in plans.items() for name in _forget(memory, subject, cuts)]
     keep_what_has_cause(memory)
-    if not inexact:
-        return []
+    stays = f"Some of the same signal stays, since {_listed(sharing)} taught it too."
     return [
         f"Forgetting {_listed(inexact)} was not exact: its windows could not all be made again as "
         "they were learned, as happens on another processor, with another library version, or "
         f"where exports overlap. Its segments are gone, but an {_REMAINS}."
-    ]
+    ] * bool(inexact), [stays] * bool(sharing)
 
 
 def forget_subject(memory: Memory, name: str) -> list[str]:
@@ -113,6 +118,18 @@ def _learned_as(
         )
     hint = f" from '{subject.name}'; give --subject '{anyones[0][0].name}'" if anyones else ""
     raise InputError(f"the model never learned {name}{hint}")
+
+
+def _sharing(subject: Subject, keys: Set[str]) -> list[str]:
+    """The names of the subject's other recordings that hold some of the same signal as these."""
+    if not any(segment.packed_seen for segment in subject.segments):
+        return []
+    held = [
+        (segment.recording, {*segment.rows["fingerprint"].tolist(), *segment.seen.tolist()})
+        for segment in subject.segments
+    ]
+    gone = set[int]().union(*(own for key, own in held if key in keys))
+    return [subject.recording(key).name for key, own in held if key not in keys and own & gone]
 
 
 def _forget(memory: Memory, subject: Subject, cuts: dict[str, Recut]) -> list[str]:

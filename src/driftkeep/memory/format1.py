@@ -81,6 +81,7 @@ def _segment(lesson: State, part: int) -> State:
         "seen": np.zeros(0, np.uint8),
         "pooled": True,
         "repeat": False,
+        "still": False,
     }
 
 

@@ -44,10 +44,15 @@ class Memory:
         """Those that count: no repeats."""
         return (s for own in self.subjects.values() for s in own.segments if not s.repeat)
 
-    def spellings(self) -> dict[str, str]:
-        """Every label that can be answered, by its `label_key`."""
+    def spellings(self, past: bool = True) -> dict[str, str]:
+        """Every label that can be answered, by its `label_key`: now, or in `past` contexts too."""
         labels = {segment.label for segment in self.segments()}
-        labels |= {r.label for subject in self.subjects.values() for r in subject.renamings}
+        for subject in self.subjects.values():
+            contexts = subject.contexts
+            for meanings in (
+                contexts.stored.values() if past else [contexts.stored[contexts.current]]
+            ):
+                labels.update(meanings.values())
         return {label_key(label): label for label in sorted(labels)}
 
     def view_of(self, signal: Signal) -> View:

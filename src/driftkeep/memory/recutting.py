@@ -26,7 +26,7 @@ class Recut:
         self._memory, self.recording = memory, recording
         self.identity, self.extent = "", 0
         self._subject = memory.subject(recording.subject)
-        repeats = Repeats(self._subject if placing else Subject(""), memory.layout)
+        repeats = Repeats(self._subject if placing else Subject(""), memory.layout, anywhere=True)
         repeats.begin(unix_time(recording.origin))
         columns = [[np.empty(0, kind) for kind in ("u8", "u8", "O", "u8", "i8")]]
         for batch in self._batches(repeats.known):
@@ -58,7 +58,13 @@ class Recut:
         other = {g: g is not None and label_key(g) != label_key(segment.label) for g in set(given)}
         wrong = found >= 0
         wrong[wrong] = [other[label] for label in given]
-        return wrong
+        # An excerpt can't place the last window or two at its edges. They go with their bout.
+        lost = found < 0
+        return (
+            wrong | lost
+            if (wrong | lost).all() and lost.sum() <= min(2, wrong.sum() // 4)
+            else wrong
+        )
 
     def pool(self, segments: Sequence[Segment], sign: int) -> list[Segment]:
         """Add segments to the second moments, or take them out. Gives those that it could.
@@ -83,7 +89,10 @@ class Recut:
             for number in np.unique(calibrations):
                 calibration = self._subject.recording(segment.recording).calibrations[number]
                 own = np.concatenate(
-                    [wanted.get((calibration, segment), []), numbers[calibrations == number]]
+                    [
+                        wanted.get((calibration, segment), []),
+                        numbers[(calibrations == number) & (numbers >= 0)],
+                    ]
                 )
                 wanted[calibration, segment] = np.sort(own).astype(int)
         for batch in self._batches() if wanted else ():

@@ -16,18 +16,28 @@ _LABELS_IN_EVIDENCE = ("label", "was", "resembles")
 
 def relabel(memory: Memory, names: dict[str, str]) -> None:
     """Replace labels in every segment, renaming and event. Equal labels become one class."""
-
-    def renamed(concept: Concept) -> Concept:
-        return concept._replace(label=names.get(concept.label, concept.label))
-
+    taken = {segment.concept.label for segment in memory.segments()}
     for subject in memory.subjects.values():
+        # A subject's own name for one of two joined classes must not spread to the other.
+        concepts = {*subject.by_concept, *(renaming.concept for renaming in subject.renamings)}
+        apart = {
+            concept.label
+            for concept, label, _ in subject.renamings
+            if names.get(concept.label) in taken
+            and label not in (concept.label, names[concept.label])
+        }
+        step = 1 + max((concept.generation for concept in concepts), default=0)
+        renamed = {
+            c: Concept(names.get(c.label, c.label), c.generation + step * (c.label in apart))
+            for c in concepts | {segment.concept for segment in subject.segments}
+        }
         for segment in subject.segments:
             segment.label = names.get(segment.label, segment.label)
             if segment.concept.label in names:
-                segment.concept = renamed(segment.concept)
+                segment.concept = renamed[segment.concept]
                 memory.retell(subject, segment)
         subject.renamings = [
-            Renaming(renamed(concept), names.get(label, label), recording)
+            Renaming(renamed[concept], names.get(label, label), recording)
             for concept, label, recording in subject.renamings
         ]
         subject.events = [(key, _reworded(event, names)) for key, event in subject.events]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftkeep.contract import Array
-from driftkeep.memory.segment import NO_TIME, ROW, TICKS_A_SECOND
+from driftkeep.memory.segment import NO_TIME, ROW, TICKS_A_SECOND, window_keys
 from driftkeep.memory.subject import Subject
 from driftkeep.windows import Layout, Windows
 from driftkeep.windows.fingerprints import FLAT, Known
@@ -26,11 +26,13 @@ class Match(NamedTuple):
 
 class Repeats:
     """Signal is known again by its fingerprints. A dated recording whose numbers were rounded or
-    converted has other fingerprints, and is known by its clock and its windows' means.
+    converted has other fingerprints, and is known by its clock and its windows' means. With
+    `anywhere` it is known by its clock alone, wherever it begins.
     """
 
-    def __init__(self, subject: Subject, layout: Layout) -> None:
-        self.known, self._layout = Known(), layout
+    def __init__(self, subject: Subject, layout: Layout, anywhere: bool = False) -> None:
+        self.known, self._layout, self._anywhere = Known(), layout, anywhere
+        self._keys = Known()
         self._codes: dict[str, int] = {}
         self._dated: dict[int, list[tuple[float, Array]]] = defaultdict(list)
         self._entered: list[tuple[Array, Array]] = []
@@ -51,6 +53,7 @@ class Repeats:
         if self._entered:
             rows, codes = self._joined()
             self.known.add(rows["fingerprint"], rows["lead"], codes)
+            self._keys.add(_keys(rows), rows["lead"], codes + 1)
             if self._origin is not None:
                 self._dated[round(self._origin)].append((self._origin, rows))
         self._entered, self._origin, self._repeating = [], origin, True
@@ -68,6 +71,8 @@ class Repeats:
     def places(self, windows: Windows, rows: Array) -> Array:
         """The fingerprint of the learned window at each one's place, or 0. See `as_rows`."""
         seen = windows.seen
+        if self._keys.size:
+            seen = np.where(self._keys.notes(_keys(rows)), windows.fingerprints, seen)
         if not (self._same_clock or seen.any()):
             self._repeating &= bool(windows.fingerprints.min() >= FLAT)
             return seen
@@ -82,10 +87,14 @@ class Repeats:
     def match(self, windows: Windows, rows: Array) -> Match:
         if not (seen := self.places(windows, rows)).any():
             return Match(seen, np.full(len(seen), None))
-        before = np.array(list(self._codes), object)[self.known.notes(seen)]
+        # Fine windows share fingerprints, so only its key gives the very same window's label.
+        same = self._keys.notes(_keys(rows))
+        before = np.array(list(self._codes), object)[
+            np.where(same, same - 1, self.known.notes(seen))
+        ]
         # Near a change of label, a neighbour's other label is no contradiction. Nor is any on
         # flat signal.
-        unsure = (windows.mixed & (windows.offsets > 0)) | (windows.fingerprints >= FLAT)
+        unsure = (windows.mixed & (same == 0)) | (windows.fingerprints >= FLAT)
         seen = seen * ((before == windows.labels) | ~unsure)
         return Match(seen, np.where(seen, before, np.array(None)))
 
@@ -98,7 +107,8 @@ class Repeats:
 
     def _with_clock(self, origin: float) -> tuple[Array, Array] | None:
         """The learned windows of recordings that began with this one, and their times in it."""
-        near = [own for step in (-1, 0, 1) for own in self._dated.get(round(origin) + step, ())]
+        seconds = self._dated if self._anywhere else range(round(origin) - 1, round(origin) + 2)
+        near = [own for second in seconds for own in self._dated.get(second, ())]
         if not near:
             return None
         rows = np.concatenate([own for _, own in near])
@@ -108,10 +118,17 @@ class Repeats:
 
     def _by_clock(self, rows: Array, learned: Array, times: Array) -> Array:
         time, slack = rows["time"] / TICKS_A_SECOND, 0.5 / self._layout.rate + 1 / TICKS_A_SECOND
+        slack += self._anywhere * self._layout.hop / self._layout.parts / 2
         at = times.searchsorted(time - slack).clip(max=len(times) - 1)
         level, before = rows["level"].astype(float), learned["level"][at].astype(float)
         alike = (abs(level - before) <= _ROUNDING + _OTHER_G * abs(level)).all(axis=1)
-        return learned["fingerprint"][at] * (alike & (abs(times[at] - time) <= slack))
+        return learned["fingerprint"][at] * (
+            (alike | self._anywhere) & (abs(times[at] - time) <= slack)
+        )
+
+
+def _keys(rows: Array) -> Array:
+    return window_keys(rows["fingerprint"], rows["checksum"])
 
 
 def as_rows(windows: Windows, checksums: Array) -> Array:

@@ -69,7 +69,7 @@ def _subject_state(subject: Subject) -> State:
     for number, segment in enumerate(subject.segments):
         fields: State = {
             name: getattr(segment, name)
-            for name in ("label", "recording", "part", "pooled", "repeat")
+            for name in ("label", "recording", "part", "pooled", "repeat", "still")
         }
         fields |= {"concept": segment.concept._asdict(), "view": segment.view._asdict()}
         # An export that holds all the earlier ones must not cost their space again.
@@ -151,6 +151,7 @@ def _segment_from(state: State, memory: Memory) -> Segment:
         state["seen"].tobytes(),
         _typed(state["pooled"], bool),
         _typed(state["repeat"], bool),
+        _typed(state["still"], bool),
     )
     sound = (
         segment.weight > 0

@@ -60,6 +60,8 @@ class Segment:
     packed_seen: bytes = b""
     pooled: bool = True
     repeat: bool = False
+    still: bool = False
+    """Whether it lay still for so long that the device would have been called `not_worn`."""
     order: int = 0
     """Its place among the subject's segments, which `Subject` keeps up."""
 

@@ -102,6 +102,11 @@ class Subject:
         """The latest segments of a concept, the latest first."""
         return self.by_concept.get(concept, [])[: -RECENT_SEGMENTS - 1 : -1]
 
+    def still_labels(self, context: int | None = None) -> list[str]:
+        """What the subject calls hours of stillness, where they have said so."""
+        still = {segment.concept for segment in self.segments if segment.still}
+        return [self.contexts.meaning(concept, context) for concept in still]
+
     def calibrations(self) -> list[Calibration]:
         """Each one that a recording ended in, once, the present one last."""
         distinct: dict[str, Calibration] = {}

@@ -31,3 +31,12 @@ def _lacking(memory: Memory, view: View) -> str:
     return " and ".join(
         faults + [f"is slower than the model's {memory.layout.rate:g} Hz"] * view.slow
     )
+
+
+def unused_channels(memory: Memory, signals: Iterable[Signal]) -> list[str]:
+    """For a new model, a sentence on any channels that it leaves out."""
+    given = dict.fromkeys(channel for signal in signals for channel in signal.channels)
+    unused = ", ".join(channel for channel in given if channel not in memory.layout.channels)
+    return [f"The new model does without {unused}, which some of its recordings lack."] * bool(
+        unused
+    )

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from typing import TYPE_CHECKING, NamedTuple
 
 from driftkeep.calibration.adjustment import Calibration
-from driftkeep.drift import sentences, wear
+from driftkeep.drift import sentences
 from driftkeep.drift.monitor import Monitor, Moved
 from driftkeep.drift.references import References
 from driftkeep.memory.repeats import Repeats, unix_time
@@ -40,7 +40,6 @@ class Follower:
     def __init__(self, session: "Session", subject: Subject) -> None:
         self._session, self._memory, self.subject = session, session.memory, subject
         self.repeats = Repeats(subject, self._memory.layout)
-        self.stillness = wear.Stillness()
         self._earlier = recent_segments(subject)
         self._monitors: dict[View, Monitor] = {}
         self._held: deque[_Held] = deque()

@@ -17,6 +17,7 @@ from driftkeep.drift.familiarity import Familiarity
 from driftkeep.drift.monitor import Monitor, Verdict
 from driftkeep.events import Event
 from driftkeep.io import Recording
+from driftkeep.memory.repeats import unix_time
 from driftkeep.memory.subject import Subject
 from driftkeep.pipeline.answers import Answers, best_guess
 from driftkeep.pipeline.derived import Derived
@@ -112,7 +113,11 @@ class _Timeline:
             trust.min(initial=1) if 2 * (trust < 1).sum() > len(trust) else trust
         )
         if self._question.unknown:
-            answers = answers.qualified(wear.not_worn(still))
+            if (not_worn := wear.not_worn(still)).any():
+                not_worn &= ~np.isin(
+                    answers.predicted, self._subject.still_labels(self._question.context)
+                )
+            answers = answers.qualified(not_worn)
         ends = numbers.searchsorted(np.arange(len(self._recordings) + 1))
         return [answers.only(slice(*ends[n : n + 2])) for n in range(len(self._recordings))]
 
@@ -127,10 +132,13 @@ class _Timeline:
     def _scored(
         self, monitor: Monitor, planned: bool, progress: Callable[[float], None]
     ) -> Iterator[_Scored]:
-        memory, order, stillness = self._memory, 0, wear.Stillness()
+        memory, order, stillness, latest = self._memory, 0, wear.Stillness(), 0
         for number, batch in measured_ahead(memory, self._jobs(planned)):
             assert batch is not None
             recording = self._recordings[number]
+            if number != latest and not _goes_on(self._recordings[latest], recording):
+                stillness = wear.Stillness()
+            latest = number
             for verdicts, noticed in show(monitor, memory, batch, recording, order, labelled=False):
                 self._plan(verdicts, noticed)
             if self._question.witness:
@@ -206,6 +214,12 @@ class _Timeline:
         guess = best_guess(answerer.labels, chances, smoothed)
         answers = Answers(block.start, block.end, np.full(len(novelty), None), *guess, novelty)
         return block.recording[rows], block.still[rows], answers.only(rows)
+
+
+def _goes_on(earlier: Recording, later: Recording) -> bool:
+    """Whether one file begins within a minute of the other's end."""
+    first, second = unix_time(earlier.origin), unix_time(later.origin)
+    return first is not None and second is not None and abs(second - first - earlier.duration) < 60
 
 
 def _onset(told: tuple[Verdict, float]) -> int:

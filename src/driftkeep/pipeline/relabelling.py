@@ -12,6 +12,8 @@ from driftkeep.memory.subject import Subject
 
 def rename(memory: Memory, old: str, new: str, subject: str | None) -> None:
     """For everyone and the past, or for one subject from now on."""
+    if old is None or new is None:
+        raise InputError("rename takes two labels, and None is no label")
     spellings, old, new = memory.spellings(), as_text(old), as_text(new)
     if label_key(old) not in spellings:
         raise InputError(f"the model has no activity '{old}', only {', '.join(spellings.values())}")

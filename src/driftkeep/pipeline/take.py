@@ -51,7 +51,7 @@ class Take:
         longest = min(2 * settings.GLIMPSE / layout.window_weight, _TICK_SECONDS / layout.hop)
         self._longest = max(2 * self._shortest, round(longest))
         self._moves: list[tuple[float, Calibration]] = []
-        self._refused = False
+        self._refused, self._stillness = False, wear.Stillness()
         self.learned_labels: set[str] = set()
         self.smoother: LaggedSmoother | None = None
 
@@ -179,7 +179,9 @@ class Take:
         trust = settings.UNFAMILIAR_CONFIDENCE if self._monitor.unfamiliar else 1.0
         novelty = session.latest.novelty(part.steady)
         answers = Answers(part.start, part.end, part.labels, predicted, trust * confidence, novelty)
-        not_worn = self._follower.stillness(part.levels, self.hop) >= wear.SECONDS
+        not_worn = self._stillness(part.levels, self.hop) >= wear.SECONDS
+        if not_worn.any():
+            not_worn &= ~np.isin(predicted, subject.still_labels())
         if self.smoother:
             return self.smoother.push(answers, answerer.labels, chances, trust, not_worn, self.hop)
         return answers.qualified(not_worn) if session.manner.unknown else answers

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from driftkeep.contract import State
-from driftkeep.drift import meaning, sentences, settings
+from driftkeep.drift import meaning, sentences, settings, wear
 from driftkeep.drift.monitor import Place
 from driftkeep.errors import InputError
 from driftkeep.learners.gram import column_sums, narrowed
@@ -34,7 +34,7 @@ class Teacher:
         self._session, self._memory, self._origin = session, session.memory, origin
         self.learned = learned
         self.open: dict[Segment, Place] = {}
-        self._parts, self._latest = 0, 0.0
+        self._parts, self._latest, self._stillness = 0, 0.0, wear.Stillness()
 
     def teach(self, subject: Subject, tick: Measured) -> list[Segment]:
         """Gives the segments that have just begun, or grown about fourfold."""
@@ -80,6 +80,8 @@ class Teacher:
             self.open[segment] = Place(
                 0, self._origin.name, self._origin.origin, float(own.start.min())
             )
+        still = self._stillness(own.levels[own.share == 1], memory.layout.hop)
+        segment.still |= bool(len(still) and still[-1] >= wear.SECONDS)
         rows = own.rows.copy()
         rows["calibration"] = self.learned.calibrate(own.calibration)
         segment.packed_rows += rows.tobytes()

@@ -114,7 +114,11 @@ class Layout:
         channels = _common_channels(signals) if whole else _usual_channels(signals)
         rate = _rounded(min(signal.rate for signal in signals))
         if all(map(_INERTIAL.fullmatch, channels)):
-            rate = min(rate, INERTIAL_RATE)
+            # A device that lacks channels has no say in the rate either, if it is fast enough.
+            deciding = (
+                s for s in signals if s.rate < _SLOWEST_MOTION or set(channels) <= {*s.channels}
+            )
+            rate = min(_rounded(min(signal.rate for signal in deciding)), INERTIAL_RATE)
         gravity = next((s.gravity for s in signals if s.gravity is not None), None)
         return cls(channels, rate, window, window / 2 if hop is None else hop, gravity)
 
