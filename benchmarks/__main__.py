@@ -13,6 +13,7 @@ NAMES = (
     "classes",
     "meanings",
     "sensors",
+    "ablation",
     "recognition",
     "speed",
     "analysis",

@@ -58,8 +58,8 @@ def test_turning_a_pose_equals_the_pose_of_turned_samples(seed, hand, spin):
 def test_the_search_finds_any_turn_or_mirror(seed, hand, spin):
     true, poses = turning(seed, hand, spin), RIG.poses(SAMPLES)
     references = pose.turned(poses, true.turn, spin)[:, None]
-    weights, priors = np.full(pose.SIZE, 3.0), np.zeros((len(poses), 1))
-    found = turns.search(poses, references, priors, weights, (1.0, -1.0))[0]
+    weights = np.full(pose.SIZE, 3.0)
+    found = turns.search(poses, references, weights, (1.0, -1.0))[0]
     assert Adjustment(true.gain, true.offset, *found).degrees_from(true) < 3
 
 

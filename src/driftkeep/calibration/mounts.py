@@ -20,7 +20,7 @@ _ONE_G_WITHIN = 0.07
 
 
 class Mount(Protocol):
-    """`poses` is `(n, size)`. `references` is `(n, k, size)`, with a prior cost for each."""
+    """`poses` is `(n, size)`. `references` is `(n, k, size)`, each one's likeliest first."""
 
     name: str
     channels: Array
@@ -36,7 +36,7 @@ class Mount(Protocol):
     def misfit(self, poses: Array, references: Array) -> Array:
         """`(n, k)`: about 1 between two people doing the same, and 0.2 for one person."""
 
-    def proposals(self, poses: Array, references: Array, priors: Array) -> Iterator[Adjustment]: ...
+    def proposals(self, poses: Array, references: Array) -> Iterator[Adjustment]: ...
 
     def allows(self, adjustment: Adjustment, poses: Array) -> bool:
         """Whether physics allows the adjustment for all of these poses."""
@@ -94,11 +94,11 @@ class Inertial:
     def misfit(self, poses: Array, references: Array) -> Array:
         return pose.misfits(poses, references, self._weights)
 
-    def proposals(self, poses: Array, references: Array, priors: Array) -> Iterator[Adjustment]:
+    def proposals(self, poses: Array, references: Array) -> Iterator[Adjustment]:
         none = Adjustment.none(len(self.channels))
-        scalings = [none, *self._scalings(none, poses, references, priors)]
+        scalings = [none, *self._scalings(none, poses, references)]
         levelled = self.adjusted(scalings[-1], poses)
-        found = turns.search(levelled, references, priors, self._weights, self._spins)
+        found = turns.search(levelled, references, self._weights, self._spins)
         for turn, spin in [(none.turn, 1.0), *found]:
             yield from (replace(scaling, turn=turn, spin=spin) for scaling in scalings)
 
@@ -109,18 +109,16 @@ class Inertial:
         at_rest = self.adjusted(adjustment, poses[~self.moving(poses)])
         return bool((abs(at_rest[:, pose.GRAVITY_SIZE] - 1) < 2 * _ONE_G_WITHIN).all())
 
-    def _scalings(
-        self, none: Adjustment, poses: Array, references: Array, priors: Array
-    ) -> Iterator[Adjustment]:
+    def _scalings(self, none: Adjustment, poses: Array, references: Array) -> Iterator[Adjustment]:
         """An offset or a gain, if gravity at rest is not 1 g. Movement says nothing of its size."""
         rows, at_rest = np.arange(len(poses)), ~self.moving(poses)
-        taught = references[rows, priors.argmin(axis=1), pose.GRAVITY_SIZE]
+        taught = references[:, 0, pose.GRAVITY_SIZE]
         sizes = poses[at_rest & (abs(taught - 1) < 2 * _ONE_G_WITHIN), pose.GRAVITY_SIZE]
         if not len(sizes := sizes[abs(sizes - 1) > _ONE_G_WITHIN]):
             return
         shifted = none
         for _ in range(3):
-            costs = priors + self.misfit(self.adjusted(shifted, poses), references)
+            costs = self.misfit(self.adjusted(shifted, poses), references)
             steps = (poses - references[rows, costs.argmin(axis=1)])[:, pose.GRAVITY]
             offset = np.pad(np.median(steps, axis=0), (0, len(self.channels) - 3))
             shifted = replace(none, offset=offset.astype(float))
@@ -166,19 +164,19 @@ class Plain:
         each = np.minimum(shift**2, 100) + (growth / _PLAIN_SPREAD) ** 2
         return (each * self._given).mean(axis=2)
 
-    def proposals(self, poses: Array, references: Array, priors: Array) -> Iterator[Adjustment]:
+    def proposals(self, poses: Array, references: Array) -> Iterator[Adjustment]:
         means, spreads = np.split(poses, 2, axis=1)
         wanted_means, wanted_spreads = np.split(references, 2, axis=2)
         growth, rows = wanted_spreads - spreads[:, None], np.arange(len(poses))
         for pooled, rescales in ((None, False), (None, True), (0, True)):
-            costs = priors + growth.var(axis=2) / _PLAIN_SPREAD**2
+            costs = growth.var(axis=2) / _PLAIN_SPREAD**2
             for _ in range(4):
                 chosen = costs.argmin(axis=1)
                 log_gain = np.median(growth[rows, chosen], axis=pooled) * rescales
                 gain = np.exp(log_gain) * np.ones(len(self.channels))
                 offset = np.median(means - wanted_means[rows, chosen] / gain, axis=0)
                 fitted = Adjustment(gain, offset, np.eye(3))
-                costs = priors + self.misfit(self.adjusted(fitted, poses), references)
+                costs = self.misfit(self.adjusted(fitted, poses), references)
             yield fitted
 
     def allows(self, adjustment: Adjustment, poses: Array) -> bool:

@@ -12,16 +12,16 @@ _POLISH_ROUNDS, _WORTH_POLISHING = 6, 0.35
 
 
 def search(
-    poses: Array, references: Array, priors: Array, weights: Array, spins: tuple[float, ...]
+    poses: Array, references: Array, weights: Array, spins: tuple[float, ...]
 ) -> list[tuple[Array, float]]:
     """The best `(turn, spin)`, then the best of any other handedness or spin that comes close.
 
-    `poses` is `(n, size)`, and `references` `(n, k, size)` with a cost `priors` for each. Each pose
+    `poses` is `(n, size)`, and `references` `(n, k, size)`. Each pose
     may lie on whichever of its references suits it best. `weights` weighs a pose's entries.
     """
     grid, lifted = _grid()
     weighted = references * weights
-    constant = priors + (weighted * references).sum(2) + (weights * poses**2).sum(1)[:, None]
+    constant = (weighted * references).sum(2) + (weights * poses**2).sum(1)[:, None]
     fixed = slice(pose.TENSORS.stop, None)
     constant -= 2 * np.einsum("nks,ns->nk", weighted[..., fixed], poses[:, fixed])
     found = []
@@ -31,7 +31,7 @@ def search(
         square = tensor.reshape(-1, 81).astype(np.float32) @ lifted[9:]
         # A mirror is minus a rotation, which flips vectors and leaves tensors alone.
         for hand in (1, -1):
-            overlap = (square + hand * linear).reshape(*priors.shape, -1)
+            overlap = (square + hand * linear).reshape(*constant.shape, -1)
             costs = constant[..., None].astype(np.float32) - 2 * overlap
             scores = np.log(0.2 + np.maximum(costs.min(axis=1), 0)).mean(axis=0)
             found.append((scores.min(), hand * grid[scores.argmin()], spin, vector, tensor))

@@ -23,7 +23,6 @@ class Glimpse:
     at: Any
     pose: Array
     references: Array
-    priors: Array
     kind: str
     own: bool
     trusted: bool
@@ -46,20 +45,20 @@ def surprise(misfits: Array | float, own: Array | bool) -> Any:
 class Evidence:
     def __init__(self, mount: Mount, glimpses: Sequence[Glimpse]) -> None:
         self._mount = mount
-        self._poses, self._references, self._priors, self._own, self._trusted, self.moving = (
+        self._poses, self._references, self._own, self._trusted, self.moving = (
             np.array([getattr(glimpse, name) for glimpse in glimpses])
-            for name in ("pose", "references", "priors", "own", "trusted", "moving")
+            for name in ("pose", "references", "own", "trusted", "moving")
         )
         self._kinds = np.unique([glimpse.kind for glimpse in glimpses], return_inverse=True)[1]
 
     def surprises(self, adjustment: Adjustment) -> Array:
         fitted = self._mount.adjusted(adjustment, self._poses)
-        misfits = (self._priors + self._mount.misfit(fitted, self._references)).min(axis=1)
+        misfits = self._mount.misfit(fitted, self._references).min(axis=1)
         return surprise(misfits, self._own)
 
     def best(self, known: Iterable[Adjustment]) -> Adjustment:
         """The likeliest adjustment. A new one must make up for its freedom."""
-        new = self._mount.proposals(self._poses, self._references, self._priors)
+        new = self._mount.proposals(self._poses, self._references)
         costs = [(0.0, adjustment) for adjustment in known]
         costs += [(settings.EACH_FREEDOM * _freedom(one), one) for one in new if one.acts]
         return min(costs, key=lambda pair: pair[0] + self.surprises(pair[1]).mean())[1]

@@ -64,7 +64,7 @@ def taken_over(segment: Segment, subject: Subject, turn_proof: Array) -> Decisio
     }
     concept = min(distances, key=distances.__getitem__, default=segment.concept)
     near = distances.get(concept, np.inf)
-    plainly = apart > max(settings.SAME_MOTION, settings.PLAINLY_ANOTHER * near)
+    plainly = apart > near + settings.SAME_MOTION
     return Decision(concept, "real", near) if near < settings.SAME_MOTION and plainly else None
 
 

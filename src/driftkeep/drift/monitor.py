@@ -93,7 +93,7 @@ class Monitor:
             if match:
                 # With a label, it is safe to learn a motion whichever way it points.
                 trusted = own and label is None and self._classifier is not None
-                choices = (match.poses[:, part], match.priors, match.label, own, trusted)
+                choices = (match.poses[:, part], match.label, own, trusted)
                 glimpse = Glimpse(at, pose[part], *choices, moves, window)
                 if change := self._watches[m].see(glimpse, partial(self._misfit, m)):
                     verdicts += [self._adopted(m, change), self._familiarity.reset(at)]

@@ -15,10 +15,9 @@ _MOST_SEGMENTS = 1024
 
 
 class Match(NamedTuple):
-    """The poses of a few segments, the cost of taking each, and the likeliest one's label."""
+    """The poses of a few segments, the likeliest first, and that one's label and gap."""
 
     poses: Array
-    priors: Array
     label: str
     gap: float
 
@@ -55,8 +54,8 @@ class References:
         nearest, gaps = _nearest(self._looks, look, self._codes, self.labels.get(label, -1))
         if gaps[0] > settings.FAMILIAR:
             return None
-        poses, priors = self._poses.take(nearest, 0), settings.COST_OF_GAP * (gaps - gaps[0])
-        return Match(poses, priors, self.segments[nearest[0]].label, float(gaps[0]))
+        poses = self._poses.take(np.where(gaps > settings.FAMILIAR, nearest[0], nearest), 0)
+        return Match(poses, self.segments[nearest[0]].label, float(gaps[0]))
 
 
 @inlined

@@ -54,7 +54,7 @@ class SensorWatch:
 
     def see(self, glimpse: Glimpse, misfit: Misfit) -> Change | None:
         fitted = self._mount.adjusted(self.now, glimpse.pose[None])
-        least = (glimpse.priors + self._mount.misfit(fitted, glimpse.references[None])).min()
+        least = self._mount.misfit(fitted, glimpse.references[None]).min()
         excess = float(surprise(least, glimpse.own))
         self._tests = min(self._tests + _TESTS_A_GLIMPSE, _MOST_TESTS)
         self._recent.append(glimpse)

@@ -11,10 +11,6 @@ RESEMBLES = 0.7
 """The distance within which a motion is taken for another."""
 ENOUGH_TO_NAME = 4
 """The evidence on which a new class is reported, or an earlier meaning recalled."""
-ENOUGH_TO_RENAME = 12
-"""The evidence on which a known label takes over another's motion, unasked."""
-PLAINLY_ANOTHER = 3.0
-"""For that, the label's own motion must be this many times as far, however the sensor sits."""
 RETURNING = 0.3
 """The distance within which a label overrules another, if it comes back or is a subject's own."""
 INDISTINCT = 0.12
@@ -28,8 +24,6 @@ GLIMPSE = 8
 """The evidence that is looked at together."""
 FAMILIAR = 0.4
 """The mean squared gap in turn-proof features within which a glimpse could be a taught motion."""
-COST_OF_GAP = 8.0
-"""The misfit that a unit of that gap costs a less likely choice."""
 STRANGER = 2.5
 """Other people's motions fit this many times worse than one's own."""
 MISFIT_FLOOR = 0.2

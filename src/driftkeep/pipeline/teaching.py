@@ -15,7 +15,7 @@ from driftkeep.limits import MAX_CLASSES
 from driftkeep.memory.contexts import Renaming
 from driftkeep.memory.memory import source
 from driftkeep.memory.moments import Moments, mean_row
-from driftkeep.memory.segment import Segment
+from driftkeep.memory.segment import LASTING_WEIGHT, Segment
 from driftkeep.memory.subject import LearnedRecording, Subject
 from driftkeep.pipeline.glimpses import Origin
 from driftkeep.pipeline.measuring import Measured
@@ -126,12 +126,14 @@ class Teacher:
     ) -> bool:
         """Apply any decision on the segment's meaning, and say whether there was one."""
         contexts, decision = subject.contexts, None
+        # Stray labels within a bout of another change no meaning, however many they come to.
+        in_tick = counts[segment.label, False] * self._memory.layout.window_weight
+        in_a_bout = in_tick >= settings.ENOUGH_TO_NAME
         if segment.concept == contexts.plain(segment.label):
             if subject.renamings:
-                # Stray labels within a bout of another recall nothing.
-                own = counts[segment.label, False] * self._memory.layout.window_weight
-                decision = meaning.earlier_meaning(segment, subject, own >= settings.ENOUGH_TO_NAME)
-            if not decision and before < settings.ENOUGH_TO_RENAME <= segment.weight:
+                decision = meaning.earlier_meaning(segment, subject, in_a_bout)
+            enough = LASTING_WEIGHT + settings.ENOUGH_TO_NAME
+            if not decision and in_a_bout and before < enough <= segment.weight:
                 decision = meaning.taken_over(segment, subject, self._session.derived.turn_proof)
         if decision:
             subject.reassign(segment, decision.concept)
