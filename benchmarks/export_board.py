@@ -101,6 +101,7 @@ def cost(folder, samples, program=_BUSIEST, sources=None, flags=STRICT):
     given = f"static {c_text.definition('samples', samples)}\n{program}"
     sources = _library(folder) if sources is None else sources
     instructions, stack, (text, data, bss) = _run(folder, given, sources, flags)
+    assert instructions, "there were too few samples for an answer"
     return Cost(text + data - samples.nbytes, data + bss + stack, instructions)
 
 

@@ -34,6 +34,7 @@ def sources(frozen: Frozen) -> tuple[dict[str, str], int, int]:
     texts = {
         file.name: file.read_text("utf-8")
         for file in sorted((resources.files(__package__) / "c").iterdir(), key=str)
+        if file.name.endswith((".c", ".h", ".md"))
     }
     texts["driftkeep_model.c"] = definitions = _definitions(own, names)
     own.define(MODEL_ID=zlib.crc32(f"{definitions}{own.numbers}".encode()) >> 1)

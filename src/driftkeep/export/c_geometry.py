@@ -1,7 +1,5 @@
 """The predictor cut down to a microcontroller's size, with room left to learn a wearer."""
 
-from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +8,7 @@ from scipy.linalg import eigh, orth, solve_triangular
 from driftkeep.contract import Array
 from driftkeep.drift.novelty import Novelty
 from driftkeep.export.frozen import Frozen
-from driftkeep.memory.moments import Moments
-from driftkeep.memory.segment import LASTING_WEIGHT, Segment
+from driftkeep.memory.segment import LASTING_WEIGHT
 from driftkeep.windows import WHOLE
 
 _ROWS, _FEWEST_ADDED, _MOST_ADDED = 56, 6, 40
@@ -73,25 +70,21 @@ def basis(frozen: Frozen) -> Basis:
     return Basis(weights, scales[:, 0], centre)
 
 
-def novelty(frozen: Frozen) -> Novelty:
-    """The model's test for `unknown`, with like segments pooled until its table is small."""
+def known_motions(novelty: Novelty) -> tuple[Array, Array]:
+    """The means and costs of `novelty.table`, with like rows pooled until they are few.
+
+    Each segment counts the same in its pool, so that a brief and odd one stays familiar.
+    """
     from sklearn.cluster import AgglomerativeClustering
 
-    whole, memory = frozen.derived.novelty, frozen.derived.memory
-    most, segments = max(1, _NOVELTY_BYTES // (2 * len(whole.columns))), list(memory.segments())
-    if len(segments) <= most:
-        return whole
-    stride = 1 + len(segments) // _MOST_SEGMENTS
-    places = np.nan_to_num(whole.table[::stride, 0]) * np.sqrt(whole.weights)
-    clusters = AgglomerativeClustering(min(most, len(places))).fit_predict(places)
-    pools: dict[int, list[Segment]] = {}
-    for cluster, segment in zip(clusters, segments[::stride], strict=True):
-        pools.setdefault(cluster, []).append(segment)
-    pooled = [
-        replace(pool[0], moments=reduce(Moments.joined, (s.moments for s in pool)))
-        for pool in pools.values()
-    ]
-    return Novelty(memory.features, pooled, people=1)
+    means, costs = novelty.table[:: 1 + len(novelty.table) // _MOST_SEGMENTS].swapaxes(0, 1)
+    if len(means) > (most := max(1, _NOVELTY_BYTES // (2 * len(novelty.columns)))):
+        places = np.nan_to_num(means) * np.sqrt(novelty.weights)
+        pools = AgglomerativeClustering(most).fit_predict(places) == np.arange(most)[:, None]
+        variances = [(novelty.weights / costs[own]).mean(0) + means[own].var(0) for own in pools]
+        means, costs = np.array([means[own].mean(0) for own in pools]), novelty.weights / variances
+    # A feature that a segment's device lacked costs nothing.
+    return np.nan_to_num(means), np.nan_to_num(costs)
 
 
 def quantised(table: Array, dtype: type, axis: int | None) -> tuple[Array, Array]:

@@ -9,8 +9,7 @@ from driftkeep.calibration.adjustment import acts
 from driftkeep.contract import Array
 from driftkeep.drift.novelty import PRIOR_VARIANCE
 from driftkeep.errors import InputError
-from driftkeep.export import c_geometry
-from driftkeep.export.c_geometry import Basis, quantised
+from driftkeep.export.c_geometry import Basis, known_motions, quantised
 from driftkeep.export.frozen import Frozen
 from driftkeep.features import kernels, plain, scales, shape
 from driftkeep.features.extractor import LARGEST_FEATURE, LARGEST_SAMPLE, Recipe
@@ -177,16 +176,15 @@ def _classifier(out: Tables, frozen: Frozen, basis: Basis) -> None:
 
 
 def _novelty(out: Tables, frozen: Frozen) -> None:
-    novelty = c_geometry.novelty(frozen)
-    # A feature that a segment's device lacked costs nothing.
-    means, costs = np.nan_to_num(novelty.table).swapaxes(0, 1)
+    novelty = frozen.derived.novelty
+    means, costs = known_motions(novelty)
     means, mean_scales = quantised(means, np.int8, axis=0)
     roots, root_scales = quantised(np.sqrt(costs), np.uint8, axis=0)
     watched = np.flatnonzero(frozen.derived.memory.features.steady)[novelty.columns]
     out.define(
         WATCHED=len(watched),
         MOTIONS=len(means),
-        NOVEL=float(frozen.derived.novelty.limit),
+        NOVEL=float(novelty.limit),
         PRIOR_VARIANCE=PRIOR_VARIANCE,
         VARIANCE_FLOOR=VARIANCE_FLOOR,
     )

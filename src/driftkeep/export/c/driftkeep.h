@@ -51,7 +51,7 @@ typedef struct {
     (DK_SIGNALS * (DK_IN_TIME + DK_IN_FREQUENCY + DK_BANDS + DK_HAS_SHAPE * DK_PARTS) +            \
      DK_GROUPS * DK_FINE_BANDS + 3 * DK_PAIRS + 6 * DK_ACCELEROMETERS + DK_PLAIN)
 
-/* About 30 KiB for six axes, so make it static rather than a local variable. */
+/* About 36 KiB for six axes, so make it static rather than a local variable. */
 typedef struct {
     dk_wearer wearer;
 

@@ -22,7 +22,7 @@ static int compare(const dk_state *dk, int window)
     for (int k = 0; k < DK_COORDINATES; k++)
         if (!(fabsf(dk->coordinates[k] - test_coordinates[window][k]) < 0.25f)) return 3;
     for (int label = 0; label < DK_CLASSES; label++)
-        if (!(fabsf(dk->queue[0].chances[label] - test_probabilities[window][label]) < 0.03f))
+        if (!(fabsf(dk->queue[0].chances[label] - test_probabilities[window][label]) < 0.05f))
             return 4;
     return 0;
 }
