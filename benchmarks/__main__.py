@@ -30,6 +30,7 @@ NAMES = (
     "theory",
     "live",
     "fleet",
+    "export",
     "kills",
 )
 HEAD = """# Figures
@@ -50,6 +51,8 @@ None of it is part of this project. Each set was recorded and labelled by the pe
 | `wearables/dsads_arm.parquet` (right arm) | Altun, Barshan and Tunçel, 2010 |
 | `wearables/wisdm_watch.parquet` (46 people) | Weiss, 2019 |
 | `wearables/emg_30_days.parquet` (one person, 8 gestures) | Kanoga and others, 2020 |
+| `wearables/hawthorne.parquet` | Bock and others |
+| `wearables/tug_watch.parquet` | Matey-Sanz and others |
 | `streams/elec2.parquet` | Harries, 1999 |
 | `streams/noaa_weather.parquet` | NOAA; Elwell and Polikar, 2011 |
 | `streams/outdoor.parquet` | Losing, Hammer and Wersing, 2015 |
