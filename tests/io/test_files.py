@@ -299,3 +299,10 @@ def test_cells_beyond_the_header_are_never_shifted_into_it(walk, write):
     assert "line 402" in data.notes[0]
     numbered = write("a.csv", "t,x,y,z", np.arange(600) + 1, walk.time, walk.acc)
     assert walk.is_in(read(numbered), ("acc_x", "acc_y", "acc_z"))
+
+
+def test_a_header_of_very_many_words_may_come_again(walk, write):
+    header = "remark " * 900 + ",t,x,y,z"
+    rows = write("a.csv", header, "a", walk.time, walk.acc).read_text().splitlines()
+    data = read(write("a.csv", "\n".join([*rows[:300], header, *rows[300:]])))
+    assert (data[0].rows, data[0].tally.missing) == (600, 0)

@@ -75,8 +75,8 @@ class TextSheet(Sheet):
         self.dialect = dialect = sniff(lines, name, options)
         self._columns = column_names(dialect.header, len(dialect.decimals), name, options)
         self._encoding = encoding
-        names = [re.sub(r"\W+", r"\\W*", name) for name in (dialect.header or ())[:3]]
-        again = "|" + r"\W*".join(names) if any(map(str.isalpha, "".join(names))) else ""
+        words = re.findall(r"\w+", " ".join(dialect.header or ())[:60])
+        again = "|" + "[[:^alnum:]]*".join(words) if any(map(str.isalpha, "".join(words))) else ""
         self._asides = rf"^\W*?(?:{ASIDE.pattern}{again})"
         super().__init__(
             name,
