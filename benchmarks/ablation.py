@@ -32,7 +32,7 @@ TITLE = "What each drift setting is worth"
 METHOD = (
     "Each row switches one setting off, and gives the measures of a small probe that then change. "
     "The probes use two to four people of `motionsense`, `hawthorne`, `dsads_arm`, "
-    "`tug_watch`, `wear_coarse` and "
+    "`tug_watch`, `daphnet` and "
     "`wisdm_watch`, so they show that a setting matters, and not by how much."
 )
 
@@ -50,8 +50,8 @@ def _strangers():
         cases,
         models["dsads_arm"],
         leg,
-        cohort("wear_coarse", 0),
-        dk.read(split("wear_coarse", 0)[1]),
+        cohort("daphnet", 2),
+        dk.read(split("daphnet", 2)[1]),
     )
 
 
@@ -72,6 +72,7 @@ def places():
     return {
         "% wrong and sure at the leg": 100 * (~rows["right"] & (rows["confidence"] > 0.8)).mean(),
         "false unfamiliar": sum("unfamiliar" in e.evidence for o in familiar for e in o.events),
+        "% mean confidence on `daphnet`": 100 * familiar[0].predictions["confidence"].mean(),
     }
 
 

@@ -77,7 +77,10 @@ def damage_state(path, saved, dice):
         else:
             parent[key] = mutated(parent[key], dice)
     store.write(path, holder["kind"], holder["state"])
-    dk.load(path)
+    if isinstance(model := dk.load(path), dk.Recognizer):
+        model.info()
+        model.predict(probe := wearer([("walking", 12)], seed=9))
+        model.learn(probe)
 
 
 def places(node):

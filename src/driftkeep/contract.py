@@ -54,6 +54,10 @@ class Learner(Protocol):
         """How the state's size grows, as a phrase for people."""
 
     @property
+    def online(self) -> bool:
+        """Whether rows count as they come, and not only from `end_stage`."""
+
+    @property
     def classes(self) -> Sequence[str]:
         """The columns of `predict_proba`."""
 
@@ -62,6 +66,9 @@ class Learner(Protocol):
 
     def end_stage(self) -> None:
         """Finish with all rows so far."""
+
+    def keep_up(self, with_stream: bool) -> None:
+        """A live stream begins or ends. It has no end of a stage to wait for."""
 
     def relabel(self, source: Source, label: str) -> None:
         """From now on, whatever is kept of the rows of `source` teaches `label`."""

@@ -28,7 +28,10 @@ def load(path: store.PathLike, **options: Any) -> Any:
                 from driftkeep.memory.format1 import migrated
 
                 state = migrated(state)
-            return getattr(driftkeep, _CLASSES[kind]).from_state(state, **options)
+            model = getattr(driftkeep, _CLASSES[kind]).from_state(state, **options)
+            if kind == "recognizer":
+                model.check()
+            return model
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except _MISFITS as error:

@@ -32,7 +32,7 @@ from driftkeep.pipeline.devices import unused_channels, view_notes
 from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.session import Manner, Session
 from driftkeep.pipeline.studying import Progress, study
-from driftkeep.windows import Layout
+from driftkeep.windows import WHOLE, Layout
 from driftkeep.windows.layout import Signal, positive, too_short
 
 if TYPE_CHECKING:
@@ -364,6 +364,15 @@ class Recognizer:
         model = cls(**{**settings.pop("options"), **settings, **options})
         model.memory = state["memory"] and memory_from(state["memory"], model._learner)
         return model
+
+    def check(self) -> None:
+        """Solve the model, so that a forged one is refused now and not later."""
+        if memory := self.memory:
+            if (memory.layout.window, memory.layout.hop) != (self.window, self.hop):
+                raise ValueError("its settings and its layout differ")
+            with one_blas_thread():
+                self.derived().solved(WHOLE)
+            self.per_hop()
 
     def prepare(self, signals: Sequence[Signal]) -> Memory:
         """The memory, made for these recordings or streams if they are the first. Checks them."""

@@ -8,6 +8,7 @@ import pytest
 from people import taught
 
 import driftkeep as dk
+from driftkeep import store
 from driftkeep.calibration import pose
 from driftkeep.calibration.rig import Rig
 from driftkeep.features import Features
@@ -56,3 +57,11 @@ def test_numbers_that_a_later_version_made_are_refused_by_name():
     state["memory"]["made_by"]["features"] = "wavelets 3"
     with pytest.raises(dk.InputError, match="'wavelets 3'"):
         dk.Recognizer.from_state(state)
+
+
+def test_forged_sums_with_a_valid_checksum_are_refused_when_the_model_is_opened(tmp_path):
+    state = taught().state()
+    state["memory"]["learner"]["moments"][0]["products"] //= 2
+    store.write(tmp_path / "forged.dk", "recognizer", state)
+    with pytest.raises(dk.InputError, match="not those of any windows"):
+        dk.load(tmp_path / "forged.dk")

@@ -150,7 +150,7 @@ def _facts(model: "Recognizer", outcome: "Outcome", before: dict[str, int]) -> d
 
 def _how_answered(model: "Recognizer", knew_any: bool) -> str | None:
     """None where there was nothing to answer with, so that an accuracy would say nothing."""
-    if getattr(model.memory and model.memory.learner, "online", True):
+    if not (network := model.memory and model.memory.network) or network.online:
         return "each window was answered before its label was seen"
     return "this method trains at the end, so it answered as it was before" if knew_any else None
 

@@ -187,7 +187,7 @@ class Live:
             return self._drained()
 
     def _pace_learner(self, streaming: bool) -> None:
-        if self.model.memory and hasattr(learner := self.model.memory.learner, "keep_up"):
+        if self.model.memory and (learner := self.model.memory.network):
             learner.keep_up(streaming)
 
     def _open_reader(self) -> LiveReader:

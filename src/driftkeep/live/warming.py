@@ -3,7 +3,6 @@
 from driftkeep import simulated
 from driftkeep.live.stream import Live
 from driftkeep.recognizer import Recognizer
-from driftkeep.windows import WHOLE
 
 _QUARTER_TURN = [[0, -1, 0], [1, 0, 0], [0, 0, 1]]
 
@@ -14,6 +13,5 @@ def warm_up(model: Recognizer) -> None:
     frame = simulated.turned(simulated.wearer(bouts), _QUARTER_TURN, since=40)
     with Live(Recognizer(), smooth=1) as rehearsal:
         rehearsal.feed(frame.write_csv())
-    if model.memory:
-        with model.lock:
-            model.derived().solved(WHOLE)
+    with model.lock:
+        model.check()

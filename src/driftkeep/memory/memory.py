@@ -29,6 +29,10 @@ class Memory:
         self.edits = 0
 
     @property
+    def network(self) -> Learner | None:
+        return None if isinstance(self.learner, Ridge) else self.learner
+
+    @property
     def people(self) -> int:
         """How many subjects have taught it something."""
         return sum(bool(subject.by_concept) for subject in self.subjects.values())
@@ -57,7 +61,7 @@ class Memory:
 
     def view_of(self, signal: Signal) -> View:
         """Refuses a signal that doesn't fit. A network needs all that it was taught with."""
-        return self.layout.view_of(signal, whole=not isinstance(self.learner, Ridge))
+        return self.layout.view_of(signal, whole=bool(self.network))
 
     def ridge(self, action: str) -> Ridge:
         if not isinstance(self.learner, Ridge):
@@ -69,8 +73,8 @@ class Memory:
 
     def retell(self, subject: Subject, segment: Segment) -> None:
         """Tell a network that what it keeps of the segment now teaches another concept."""
-        if not isinstance(self.learner, Ridge):
-            self.learner.relabel(source(subject, segment), segment.concept.label)
+        if self.network:
+            self.network.relabel(source(subject, segment), segment.concept.label)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:

@@ -52,6 +52,8 @@ def memory_from(state: State, make: LearnerMaker) -> Memory:
     if unknown := unknown + [made_by["features"]] * (made_by["features"] not in VERSIONS):
         raise InputError(f"its numbers were made by {unknown[0]!r}, which a newer driftkeep has")
     layout, width = Layout(**state["layout"]), state["learner"].get("width")
+    if layout.gravity is not None:
+        _typed(layout.gravity, bool)
     memory = new_memory(layout, make, made_by["features"], width)
     memory.learner.restore(state["learner"])
     for subject in state["subjects"]:

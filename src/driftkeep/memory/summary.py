@@ -8,7 +8,6 @@ import polars as pl
 from driftkeep.calibration.adjustment import acts
 from driftkeep.contract import State
 from driftkeep.events import Event
-from driftkeep.learners.ridge import Ridge
 from driftkeep.memory.memory import Memory
 
 _RIDGE_GROWTH = "fixed, plus about 6 kB for each class in each recording, and 26 bytes a window"
@@ -51,7 +50,7 @@ def describe(memory: Memory) -> State:
         }
         for subject in memory.subjects.values()
     ]
-    network = None if isinstance(memory.learner, Ridge) else memory.learner
+    network = memory.network
     return {
         **asdict(memory.layout),
         "keeps_data": bool(network and network.keeps_data),

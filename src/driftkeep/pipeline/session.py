@@ -78,8 +78,8 @@ class Session:
     def close(self) -> None:
         for subject in list(self.followers):
             self.dismiss(subject)
-        if not isinstance(self.memory.learner, Ridge):
-            self.memory.learner.end_stage()
+        if self.memory.network:
+            self.memory.network.end_stage()
         self.memory.edits += 1
 
     def spelled(self, labels: Array) -> Array:
@@ -96,13 +96,11 @@ class Session:
         self.events.append(event)
         subject.events.append((learned.key, event))
         self._answerers.pop(subject.name, None)
-        if not isinstance(learner := self.memory.learner, Ridge) and getattr(
-            learner, "online", False
-        ):
+        if (learner := self.memory.network) and learner.online:
             learner.end_stage()
 
     def answerer(self, subject: Subject, view: View) -> Answerer:
-        if not isinstance(self.memory.learner, Ridge):
+        if self.memory.network:
             return self.latest.answerer(subject, view)
         own = self._answerers.setdefault(subject.name, {})
         if view not in own:
