@@ -18,7 +18,7 @@ from driftkeep.analysis.suggest import Sketches, check_request, suggest
 from driftkeep.contract import Learner, Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
-from driftkeep.io import WEARER, Recording, label_key, read
+from driftkeep.io import Recording, read
 from driftkeep.learners.ridge import Ridge
 from driftkeep.memory import forgetting, merging, summary
 from driftkeep.memory.memory import Memory
@@ -26,7 +26,6 @@ from driftkeep.memory.renaming import keep_what_has_cause
 from driftkeep.memory.saved import memory_from, memory_state, new_memory
 from driftkeep.methods import make_learner
 from driftkeep.pipeline import hindsight, lookup, relabelling, units
-from driftkeep.pipeline.answers import Answers
 from driftkeep.pipeline.derived import Derived
 from driftkeep.pipeline.devices import unused_channels, view_notes
 from driftkeep.pipeline.outcome import Outcome
@@ -180,26 +179,10 @@ class Recognizer:
         """As `predict`, with the bouts and any recalibration that this call needed."""
         recordings = list(read(data, ignore_labels=True))
         derived = self.derived() if self.memory else Derived(self._new_memory(recordings))
-        memory, answers, events = derived.memory, dict[Recording, Answers](), []
-        notes = view_notes(memory, recordings, learning=False)
-        units.check_recordings(derived, recordings)
-        subjects: dict[str, list[Recording]] = {}
-        for recording in recordings:
-            subjects.setdefault(recording.subject, []).append(recording)
-        for name in subjects if context is not None else ():
-            if context not in (stored := memory.subject(name).contexts.stored):
-                raise InputError(f"'{name}' has no context {context}, only {sorted(stored)}")
         manner = (smooth, unknown, context, self.recalibrate)
         question = hindsight.Question(*manner, self.per_hop(), witness)
         with one_blas_thread():
-            for name, own in subjects.items():
-                each, noticed = hindsight.answer(
-                    derived, question, memory.subject(name), own, progress
-                )
-                answers |= dict(zip(own, each, strict=True))
-                events += [replace(event, subject=name) for event in noticed]
-        outcome = Outcome.of(((r, answers[r]) for r in recordings), events, labelled=False)
-        return replace(outcome, notes=notes, reach=memory.layout.reach)
+            return hindsight.recognise(derived, question, recordings, progress)
 
     @_in_turn
     def score(
@@ -287,9 +270,8 @@ class Recognizer:
             if data is None:
                 remains = forgetting.forget_subject(memory, str(subject))
             else:
-                remains, stays = forgetting.forget_recordings(
-                    memory, _chosen(data, subject, recording)
-                )
+                chosen = forgetting.chosen(read(data, ignore_labels=True), subject, recording)
+                remains, stays = forgetting.forget_recordings(memory, chosen)
         if not any(own.segments for own in memory.subjects.values()):
             remains, empty = [], new_memory(memory.layout, self._learner)
             memory.features, memory.learner = empty.features, empty.learner
@@ -449,18 +431,3 @@ class Recognizer:
             "recalibrate": self.recalibrate,
             "options": {k: v for k, v in options if isinstance(v, plain) and k != "device"},
         }
-
-
-def _chosen(data: Any, subject: str | None, name: str | None) -> list[Recording]:
-    recordings = list(read(data, ignore_labels=True))
-    if subject is not None and {r.subject for r in recordings} == {WEARER}:
-        recordings = [replace(recording, subject=subject) for recording in recordings]
-    chosen = [
-        recording
-        for recording in recordings
-        if (subject is None or label_key(recording.subject) == label_key(subject))
-        and name in (None, recording.name)
-    ]
-    if not chosen:
-        raise InputError(f"the data has no recording of {name or subject!r}")
-    return chosen

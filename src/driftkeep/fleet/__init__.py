@@ -3,8 +3,7 @@
 from driftkeep.fleet.common import learn_common
 from driftkeep.fleet.learning import Learned
 from driftkeep.fleet.personal import learn_personal, personal_path
-from driftkeep.fleet.predicting import recognise
-from driftkeep.fleet.summarising import diary
+from driftkeep.fleet.predicting import diary, recognise
 from driftkeep.fleet.survey import Failure, Fleet
 
 __all__ = [

@@ -1,54 +1,84 @@
 """Answers a fleet's recordings with one model for everyone, or with each subject's own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from driftkeep import store
+from driftkeep.analysis import Diary
 from driftkeep.errors import InputError
 from driftkeep.fleet.files import Keywords
 from driftkeep.fleet.learning import BATCH_ROWS, fitting
 from driftkeep.fleet.personal import ROWS_FOR_A_MODEL, personal_path
 from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.io import Recording
 from driftkeep.loading import load_recognizer
 from driftkeep.pipeline.outcome import Outcome
 from driftkeep.recognizer import Progress, Recognizer
+
+Kept = TypeVar("Kept")
+Keep = Callable[[Outcome, list[Recording]], Kept]
+"""Makes what a worker sends back from one subject's answers."""
 
 
 def recognise(
     fleet: Fleet, model: store.PathLike, progress: Progress = unwatched, **question: Any
 ) -> Outcome:
     """As `Recognizer.recognise`, with a model file or a folder of personal models."""
-    path, outcomes = Path(model).absolute(), []
-    work = partial(_answer_batch, path, question)
-    cost = ROWS_FOR_A_MODEL if path.is_dir() else 0
-    for batch, (parts, failures) in fleet.map(work, fleet.entries, 4 * BATCH_ROWS, cost):
-        outcomes += parts
-        fleet.failures += failures
-        progress(batch.seconds)
+    outcomes = _answer_all(fleet, model, _outcome, progress, **question)
     return _joined(outcomes, fleet.entries)
 
 
+def diary(fleet: Fleet, model: store.PathLike, progress: Progress = unwatched) -> Diary:
+    """Everyone's diary, by a model file or a folder of personal models.
+
+    Its `table()` is what `Recognizer.summarise` gives. Workers send back bouts, so no process
+    holds everyone's windows. What had to be left out is added to `fleet.failures`, and `progress`
+    is told of the seconds of signal done.
+    """
+    if not (diaries := _answer_all(fleet, model, Diary.of, progress)):
+        reasons = "; ".join(map(str, fleet.failures[:3]))
+        raise InputError(f"no recording could be summarised: {reasons}")
+    return Diary.join(diaries)
+
+
+def _outcome(outcome: Outcome, recordings: list[Recording]) -> Outcome:
+    return outcome
+
+
+def _answer_all(
+    fleet: Fleet, model: store.PathLike, keep: Keep[Kept], progress: Progress, **question: Any
+) -> list[Kept]:
+    path, kept = Path(model).absolute(), list[Kept]()
+    work = partial(_answer_batch, path, keep, question)
+    cost = ROWS_FOR_A_MODEL if path.is_dir() else 0
+    for batch, (parts, failures) in fleet.map(work, fleet.entries, 4 * BATCH_ROWS, cost):
+        kept += parts
+        fleet.failures += failures
+        progress(batch.seconds)
+    return kept
+
+
 def _answer_batch(
-    path: Path, question: Keywords, batch: Batch
-) -> tuple[list[Outcome], list[Failure]]:
+    path: Path, keep: Keep[Kept], question: Keywords, batch: Batch
+) -> tuple[list[Kept], list[Failure]]:
     common = None if path.is_dir() else _taught(path)
     question = dict(question)
     recalibrate = question.pop("recalibrate", None)
-    outcomes, failures = [], list[Failure]()
-    for recordings in batch.opened(failures):
-        subject = next(iter(recordings)).subject
+    kept, failures = [], list[Failure]()
+    for opened in batch.opened(failures):
+        subject = next(iter(opened)).subject
         try:
             model = common or _personal(path, subject)
             model.recalibrate = model.recalibrate if recalibrate is None else recalibrate
-            if entries := fitting(model, recordings, failures):
-                outcomes.append(model.recognise([recordings[e] for e in entries], **question))
+            if recordings := [opened[entry] for entry in fitting(model, opened, failures)]:
+                kept.append(keep(model.recognise(recordings, **question), recordings))
         except InputError as error:
             failures.append(Failure(subject, str(error)))
-    return outcomes, failures
+    return kept, failures
 
 
 def _personal(folder: Path, subject: str) -> Recognizer:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from driftkeep.errors import InputError
-from driftkeep.io import Recording, label_key
+from driftkeep.io import WEARER, Recording, label_key
 from driftkeep.learners.gram import narrowed
 from driftkeep.memory.contexts import Renaming
 from driftkeep.memory.memory import Memory
@@ -17,6 +17,22 @@ from driftkeep.memory.segment import Segment
 from driftkeep.memory.subject import LearnedRecording, Subject
 
 _REMAINS = "unnamed share of the spread that all subjects pool remains, with no mean, name or label"
+
+
+def chosen(data: Iterable[Recording], subject: str | None, name: str | None) -> list[Recording]:
+    """The recordings of that subject and name. If the data names nobody, it is the subject's."""
+    recordings = list(data)
+    if subject is not None and {r.subject for r in recordings} == {WEARER}:
+        recordings = [replace(recording, subject=subject) for recording in recordings]
+    found = [
+        recording
+        for recording in recordings
+        if (subject is None or label_key(recording.subject) == label_key(subject))
+        and name in (None, recording.name)
+    ]
+    if not found:
+        raise InputError(f"the data has no recording of {name or subject!r}")
+    return found
 
 
 def forget_recordings(

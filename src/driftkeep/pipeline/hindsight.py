@@ -5,7 +5,7 @@ with each stretch's final calibration, from the moment at which the change began
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,18 @@ from driftkeep.contract import Array
 from driftkeep.drift import sentences, settings, wear
 from driftkeep.drift.familiarity import Familiarity
 from driftkeep.drift.monitor import Monitor, Verdict
+from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.io import Recording
 from driftkeep.memory.repeats import unix_time
 from driftkeep.memory.subject import Subject
+from driftkeep.pipeline import units
 from driftkeep.pipeline.answers import Answers, best_guess
 from driftkeep.pipeline.derived import Derived
+from driftkeep.pipeline.devices import view_notes
 from driftkeep.pipeline.glimpses import show
 from driftkeep.pipeline.measuring import Job, Measured, measured_ahead
+from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.smoothing import Chain, smooth_novelty
 from driftkeep.windows import View, Windows, windows
 
@@ -57,7 +61,30 @@ class _Scored(NamedTuple):
     still: Array
 
 
-def answer(
+def recognise(
+    derived: Derived,
+    question: Question,
+    recordings: Sequence[Recording],
+    progress: Callable[[float], None],
+) -> Outcome:
+    memory, answers, events = derived.memory, dict[Recording, Answers](), []
+    notes = view_notes(memory, recordings, learning=False)
+    units.check_recordings(derived, recordings)
+    subjects: dict[str, list[Recording]] = {}
+    for recording in recordings:
+        subjects.setdefault(recording.subject, []).append(recording)
+    for name in subjects if question.context is not None else ():
+        if question.context not in (stored := memory.subject(name).contexts.stored):
+            raise InputError(f"'{name}' has no context {question.context}, only {sorted(stored)}")
+    for name, own in subjects.items():
+        each, noticed = _answer(derived, question, memory.subject(name), own, progress)
+        answers |= dict(zip(own, each, strict=True))
+        events += [replace(event, subject=name) for event in noticed]
+    outcome = Outcome.of(((r, answers[r]) for r in recordings), events, labelled=False)
+    return replace(outcome, notes=notes, reach=memory.layout.reach)
+
+
+def _answer(
     derived: Derived,
     question: Question,
     subject: Subject,
