@@ -162,6 +162,7 @@ def _classifier(out: Tables, frozen: Frozen, basis: Basis) -> None:
         HEAVIEST=float(HEAVIEST_SEGMENT),
         OWN_WEIGHT=prototypes.OWN_WEIGHT,
         EVERYONES_WEIGHT=prototypes.EVERYONES_WEIGHT,
+        BRIEF=prototypes.BRIEF_WINDOWS,
         FADE=prototypes.FADE,
         SHRINK=prototypes.SHRINK_WINDOWS,
     )

@@ -17,6 +17,9 @@ from driftkeep.windows import View
 # They add up to less than the 1 of a class that the subject never taught, since their own
 # prototypes are nearer to all that they do.
 OWN_WEIGHT, EVERYONES_WEIGHT = 0.3, 0.2
+BRIEF_WINDOWS = 32.0
+"""A briefer label shows only part of how the subject does what others taught. Both weights are
+then raised toward 1, or the rest of it would go to classes that they never labelled."""
 FADE = 0.5  # the weight of a segment beside the next more recent one
 SHRINK_WINDOWS = 4.0
 _TEMPERATURE, _FEW_PEOPLE = 1.9, 4.0
@@ -66,7 +69,7 @@ class Prototypes:
         directions = [*(self.classes[label] for label in classes), *self._directions(segments)]
         basis, centre, means = span(np.array(directions), len(classes))
         everyones = [Concept(label) for label in classes]
-        mixture, weights = _mixture(everyones, own)
+        mixture, weights = _mixture(everyones, own, self.weights)
         concepts = everyones + [segment.concept for segment in segments]
         meanings = [subject.contexts.meaning(concept, context) for concept in concepts]
         labels, owners = np.unique(np.array(meanings, object), return_inverse=True)
@@ -110,7 +113,9 @@ class Prototypes:
         return [self._segments[key] for key in keys]
 
 
-def _mixture(everyones: list[Concept], own: dict[Concept, list[Segment]]) -> tuple[Array, Array]:
+def _mixture(
+    everyones: list[Concept], own: dict[Concept, list[Segment]], taught: dict[str, float]
+) -> tuple[Array, Array]:
     """Each prototype's share of each mean, and its weight. Everyone's come first, then the own.
 
     A segment shrinks toward the subject's usual way, and that toward everyone's.
@@ -123,13 +128,13 @@ def _mixture(everyones: list[Concept], own: dict[Concept, list[Segment]]) -> tup
         evidence = np.array([segment.weight for segment in recent])
         recency = evidence * FADE ** np.arange(len(recent))
         doubt, total = SHRINK_WINDOWS / (evidence + SHRINK_WINDOWS), recency.sum()
-        weights[rows] = OWN_WEIGHT / total * recency
+        by_others = place is not None and taught[concept.label] > 2 * evidence.sum()
+        brief = by_others * max(0, 1 - (evidence.sum() / BRIEF_WINDOWS) ** 2)
+        weights[rows] = (OWN_WEIGHT + brief * (1 - OWN_WEIGHT)) / total * recency
         if place is not None:
             total += SHRINK_WINDOWS
-            mixture[rows, place], weights[place] = (
-                doubt * SHRINK_WINDOWS / total,
-                EVERYONES_WEIGHT,
-            )
+            mixture[rows, place] = doubt * SHRINK_WINDOWS / total
+            weights[place] = EVERYONES_WEIGHT + brief * (1 - EVERYONES_WEIGHT)
         mixture[rows, rows] = np.diag(1 - doubt) + doubt[:, None] * (recency / total)
     return mixture, weights
 

@@ -44,6 +44,13 @@ static float recency(const dk_taught *taught, int lesson)
     return taught->lessons[lesson].evidence * (lesson ? DK_FADE : 1);
 }
 
+/* A weight is nearer to 1 the more briefly the wearer taught the class. */
+static float raised(float weight, const dk_taught *taught)
+{
+    float share = (taught->lessons[0].evidence + taught->lessons[1].evidence) / DK_BRIEF;
+    return share < 1 ? 1 - (1 - weight) * share * share : weight;
+}
+
 /* The wearer's usual way of doing a class: their lessons, drawn toward the model's prototypes. */
 static void find_usual(dk_state *dk, int label)
 {
@@ -104,11 +111,12 @@ static void mix(dk_state *dk, float *chances)
         const dk_taught *taught = &dk->wearer.classes[label];
         float weight;
         if (p < DK_POINTS) {
-            weight = dk_weights[p] * (is_taught(dk, label) ? DK_EVERYONES_WEIGHT : 1);
+            weight = dk_weights[p] * raised(DK_EVERYONES_WEIGHT, taught);
         } else {
             weight =
                 recency(taught, (p - DK_POINTS) % 2) / (recency(taught, 0) + recency(taught, 1));
-            weight *= DK_OWN_WEIGHT + (label < DK_CLASSES ? 0 : DK_EVERYONES_WEIGHT);
+            weight *= label < DK_CLASSES ? raised(DK_OWN_WEIGHT, taught)
+                                         : DK_OWN_WEIGHT + DK_EVERYONES_WEIGHT;
         }
         weight *= expf((least - dk->squares[p]) / (2 * variance));
         chances[label] += weight;
