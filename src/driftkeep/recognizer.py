@@ -224,11 +224,12 @@ class Recognizer:
         added, the table is what `read` takes as `labels`. It changes nothing.
         """
         check_request(n, seconds)
-        recordings, sketches = read(data, ignore_labels=True), Sketches()
+        recordings = read(data, ignore_labels=True)
+        sketches = Sketches(self.derived() if self.memory else None)
         outcome = self.recognise(recordings, progress=progress, witness=sketches)
         if outcome.predictions.is_empty():
             raise too_short(recordings, self.window)
-        return suggest(self.memory, outcome, recordings, sketches, n, seconds, self.per_hop())
+        return suggest(outcome, recordings, sketches, n, seconds, self.per_hop())
 
     @_in_turn
     def contexts(self) -> pl.DataFrame:

@@ -19,10 +19,11 @@ from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.io import Recording
 from driftkeep.limits import MAX_SUGGESTIONS
-from driftkeep.memory.memory import Memory
 from driftkeep.pipeline import lookup
+from driftkeep.pipeline.derived import Answerer, Derived
 from driftkeep.pipeline.measuring import Measured
 from driftkeep.pipeline.outcome import Outcome
+from driftkeep.windows import View
 from driftkeep.windows.layout import positive
 
 _SKETCH_SIZE = 128
@@ -31,7 +32,9 @@ _MOST_STRETCHES = 2000
 _LEAST_DOUBT, _DOUBT_SINCE_A_MOVE = 1e-3, 0.1
 _SAME_MOTION, _REPEAT = 2.0, 1e-3
 """Within this many usual steps of a chosen stretch, or twice that in its bout, is worth little."""
-_SURE = 0.9
+_UNSURE = 0.1
+_ABSENT_SHARE = 0.3
+"""Added to each activity's share of the timeline, where an even share is 1."""
 _KEYS = ("subject", "recording")
 _SCHEMA = {
     **dict.fromkeys(_KEYS, pl.String),
@@ -41,20 +44,37 @@ _SCHEMA = {
 
 
 class Sketches:
-    """A witness for `recognise`. It keeps a short random projection of each window's features."""
+    """A witness for `recognise`, with the same model's `derived`, if it has learned anything.
 
-    def __init__(self) -> None:
-        self._parts: dict[Recording, dict[float, Array]] = {}
+    Of each window it keeps a short random projection of the features, and each label's chance.
+    """
+
+    def __init__(self, derived: Derived | None) -> None:
+        self.derived = derived
+        self._parts: dict[Recording, dict[float, tuple[Array, pl.DataFrame]]] = {}
+        self._answerers: dict[tuple[str, View], Answerer] = {}
 
     def __call__(self, recording: Recording, batch: Measured) -> None:
         parts, start = self._parts.setdefault(recording, {}), float(batch.start[0])
         if start in parts:
             parts.clear()
         sketch = np.nan_to_num(batch.steady) @ _projection(batch.steady.shape[1])
-        parts[start] = sketch.astype(np.float16)
+        parts[start] = sketch.astype(np.float16), self._chances(recording.subject, batch)
 
-    def of(self, recordings: Sequence[Recording]) -> list[Array]:
-        return [part for own in recordings for part in self._parts.get(own, {}).values()]
+    def of(self, recordings: Sequence[Recording]) -> tuple[Array, pl.DataFrame]:
+        parts = [part for own in recordings for part in self._parts.get(own, {}).values()]
+        chances = pl.concat((own for _, own in parts), how="diagonal").fill_null(0)
+        return np.concatenate([sketch for sketch, _ in parts]), chances
+
+    def _chances(self, subject: str, batch: Measured) -> pl.DataFrame:
+        chances = {UNKNOWN: np.zeros(len(batch), np.float32)}
+        if derived := self.derived:
+            if (key := (subject, batch.view)) not in self._answerers:
+                self._answerers = {key: derived.answerer(derived.memory.subject(subject), key[1])}
+            answerer, samples = self._answerers[key], batch.calibrated(derived.memory)
+            each = answerer.probabilities(answerer.project(batch.x, samples)).astype(np.float32)
+            chances |= zip(answerer.labels, each.T, strict=True)
+        return pl.DataFrame(chances)
 
 
 def check_request(n: int, seconds: float) -> None:
@@ -64,7 +84,6 @@ def check_request(n: int, seconds: float) -> None:
 
 
 def suggest(
-    memory: Memory | None,
     outcome: Outcome,
     recordings: Sequence[Recording],
     sketches: Sketches,
@@ -74,15 +93,18 @@ def suggest(
 ) -> pl.DataFrame:
     """The best `n` stretches of all subjects, from what `recognise` gave and `sketches` saw."""
     found: list[tuple[float, tuple]] = []
+    memory = sketches.derived and sketches.derived.memory
     for (subject,), windows in outcome.predictions.partition_by("subject", as_dict=True).items():
         own = [recording for recording in recordings if recording.subject == subject]
+        looks, chances = sketches.of(own)
         windows = windows.with_columns(
+            **_doubts(windows["predicted"], chances),
             learned=lookup.learned_windows(memory, own, per_hop) if memory else pl.lit(False),
             moved=_since_a_move([e for e in outcome.events if e.subject == subject]),
         )
         stretches = _stretches(windows, seconds, outcome.reach)
         if len(stretches):
-            found += islice(_choose(stretches, np.concatenate(sketches.of(own)), seconds), n)
+            found += islice(_choose(stretches, looks, seconds), n)
     best = sorted(found, key=lambda pair: -pair[0])[:n]
     return pl.DataFrame([row for _, row in best], _SCHEMA, orient="row")
 
@@ -91,6 +113,21 @@ def suggest(
 def _projection(features: int) -> Array:
     normal = np.random.default_rng(0).standard_normal((features, min(features, _SKETCH_SIZE)))
     return np.linalg.qr(normal)[0].astype(np.float32)
+
+
+def _doubts(answers: pl.Series, chances: pl.DataFrame) -> dict[str, pl.Series]:
+    """Each window's `doubt` of its answer, from 0 to 1, and the `rival` that it may be instead.
+
+    An activity that the timeline hardly has may well be hiding under another's name, so the
+    chances of such activities count for more.
+    """
+    labels = chances.columns
+    best = answers.cast(pl.Enum(labels), strict=False).to_physical().fill_null(0).to_numpy()
+    shares = np.bincount(best, minlength=len(labels)) * (len(labels) - 1) / len(best)
+    odds = chances.to_numpy() / np.square(shares + _ABSENT_SHARE, dtype=np.float32)
+    rows, total = np.arange(len(best)), odds.sum(axis=1) + 1e-30
+    doubt, odds[rows, best] = 1 - odds[rows, best] / total, -1
+    return {"doubt": pl.Series(doubt), "rival": pl.Series(labels)[odds.argmax(axis=1)]}
 
 
 def _since_a_move(events: Sequence[Event]) -> pl.Expr:
@@ -105,7 +142,7 @@ def _since_a_move(events: Sequence[Event]) -> pl.Expr:
 def _stretches(windows: pl.DataFrame, seconds: float, reach: float) -> pl.DataFrame:
     """Each bout that can be labelled, cut into equal parts of at least `seconds` if it is as long.
 
-    `first` and `count` give a part's windows, and `doubt` the chance that their answer is wrong.
+    `first` and `count` give a part's windows, and its `doubt` is their mean.
     """
     start, end, predicted = pl.col("start"), pl.col("end"), pl.col("predicted")
     middle, bout = (start + end) / 2, pl.col("bout")
@@ -121,17 +158,16 @@ def _stretches(windows: pl.DataFrame, seconds: float, reach: float) -> pl.DataFr
     )
     size = pl.len().over(bout)
     parts = ((end.max() - start.min()) // seconds).over(bout).clip(1, size).cast(pl.Int64)
-    doubt = pl.when(predicted == UNKNOWN).then(1).otherwise(1 - pl.col("confidence"))
     return (
         windows.with_columns(part=pl.int_range(pl.len()).over(bout) * parts // size)
         .group_by(bout, "part", maintain_order=True)
         .agg(
             pl.col(*_KEYS, "predicted", "moved", "start").first(),
             end.last(),
-            pl.mean("confidence"),
+            pl.col("rival").mode().min(),
             first=pl.first("row"),
             count=pl.len(),
-            doubt=(doubt + _DOUBT_SINCE_A_MOVE * pl.col("moved")).mean() + _LEAST_DOUBT,
+            doubt=(pl.col("doubt") + _DOUBT_SINCE_A_MOVE * pl.col("moved")).mean() + _LEAST_DOUBT,
         )
     )
 
@@ -142,8 +178,10 @@ def _choose(stretches: pl.DataFrame, sketches: Array, seconds: float) -> Iterato
     rows, need = _thinned(lasts * stretches["doubt"].to_numpy())
     first, windows, bout = (stretches[name].to_numpy() for name in ("first", "count", "bout"))
 
-    def looks(which: Array) -> Array:
-        means = [sketches[first[n] : first[n] + windows[n]].mean(0, np.float32) for n in which]
+    def looks(which: Array, since: float = 0, until: float = 1) -> Array:
+        begins = first[which] + np.floor(since * windows[which]).astype(int)
+        ends = first[which] + np.ceil(until * windows[which]).astype(int)
+        means = [sketches[a:b].mean(0, np.float32) for a, b in zip(begins, ends, strict=True)]
         return np.reshape(means, (len(which), sketches.shape[1]))
 
     points = looks(rows)
@@ -156,7 +194,10 @@ def _choose(stretches: pl.DataFrame, sketches: Array, seconds: float) -> Iterato
     likeness = np.exp(-distances / (usual + 1e-6))
     np.fill_diagonal(likeness, 1)
     alike_seconds = likeness @ (need / stretches["doubt"].to_numpy()[rows])
-    fitness, left = np.minimum(lasts[rows] / seconds, 1), np.ones(len(rows), bool)
+    # One whose ends differ far more than others' do holds a change that the timeline missed.
+    change = ((looks(rows, until=1 / 3) - looks(rows, since=2 / 3)) ** 2).sum(axis=1) + 1e-6
+    steadiness = np.minimum(_SAME_MOTION * np.median(change) / change, 1) ** 2
+    fitness, left = steadiness * np.minimum(lasts[rows] / seconds, 1), np.ones(len(rows), bool)
     for _ in range(len(rows)):
         worth = np.where(left, fitness * (likeness @ need), -1)
         best = worth.argmax()
@@ -185,8 +226,8 @@ def _row(stretch: dict, seconds: float, alike_seconds: float) -> tuple:
         reason = "unlike anything taught"
     elif stretch["moved"]:
         reason = "since the sensor moved"
-    elif stretch["confidence"] < _SURE:
-        reason = f"unsure: {stretch['confidence']:.0%} confident"
+    elif stretch["doubt"] > _UNSURE:
+        reason = f"unsure: it may be {stretch['rival']}"
     else:
         reason = "typical of much of the day"
     if alike_seconds >= 2 * seconds:
