@@ -29,6 +29,7 @@ NAMES = (
     "neural",
     "theory",
     "live",
+    "serve",
     "fleet",
     "export",
     "kills",

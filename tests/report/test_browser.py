@@ -1,11 +1,9 @@
 """The pages as a browser shows them."""
 
-import os
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
+from browsing import chromium
 from diaries import simulated_diary
 from people import day, taught
 from sklearn.linear_model import SGDRegressor
@@ -15,7 +13,6 @@ from driftkeep import Event
 from driftkeep.evaluation import evaluate
 from driftkeep.report import diary_page, evaluation_page, score_page, timeline_page
 
-IN_CI = os.environ.get("CI", "").lower() in ("true", "1")
 HOSTILE = [
     "<script>document.title='ran'</script>",
     "<img src=x.png>",
@@ -24,10 +21,6 @@ HOSTILE = [
     "_歩く",
     "{{ 7 * 7 }}",
 ]
-OFFLINE = (
-    "--disable-background-networking --disable-component-update --disable-sync --disable-quic "
-    "--no-first-run"
-)
 TEXT_BOXES = """() => {
     const boxes = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     while (walker.nextNode()) {
@@ -80,16 +73,8 @@ def events(sentence="Something changed."):
 @pytest.fixture(scope="module")
 def show(tmp_path_factory):
     """Opens a page at some width, and checks afterwards that it asked for nothing else."""
-    if not IN_CI:
-        pytest.importorskip("playwright", reason="needs the dev extra, for Playwright")
-    from playwright import sync_api as playwright
-
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
-    if not (program := next(found, None)):
-        (pytest.fail if IN_CI else pytest.skip)("needs Chromium or Chrome on the PATH")
     path = tmp_path_factory.mktemp("pages") / "page.html"
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program, args=OFFLINE.split())
+    with chromium() as browser:
         tab, noise = browser.new_page(offline=True), []
         tab.on("request", lambda request: noise.append(request.url))
         tab.on("console", lambda message: noise.append(message.text))
@@ -104,7 +89,6 @@ def show(tmp_path_factory):
             return tab
 
         yield open_page
-        browser.close()
 
 
 def assert_readable(show, page):

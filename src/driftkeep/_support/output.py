@@ -25,7 +25,7 @@ def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str] | None = None) -
     A path that ends in `.parquet` gets Parquet, and `-` stands for standard output.
     """
     if path is None or str(path) == "-":
-        safe = _spreadsheet_safe(frame)
+        safe = spreadsheet_safe(frame)
         for first in range(0, max(safe.height, 1), 50_000):
             text = safe.slice(first, 50_000).write_csv(include_header=first == 0)
             sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
@@ -34,7 +34,7 @@ def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str] | None = None) -
         if Path(path).suffix.lower() == ".parquet":
             frame.write_parquet(file)
         else:
-            _spreadsheet_safe(frame).write_csv(file)
+            spreadsheet_safe(frame).write_csv(file)
 
 
 @contextmanager
@@ -56,7 +56,7 @@ def _is_replaceable(path: Path) -> bool:
     return not path.exists() or (path.is_file() and os.access(path, os.W_OK))
 
 
-def _spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
+def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum)).columns
     safe = frame.with_columns(_as_text(pl.nth(frame.get_column_index(name))) for name in texts)
     safe.columns = pl.select(_as_text(pl.lit(pl.Series(frame.columns)))).to_series().to_list()

@@ -19,6 +19,7 @@ from driftkeep.cli.merge import merge
 from driftkeep.cli.predict import predict
 from driftkeep.cli.rename import rename
 from driftkeep.cli.score import score
+from driftkeep.cli.serve import serve
 from driftkeep.cli.suggest import suggest
 from driftkeep.cli.summarise import summarise
 from driftkeep.cli.watch import watch
@@ -41,6 +42,7 @@ for command in (
     info,
     evaluate,
     watch,
+    serve,
     rename,
     forget,
     merge,
