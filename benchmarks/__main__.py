@@ -49,11 +49,13 @@ None of it is part of this project. Each set was recorded and labelled by the pe
 | File | Makers |
 |---|---|
 | `wearables/motionsense.parquet` | Malekzadeh, Clegg, Cavallaro and Haddadi, 2019 |
-| `wearables/dsads_arm.parquet` (right arm) | Altun, Barshan and Tunçel, 2010 |
+| `wearables/dsads_arm.parquet`, `dsads_elsewhere.parquet` | Altun, Barshan and Tunçel, 2010 |
 | `wearables/wisdm_watch.parquet` (46 people) | Weiss, 2019 |
 | `wearables/emg_30_days.parquet` (one person, 8 gestures) | Kanoga and others, 2020 |
 | `wearables/hawthorne.parquet` | Bock and others |
-| `wearables/tug_watch.parquet` | Matey-Sanz and others |
+| `wearables/wear_coarse.parquet` (WEAR, five people, in steps of 0.1 g) | Bock and others |
+| `wearables/tug_watch.parquet`, `tug_phone.parquet` (timed up and go) | Matey-Sanz and others |
+| `wearables/daphnet.parquet` (five people with Parkinson's disease) | Bächlin and others, 2010 |
 | `streams/elec2.parquet` | Harries, 1999 |
 | `streams/noaa_weather.parquet` | NOAA; Elwell and Polikar, 2011 |
 | `streams/outdoor.parquet` | Losing, Hammer and Wersing, 2015 |

@@ -1,6 +1,7 @@
 """From a file to a saved model, and from a model and a file to answers."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,8 @@ METHOD = (
     "*command* is the whole of the command. `learn` answers every window before learning it, and "
     "`predict` watches the sensor and smooths. The peer is Polars, vectorised NumPy features and "
     "River's 10-tree forest, timed on its first 1,500 windows, when its trees are smallest. The "
+    "second peer is aeon's MiniRocket with scikit-learn's ridge on all cores, timed on its first "
+    "3,000 windows, under the interpreter named by `AEON_PYTHON`. The "
     "limit is the one product that the learner can't avoid, `HᵀH` in float32, at this machine's "
     "BLAS rate on all cores. Ten days are predicted by the model of all ten, which has more "
     "motions to search."
@@ -48,17 +51,26 @@ def in_python(path):
     return json.loads(subprocess.run(command, capture_output=True, check=True, cwd=ROOT).stdout)
 
 
+def minirocket(path):
+    if not (python := os.environ.get("AEON_PYTHON")):
+        return {}
+    command = [python, "-P", Path(__file__).with_name("minirocket.py"), path]
+    rates = subprocess.run(command, capture_output=True, check=True).stdout
+    return {"MiniRocket": json.loads(rates)}
+
+
 def beside_peer(what, path, ours):
     from benchmarks.peer import windows_per_second
 
-    model, peer = path.with_suffix(".command.dk"), windows_per_second(path)
+    model = path.with_suffix(".command.dk")
+    peers = {"River": windows_per_second(path)} | minirocket(path)
     for job in ("learn", "predict"):
         rate, command = ours["windows"] / ours[job], command_time(job, path, "--model", model)
         yield Figure(
             f"{what}: `{job}`",
             f"Python {ours[job]:.2f} s, {rate:,.0f} windows/s; command {command:.1f} s",
-            f"{peer[job]:,.0f} windows/s",
-            f"{rate / peer[job]:.1f}× as fast",
+            "; ".join(f"{name} {peer[job]:,.0f}" for name, peer in peers.items()),
+            " and ".join(f"{rate / peer[job]:.1f}×" for peer in peers.values()) + " as fast",
         )
     model.unlink()
 
