@@ -132,8 +132,8 @@ def test_with_stages_by_class_forgetting_everything_is_no_advantage(people, look
 
 
 def test_among_a_stages_classes_ridge_loses_nothing_by_knowing_their_twins(simulated):
-    data = simulated(2, seconds=20, activities=("walk", "run"))
-    twins = data.with_columns(pl.col("label", "recording") + " too", pl.col("acc_x") * 1.01)
+    data = simulated(3, seconds=20, activities=("walk", "run"))
+    twins = data.with_columns(pl.col("label", "recording") + " too", pl.col("acc_x") + 0.001)
     result = evaluate(pl.concat([data, twins]), window=2, **QUICK | {"forward_transfer": True})
     assert result.summary()["forward_transfer"].item() >= 0
 

@@ -38,6 +38,12 @@ class _Narrowed(Derived):
         self.__dict__ = vars(whole)  # Shared, so that nothing is computed twice.
         self._keys = keys
 
+    def hidden_from(self, subject: Subject) -> set[str]:
+        """A class that is to be chosen among counts even if it passes for one subject's own."""
+        return {
+            label for label in super().hidden_from(subject) if label_key(label) not in self._keys
+        }
+
     def answerer(self, subject: Subject, view: View, context: int | None = None) -> Answerer:
         answerer = super().answerer(subject, view, context)
         allowed = np.array([label_key(label) in self._keys for label in answerer.labels])
