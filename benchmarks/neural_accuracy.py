@@ -25,7 +25,6 @@ MERITS = {
     "worst_subject_accuracy": 1,
     "backward_transfer": 1,
     "forgetting": -1,
-    "forward_transfer": 1,
     "prequential_accuracy": 1,
 }
 
@@ -77,7 +76,7 @@ def beside_finetune(name, examples):
     leads = [key for key, sign in MERITS.items() if sign * own[key] > (sign * others[key]).max()]
     yield Figure(f"{name}, merits on which `finetune` leads", ", ".join(leads) or "none")
     for key, title, style in [
-        ("forward_transfer", "forward transfer in points", "+.1f"),
+        ("forward_transfer", "forward transfer (no merit), in points", "+.1f"),
         ("prequential_accuracy", "test-then-train in %", ".1f"),
     ]:
         each = [f"`{m}` {100 * value:{style}}" for m, value in others.select("method", key).rows()]

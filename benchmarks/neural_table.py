@@ -4,56 +4,47 @@ import argparse
 import re
 from pathlib import Path
 
-import polars as pl
-
-from benchmarks.harness import DATA, WINDOWS, held_out
+from benchmarks.harness import DATA, WINDOWS
 from driftkeep.evaluation import evaluate, prepare
 from driftkeep.neural.strategies import STRATEGIES
 
 PAGE = Path(__file__).parents[1] / "docs" / "which-method.md"
 METHODS = ["ridge", *STRATEGIES, "replay:online"]
 STAGES = {"class": "New classes", "subject": "New people"}
-PEOPLE = 8
 ONLY_STAGES = {"forward_transfer": False, "prequential": False, "jobs": 1}
 
 
-def examples_of(name, stages):
-    frame = pl.read_parquet(DATA / "wearables" / f"{name}.parquet")
-    if stages == "subject":
-        # The defaults were chosen without the held-out people, so as many as possible are those.
-        everyone = sorted(frame["subject"].unique())
-        people = list(dict.fromkeys(held_out(everyone) + everyone))[:PEOPLE]
-        frame = frame.filter(pl.col("subject").is_in(people))
-    return prepare(frame, window=WINDOWS[name])
-
-
-def column(name, stages, seeds):
+def column(examples, stages, seeds):
     """A cell for each method, and last for `replay` trained on all at once."""
-    examples, cells = examples_of(name, stages), []
+    cells = []
     for method in METHODS:
-        result = evaluate(
-            examples, stages, method, seeds, reference=method == "replay", **ONLY_STAGES
-        )
+        is_replay = method == "replay"
+        result = evaluate(examples, stages, method, seeds, reference=is_replay, **ONLY_STAGES)
         found = result.summary().row(0, named=True)
         cells.append(f"{100 * found['accuracy']:.1f} ({100 * found['backward_transfer']:+z.1f})")
-        if method == "replay":
+        if is_replay:
             joint = f"{100 * found['reference_accuracy']:.1f}"
-        print(stages, name, method, cells[-1], flush=True)
+        print(stages, method, cells[-1], flush=True)
     return [*cells, joint]
 
 
-def table(stages, seeds):
+def table(names, seeds):
+    columns = {}
+    for name in names:
+        examples = prepare(DATA / "wearables" / f"{name}.parquet", window=WINDOWS[name])
+        columns |= {f"{title}, {name}": column(examples, by, seeds) for by, title in STAGES.items()}
     titles = [*(f"`{method}`" for method in METHODS), "`replay`, all at once"]
-    columns = [column(name, stages, seeds) for name in WINDOWS]
-    rows = [[STAGES[stages], *WINDOWS], ["---"] + ["--:"] * len(WINDOWS)]
-    rows += zip(titles, *columns, strict=True)
+    rows = [["Method", *columns], ["---"] + ["--:"] * len(columns)]
+    rows += zip(titles, *columns.values(), strict=True)
     return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sets", nargs="+", choices=WINDOWS, default=["dsads_arm"])
     parser.add_argument("--seeds", type=int, default=1, help="runs of each method to average")
-    measured = "\n".join(table(stages, parser.parse_args().seeds) for stages in STAGES)
+    arguments = parser.parse_args()
+    measured = table(arguments.sets, arguments.seeds)
     between_marks = re.compile(r"(?<=<!-- table -->\n).*(?=<!-- end -->)", re.DOTALL)
     PAGE.write_text(between_marks.sub(lambda _: measured, PAGE.read_text("utf-8")), "utf-8")
 

@@ -46,6 +46,7 @@ def test_tables_hold_the_figures_and_keep_names_as_text(result):
     assert rf"plain & {accuracy:.1f}\% $\pm$ {margin:.1f} &" in latex(result)
     assert r"50\%\_of\textbar{}\textbackslash{}input\{x\} \& \textless{}b" in latex(result)
     assert latex(result).isascii()
+    assert "Forward" not in markdown(result)
     assert latex(result).count("Cross-validated over 4 subjects") == 1
 
 

@@ -102,11 +102,11 @@ def _learn(model: Candidate, rows: Array) -> None:
 
 
 def _head_start(course: Course, stage: int, model: Candidate, fresh: Candidate) -> float:
-    """How much better `model` does than `fresh` after the first few examples of a stage."""
+    """How much better `model` does than `fresh` after a few examples of a stage."""
     rows, exam = course.lesson(stage), course.test[course.exam(stage)]
     if not len(rows) or not len(exam):
         return np.nan
-    few, scores = _first_few(course, rows), []
+    few, scores = _few(course, rows), []
     for twin in (model.copy(), fresh.copy()):
         _learn(twin, few)
         answers = twin.ask(exam, course.choices(stage))
@@ -114,10 +114,13 @@ def _head_start(course: Course, stage: int, model: Candidate, fresh: Candidate) 
     return course.score.sign * (scores[0] - scores[1])
 
 
-def _first_few(course: Course, rows: Array) -> Array:
+def _few(course: Course, rows: Array) -> Array:
+    """Spread evenly over `rows`, since neighbouring examples are nearly one and the same."""
     if course.score.task == "regression":
-        return rows[:FEW_VALUES]
-    # Fine windows are nearly the same as their neighbours, so they come last.
-    rows = rows[np.argsort(~course.examples.origin["asked"].to_numpy()[rows], kind="stable")]
+        return _evenly(rows, FEW_VALUES)
     labels = course.examples.y[rows]
-    return np.sort(np.concatenate([rows[labels == y][:FEW_PER_CLASS] for y in set(labels)]))
+    return np.sort(np.concatenate([_evenly(rows[labels == y], FEW_PER_CLASS) for y in set(labels)]))
+
+
+def _evenly(rows: Array, count: int) -> Array:
+    return np.unique(rows[(2 * np.arange(count) + 1) * len(rows) // (2 * count)])

@@ -83,9 +83,12 @@ def caveat(result: Evaluation) -> str:
     if result.split["tests_strangers"]:
         return "Every stage is tested on the same subjects, who are never learned."
     extra = result.settings["forward_transfer"] or result.settings["prequential"]
-    if result.settings["stages"] != "class" or not extra:
+    if not _is_by_class(result) or not extra:
         return ""
-    return "Forward transfer and test-then-train choose among each stage's own classes."
+    return (
+        "Forward transfer and test-then-train choose among each stage's own classes. Even so, "
+        "forward transfer is no merit here: a model that drops the old classes can raise it."
+    )
 
 
 def comparison(result: Evaluation) -> tuple[list[str], list[list[str]]]:
@@ -99,7 +102,7 @@ def comparison(result: Evaluation) -> tuple[list[str], list[list[str]]]:
         f"worst_subject_{score}": "Worst subject",
         "backward_transfer": "Backward transfer",
         "forgetting": "Forgetting",
-        "forward_transfer": "Forward transfer",
+        "forward_transfer": "Forward transfer" + " (no merit)" * _is_by_class(result),
         f"prequential_{score}": f"Test-then-train {name}",
         f"repeat_last_{score}": "… repeating the last label",
         "temporal_kappa": "… temporal kappa",
@@ -123,6 +126,8 @@ def by_method(result: Evaluation) -> tuple[list[str], list[list[str]]]:
         "forward_transfer": "Forward",
         f"prequential_{score}": "Test-then-train",
     }
+    if _is_by_class(result):
+        del titles["forward_transfer"]
     header, *rows = map(list, zip(["Method", *result.runs], *_lines(result, titles), strict=True))
     return header, rows
 
@@ -205,6 +210,10 @@ def _cell(result: Evaluation, key: str, value: Any, half: float | None) -> str:
         case "forgetting":
             return _with_margin(result, _size(result, value), half)
     return _with_margin(result, level(result, value), half)
+
+
+def _is_by_class(result: Evaluation) -> bool:
+    return bool(result.settings["stages"] == "class")
 
 
 def _coverage(result: Evaluation) -> str:

@@ -76,7 +76,7 @@ def _curves(result: Evaluation) -> Section:
 def _side_by_side(result: Evaluation) -> Section:
     text = (
         "Backward transfer is what later stages did to earlier ones, and forward transfer is the "
-        "head start that earlier stages gave a new one: for both, higher is better. Temporal "
+        "head start that earlier stages gave a new one: above 0, each is a gain. Temporal "
         "kappa is above 0 only where a method beats repeating the last label."
     )
     growth = [[method, runs[0].growth] for method, runs in result.runs.items()]
