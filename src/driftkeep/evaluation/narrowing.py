@@ -35,14 +35,10 @@ class Narrowable(Recognizer):
 
 class _Narrowed(Derived):
     def __init__(self, whole: Derived, keys: Collection[str]) -> None:
-        self.__dict__ = vars(whole)  # Shared, so that nothing is computed twice.
+        vars(self).update(vars(whole))  # The solved prototypes are shared, and not made twice.
         self._keys = keys
-
-    def hidden_from(self, subject: Subject) -> set[str]:
-        """A class that is to be chosen among counts even if it passes for one subject's own."""
-        return {
-            label for label in super().hidden_from(subject) if label_key(label) not in self._keys
-        }
+        # A class that is to be chosen among counts even if it passes for one subject's own.
+        self.personal_labels = {k for k in whole.personal_labels if label_key(k) not in keys}
 
     def answerer(self, subject: Subject, view: View, context: int | None = None) -> Answerer:
         answerer = super().answerer(subject, view, context)
