@@ -84,6 +84,11 @@ def cpu(process):
     return sum(process.cpu_times()[:2])
 
 
+def browser_cpu():
+    own = psutil.Process().children(recursive=True)
+    return sum(cpu(process) for process in own if "chrom" in process.name())
+
+
 @contextmanager
 def page(address):
     with sync_playwright() as driver:
@@ -108,12 +113,12 @@ def labelling(folder):
                 for key in keys:
                     tab.keyboard.press(key)
                 tab.wait_for_timeout(1000)
-                began = cpu(process)
+                began = cpu(process) + browser_cpu()
                 waits.append(tab.evaluate(LABEL, "1"))
-                work.append(1000 * (cpu(process) - began))
+                work.append(1000 * (cpu(process) + browser_cpu() - began))
                 settle(client)
                 tab.wait_for_timeout(700)
-            beside = f"the server's CPU time: {spread(work)}"
+            beside = f"CPU time of server and browser: {spread(work)}"
             yield Figure(
                 f"From a label to the timeline, with {what} on screen", spread(waits), beside
             )
@@ -126,10 +131,12 @@ def labelling(folder):
 def zooming(folder):
     with serving(folder, "week.parquet") as (address, _, process), page(address) as tab:
         tab.wait_for_timeout(1000)
+        began = browser_cpu()
         frames, requests = tab.evaluate(ZOOM)
+        work = 1000 * (browser_cpu() - began) / len(frames)
         yield Figure(
             "Zooming from a week to a second and back",
-            f"a frame: {spread(frames)}",
+            f"a frame: {spread(frames)}; {work:.0f} ms of the browser's CPU time",
             f"new detail: {spread(requests)}; server: {process.memory_info().rss >> 20} MiB",
         )
 
@@ -166,7 +173,7 @@ def phones(folder):
         waits, answers = np.concatenate(list(pool.map(lambda n: list(push(n)), range(PHONES)))).T
         yield Figure(
             f"{PHONES} phones at 50 Hz: from a push to its answer",
-            f"{spread(waits)}; {answers.sum():.0f} windows",
+            f"{spread(waits)}; {np.mean(waits < 1000):.1%} in time; {answers.sum():.0f} windows",
             "the next push is due in 1,000 ms",
             f"{(cpu(process) - began) / SECONDS:.0%} of one core",
         )

@@ -6,6 +6,7 @@ from people import BASICS, day, taught
 import driftkeep as dk
 from driftkeep.analysis import suggest
 from driftkeep.simulated import turned
+from driftkeep.windows import WHOLE
 
 WITH_A_RIDE = ("walking", "cycling", "sitting", "running")
 
@@ -42,6 +43,16 @@ def test_a_moved_sensor_is_a_reason():
     moved = table.filter(pl.col("reason").str.starts_with("since the sensor moved"))
     assert len(moved) >= 3
     assert moved["start"].min() > 150
+
+
+@pytest.mark.parametrize(("seconds", "least", "most"), [(10, 0.9, 1), (60, 0.2, 0.2)])
+def test_a_brief_label_leaves_everyones_prototype_its_weight(seconds, least, most):
+    model = dk.Recognizer()
+    model.learn(day(0, seconds=90))
+    model.learn(day(1, ["walking"], seconds, person=1, subject="bob"))
+    predictor = model.derived().answerer(model.memory.subject("bob"), WHOLE)
+    everyones = predictor.weights[predictor.owners == predictor.labels.index("walking")][0]
+    assert least <= everyones <= most
 
 
 def test_spans_never_overlap_and_run_out(monkeypatch):

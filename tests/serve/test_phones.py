@@ -64,7 +64,7 @@ def test_senders_differ_in_format_and_bring_labels_of_their_own(serve):
         pushed = served.ask("samples", his.write_ndjson(), params={"subject": "bob"})
         assert pushed["problems"] == []
     assert {answer["predicted"] for answer in pushed["answers"]} == {"running"}
-    assert {"start": 0, "end": 20, "label": "cycling"} in saved
+    assert sum(own["end"] - own["start"] for own in saved if own["label"] == "cycling") == 20
     late = json.dumps({"start": 5, "end": 25, "label": "sprinting"})
     assert served.ask("samples", late, params={"subject": "bob"})["learned"]
     assert {"cycling", "sprinting"} < set(dk.load(served.path).classes)
@@ -72,6 +72,16 @@ def test_senders_differ_in_format_and_bring_labels_of_their_own(serve):
     assert "unknown" in served.answers(0, 10)
     served.settled()
     assert served.answers(0, 10) == {"cycling"}
+
+
+def test_many_labels_in_one_push_are_one_step_and_a_new_session_saves_the_last(serve):
+    served, rows = serve(), wearer([(name, 8) for name in THREE * 2] + [("cycling", 8)])
+    for recording in ("first", "second"):
+        text = rows.with_columns(recording=pl.lit(recording)).write_csv()
+        assert len(served.ask("samples", text)["learned"]) == 6
+        rows = rows.with_columns(pl.col("^acc.*$") * 1.01)
+    texts = [step["text"].partition(" of ")[0] for step in served.ask("state")["steps"]]
+    assert texts == ["6 labels", "8.0 s", "6 labels"]
 
 
 def test_bad_samples_are_refused_and_the_stream_goes_on(serve):

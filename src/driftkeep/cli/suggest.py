@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from driftkeep.cli import asking, inputs, outputs
+from driftkeep.cli import asking, outputs
 from driftkeep.cli.console import note, progress
 from driftkeep.cli.reading import Files, Keywords, reading_flags
 
@@ -14,7 +14,7 @@ from driftkeep.cli.reading import Files, Keywords, reading_flags
 def suggest(
     files: Files,
     *,
-    model: Annotated[Path, Option(metavar="M", help="The model that asks. It may be new.")],
+    model: Annotated[Path, Option(metavar="M", help="The model that asks.")],
     n: Annotated[int, Option("--n", "-n", metavar="N", help="How many stretches.")] = 6,
     seconds: Annotated[float, Option(metavar="S", help="The length of each.")] = 10,
     out: Annotated[
@@ -35,19 +35,11 @@ def suggest(
 
     from driftkeep._support.output import write_csv
     from driftkeep.analysis.suggest import check_request
-    from driftkeep.loading import load_recognizer
-    from driftkeep.recognizer import Recognizer
 
     check_request(n, seconds)
     outputs.check_outputs([out], [*files, model])
-    loaded = load_recognizer(model, "not of recordings") if model.exists() else Recognizer()
-    if not loaded.classes:
-        note(f"{model} is new, so these are the most typical stretches.")
-    data = (
-        asking.read_for(loaded, files, reading)
-        if loaded.classes
-        else inputs.read_noting(files, reading)
-    )
+    loaded = asking.taught_model(model)
+    data = asking.read_for(loaded, files, reading)
     with progress("Choosing", sum(recording.duration for recording in data)) as advance:
         table = loaded.suggest(data, n, seconds, progress=advance)
     if table.is_empty():

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from driftkeep import store
+from driftkeep._support.wording import counted
 from driftkeep.analysis.wording import length
 from driftkeep.calibration.adjustment import Calibration
 from driftkeep.contract import State
@@ -126,9 +127,13 @@ class Desk:
         """Learn the labels that came with the file."""
         if not (spans := [span._replace(learned=True) for span in item.labels if not span.learned]):
             raise InputError(f"{item.signal.name} has no label that is not learned already")
+        return self.label_all(item, spans)
+
+    def label_all(self, item: Item, spans: list[Span]) -> Step:
+        """Learn the reader's spans, which are in order, as one step."""
         with self._editing() as step:
             self._teach(item, spans, step)
-            step.text = f"The labels of {item.signal.name}"
+            step.text = f"{counted(len(spans), 'label')} of {item.signal.name}"
         return step
 
     def rename(self, old: str, new: str, subject: str | None) -> Step:

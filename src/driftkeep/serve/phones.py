@@ -78,16 +78,13 @@ class Phones:
             # The rows of this moment are still on their way.
             now = item.signal.duration + min(time.monotonic() - item.heard, _LONGEST_DELAY_SECONDS)
             item.running = Span(now, now, label) if label else None
-            steps, problems = self._learn_waiting(item, finished=True)
-        if problems:
-            raise InputError(problems[0])
-        return steps[-1] if steps else None
+            return self._learn_waiting(item, finished=True)[0]
 
     def close(self) -> None:
         """Learn the labels that still wait."""
         with self._desk.model.lock:
             for item in self._desk.items.values():
-                self._learn_waiting(item, finished=True)
+                self._finish(item)
 
     def _new_sender(self, subject: str | None, first_line: str) -> _Sender:
         if len(self._senders) >= MAX_SENDERS:
@@ -96,7 +93,7 @@ class Phones:
                 raise InputError(f"at most {MAX_SENDERS} senders can push at a time")
             for stream, item in self._senders.pop(key).items.items():
                 self._live.end(stream)
-                self._learn_waiting(item, finished=True)
+                self._finish(item)
         reader = LiveReader(**{**self._reading, **({"subject": subject} if subject else {})})
         is_header = not re.search(r"(^|[,;\t :=])[-+.]?\d", first_line)
         return _Sender(reader, first_line if is_header else "")
@@ -113,17 +110,21 @@ class Phones:
         touched: dict[Item, None] = {}
         for arrival in arrivals:
             if arrival.stream not in sender.items:
+                for earlier in sender.items.values():
+                    if earlier.signal.subject == arrival.stream.subject:
+                        self._finish(earlier)
                 name = f"live-{datetime.now():%Y-%m-%d-%H%M%S}"
                 sender.items[arrival.stream] = self._desk.open_stream(arrival.stream, name)
             touched[item := sender.items[arrival.stream]] = None
             if isinstance(arrival, LabelSpan):
                 self._take_label(item, Span(arrival.start, arrival.end, arrival.label), pushed)
             elif len(arrival.samples):
-                self._tell(item, self._take_rows(item, arrival, pushed), pushed)
+                self._tell(item, arrival.stream, self._take_rows(item, arrival, pushed), pushed)
         for item in touched:
-            steps, problems = self._learn_waiting(item, finished=False)
-            pushed.learned += filter(None, (step.span for step in steps))
-            pushed.problems += problems
+            try:
+                pushed.learned += self._learn_waiting(item, finished=False)[1]
+            except InputError as error:
+                pushed.problems.append(f"a label was not learned: {error}")
         pushed.recordings = [item.id for item in touched]
         return pushed
 
@@ -151,8 +152,8 @@ class Phones:
         bare = replace(samples, codes=np.full_like(samples.codes, UNLABELLED))
         return self._live.take([LiveSamples(arrival.stream, bare)])
 
-    def _tell(self, item: Item, update: Update, pushed: Pushed) -> None:
-        windows = [w for w in update.windows if w.end <= item.signal.duration + 1]
+    def _tell(self, item: Item, stream: Stream, update: Update, pushed: Pushed) -> None:
+        windows = [window for window in update.windows if window.recording == stream.name]
         pushed.answers += [answer(item.count + n, w) for n, w in enumerate(windows, 1)]
         item.windows += windows
         item.count += len(windows)
@@ -163,22 +164,26 @@ class Phones:
         pushed.events += events
         pushed.problems += update.problems
 
-    def _learn_waiting(self, item: Item, finished: bool) -> tuple[list[Step], list[str]]:
+    def _learn_waiting(self, item: Item, finished: bool) -> tuple[Step | None, list[Label]]:
         """Learn the labels that have ended or have long gone on, as far as whole windows reach."""
         settled = np.inf if finished else item.signal.duration - self._desk.model.window
-        steps, problems = [], []
-        while item.waiting:
-            span = item.waiting[0]
-            if settled < min(span.end, span.start + _LEARN_EVERY_SECONDS):
-                break
-            rest = [span._replace(start=settled)] if span.end > settled else []
-            item.waiting = [*rest, *item.waiting[1:]]
-            span = span._replace(end=min(span.end, settled))
-            try:
-                steps.append(self._desk.label(item, span, goes_on=True))
-            except InputError as error:
-                problems.append(f"'{span.label}' from {span.start:.1f} s was not learned: {error}")
-        return steps, problems
+        due = [s for s in item.waiting if min(s.end, s.start + _LEARN_EVERY_SECONDS) <= settled]
+        if not due:
+            return None, []
+        rest = [due[-1]._replace(start=settled)] if due[-1].end > settled else []
+        item.waiting = [*rest, *item.waiting[len(due) :]]
+        due[-1] = due[-1]._replace(end=min(due[-1].end, settled))
+        if len(due) == 1:
+            step = self._desk.label(item, due[0], goes_on=True)
+        else:
+            step = self._desk.label_all(item, due)
+        return step, [Label(start=span.start, end=span.end, label=span.label) for span in due]
+
+    def _finish(self, item: Item) -> None:
+        """No one is left to tell of a last label that is too short to learn."""
+        item.running = None
+        with suppress(InputError):
+            self._learn_waiting(item, finished=True)
 
     def _write(self, item: Item, samples: Samples) -> None:
         if not self._keep:

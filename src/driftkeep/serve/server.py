@@ -11,6 +11,7 @@ import uvicorn
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from starlette.requests import ClientDisconnect
 
 from driftkeep import __version__
 from driftkeep.errors import InputError
@@ -48,6 +49,10 @@ def application(service: api.Service, token: str, hosts: list[str]) -> Guard:
     def refuse_form(request: Request, error: RequestValidationError) -> JSONResponse:
         causes = (f"{'.'.join(map(str, own['loc']))}: {own['msg']}" for own in error.errors())
         return JSONResponse({"detail": "; ".join(causes)}, 422)
+
+    @app.exception_handler(ClientDisconnect)
+    def give_up(request: Request, error: ClientDisconnect) -> JSONResponse:
+        return JSONResponse({"detail": "the body was cut short"}, 400)
 
     return Guard(app, token, hosts)
 

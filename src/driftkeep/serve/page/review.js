@@ -132,6 +132,8 @@ function choose({ recording: id, start, end }) {
   if (width() > 3600 || start < view.start || end > view.end) show((start + end - around) / 2, around);
   select(start, end);
   update(state);
+  const current = $("suggestions").querySelector("[aria-current=true]");
+  if (current) $("suggestions").scrollTop = current.offsetTop - $("suggestions").offsetTop - 60;
   $("stage").scrollIntoView({ block: "nearest" });
 }
 
