@@ -179,6 +179,11 @@ def phones(folder):
         )
 
 
+def load():
+    """The times above stretch wherever this is over the number of cores."""
+    return Figure("The machine's load, over the last five minutes", f"{psutil.getloadavg()[1]:.1f}")
+
+
 def measure():
     with tempfile.TemporaryDirectory() as folder:
         day, model = days.one_recording(), dk.Recognizer()
@@ -192,3 +197,4 @@ def measure():
             for number in range(7):
                 file.write_table(day.with_columns(day["time"] + 86400 * number).to_arrow())
         yield from zooming(folder)
+    yield load()

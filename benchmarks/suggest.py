@@ -72,7 +72,7 @@ def measure():
             f"Errors on `{name}`, from {before:.1f}%",
             f"{suggested:.1f}%; over a point worse for {worse} of {len(each)} people",
             f"at random: {drawn:.1f}%",
-            f"{1 - suggested / before:.0%} fewer, against {1 - drawn / before:.0%}",
+            f"{suggested / before - 1:+.0%}, against {drawn / before - 1:+.0%}",
         )
         if len(cuts) == 3:
-            yield Figure("Those three sets on average", f"{np.mean(cuts):.0%} fewer errors")
+            yield Figure("Those three sets on average", "", "", f"{-np.mean(cuts):+.0%}")
