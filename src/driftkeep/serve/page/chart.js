@@ -5,6 +5,7 @@ import { $, clock, colourOf, isActivity, theme } from "./common.js";
 const STEPS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 172800, 604800];
 const AXIS_COLOURS = ["#6a8fd6", "#c2917c", "#7fa59d"]; // muted, so that none is taken for an activity
 const UNITS = { acc: "g", gyro: "rad/s" };
+const [MOST_STRETCH, LEAST_COVERED] = [6, 0.3];
 const TEXT_ON_COLOUR = "#10151c";
 
 export const margin = () => ($("stage").clientWidth < 600 ? 48 : 76);
@@ -114,7 +115,22 @@ function ticks(view, recording, width) {
   return { tickvals, ticktext: tickvals.map((time) => clock(recording, time, step)) };
 }
 
-export function drawPlot(view, recording, signal, confidence) {
+let plotted = null;
+
+/** While the view is `moving`, the last drawing is stretched for as long as it looks right. */
+export function drawPlot(view, recording, signal, confidence, moving) {
+  const [left, seconds] = [margin(), view.end - view.start];
+  const stretch = plotted && (plotted.end - plotted.start) / seconds;
+  const shift = plotted && (plotted.start - view.start) / seconds;
+  const covered = Math.min(1, shift + stretch) - Math.max(0, shift);
+  const fits = moving && stretch < MOST_STRETCH && covered > LEAST_COVERED;
+  const offset = left * (1 - stretch) + shift * ($("plot").clientWidth - left);
+  $("plot").style.transform = fits ? `translateX(${offset}px) scaleX(${stretch})` : "";
+  $("plot-frame").style.clipPath = moving ? `inset(0 0 24px ${left}px)` : "";
+  if (!fits) plot((plotted = view), recording, signal, confidence);
+}
+
+function plot(view, recording, signal, confidence) {
   const [panes, grid] = [sensors(signal), { gridcolor: theme("line"), zeroline: false }];
   const layout = {
     width: $("plot").clientWidth,

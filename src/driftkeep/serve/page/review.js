@@ -8,10 +8,11 @@ import { showEvents, showSteps, showSuggestions } from "./panels.js";
 const NO_TIMELINE = { bouts: [], confidence: [], labels: [], events: [] };
 const NO_SIGNAL = { time: [], low: {}, high: {} };
 const SHORTEST_VIEW = 0.5;
+const REST_MILLISECONDS = 150;
 
-let act, state, recording, selection, loadedFor;
+let act, state, recording, selection, loadedFor, loadedAt;
 let [view, signal, timeline, overview] = [{ start: 0, end: 1 }, NO_SIGNAL, NO_TIMELINE, NO_TIMELINE];
-let frame = 0;
+let [frame, resting, moving] = [0, 0, false];
 
 const width = () => view.end - view.start;
 const pixels = () => Math.max(100, $("stage").clientWidth - margin());
@@ -32,7 +33,7 @@ function draw() {
     if (!isShown()) return;
     drawRibbons(view, timeline, suggestions().filter((own) => own.recording === recording.id));
     drawOverview(view, recording, overview);
-    drawPlot(view, recording, signal, timeline.confidence);
+    drawPlot(view, recording, signal, timeline.confidence, moving);
     say($("range"), `${clock(recording, view.start)} to ${clock(recording, view.end)} · ${length(width())}`);
     $("stage").dataset.version = timeline.version ?? "";
     showSelection();
@@ -63,7 +64,18 @@ function show(start, seconds) {
   const shown = Math.min(all, Math.max(SHORTEST_VIEW, seconds));
   const first = Math.max(0, Math.min(start, all - shown));
   view = { start: first, end: first + shown };
+  moving = resting > 0;
+  clearTimeout(resting);
+  resting = setTimeout(() => {
+    if (moving) load();
+    [resting, moving] = [0, false];
+  }, REST_MILLISECONDS);
   draw();
+  if (!moving || performance.now() - loadedAt > REST_MILLISECONDS) load();
+}
+
+function load() {
+  loadedAt = performance.now();
   loadTimeline();
   loadSignal();
 }
