@@ -76,12 +76,12 @@ def test_the_span_keeps_the_differences_of_plain_discriminant_distances():
 
 
 def test_mixing_and_adapting_match_their_plain_twins():
-    random, owners = np.random.default_rng(0), np.array([0, 1, 1, 2, 0])
+    random, owners = np.random.default_rng(0), np.array([0, 1, 2, 1, 1])
     rows, points = (random.normal(0, 2, (n, 4)).astype(np.float32) for n in (30, 5))
     weights, trust = random.random(5), random.random(30)
-    predictor = Predictor("abc", None, None, None, points, owners, weights, 2, 1.7)
+    predictor = Predictor("abc", None, None, None, points, owners, weights, 3, 1.7)
     squares = np.square(rows[:, None] - points)
-    misfits = (4 + squares[..., :2].sum(axis=2).min(axis=1, keepdims=True)) / 6
+    misfits = (4 + squares[..., :3].sum(axis=2).min(axis=1, keepdims=True)) / 7
     chances = weights * np.exp(-squares.sum(axis=2) / (3.4 * (0.5 + misfits))) @ np.eye(3)[owners]
     expected = chances / chances.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(predictor.probabilities(rows), expected, atol=1e-5)
@@ -91,6 +91,6 @@ def test_mixing_and_adapting_match_their_plain_twins():
     shares = np.eye(3)[best].T * trust
     steps, counts = shares @ (rows - points[nearest]), shares.sum(axis=1, keepdims=True)
     common = (steps / (counts + 20)).sum(axis=0) / ((counts / (counts + 20)).sum() + 2)
-    shifts = common + 0.7 * (steps - counts * common) / (counts + 20)
+    shifts = common + 0.7 * (2 / 3) ** 2 * (steps - counts * common) / (counts + 20) * [1, 1, 1, 0]
     adapted = predictor.adapted(rows, best, trust).points
     np.testing.assert_allclose(adapted, points + shifts[owners], atol=1e-5)

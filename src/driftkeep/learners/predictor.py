@@ -22,11 +22,11 @@ class Predictor:
     """A mixture of round clouds for each label. Every label has the same prior, however rare.
 
     A window's coordinates are `layer(features) @ basis.T - centre`. Prototype `p` lies at
-    `points[p]`, and belongs to `labels[owners[p]]` with `weights[p]`.
-    The first `shared` coordinates tell everyone's classes apart, and the
-    rest a subject's own prototypes. A window's *misfit* is `PRIOR_DIMENSIONS` plus its least
-    squared distance in the shared ones, over `PRIOR_DIMENSIONS + shared`. The clouds' variance
-    is `temperature` times one half plus the misfit: far from all of them, little is certain.
+    `points[p]`, and belongs to `labels[owners[p]]` with `weights[p]`. The first `shared`
+    prototypes are everyone's, and as many coordinates tell them apart. The rest are a subject's
+    own. A window's *misfit* is `PRIOR_DIMENSIONS` plus its least squared distance in the shared
+    coordinates, over `PRIOR_DIMENSIONS + shared`. The clouds' variance is `temperature` times one
+    half plus the misfit: far from all of them, little is certain.
     """
 
     labels: Sequence[str]
@@ -56,15 +56,20 @@ class Predictor:
     def adapted(self, coordinates: Array, best: Array, trust: Array) -> "Predictor":
         """The prototypes moved toward one person's windows, which are taken to be of label `best`.
 
-        People differ alike in all that they do, and in each activity besides. `trust` is how much
-        evidence each window is.
+        People differ alike in all that they do, and in each activity besides. The more labels
+        they have taught, the less that second part is guessed. `trust` is how much evidence each
+        window is.
         """
         residuals = np.zeros((len(self.labels), self.points.shape[1]))
         _sum_residuals(coordinates, best, trust, self.points, self.owners, residuals)
         counts = np.bincount(best, trust, len(self.labels))[:, None]
         shrunk = 1 / (counts + _ADAPTING_WINDOWS)
         common = (shrunk * residuals).sum(axis=0) / ((shrunk * counts).sum() + _ADAPTING_CLASSES)
-        shifts = common + _OWN_SHARE * shrunk * (residuals - counts * common)
+        # Left free, a rare class drifts onto whatever the person's own prototypes don't cover.
+        untaught = 1 - len(set(self.owners[self.shared :].tolist())) / len(self.labels)
+        each = _OWN_SHARE * untaught**2 * shrunk * (residuals - counts * common)
+        each[:, self.shared :] = 0
+        shifts = common + each
         return replace(self, points=(self.points + shifts[self.owners]).astype(np.float32))
 
 
