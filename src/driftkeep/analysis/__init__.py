@@ -2,7 +2,7 @@
 
 from driftkeep.analysis.diary import VALID_HOURS, Diary, check_summary
 from driftkeep.analysis.scoring import Score, score
-from driftkeep.analysis.spans import NOT_WORN, UNKNOWN
+from driftkeep.pipeline.answers import NOT_WORN, UNKNOWN
 
 __all__ = [
     "NOT_WORN",

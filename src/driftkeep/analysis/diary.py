@@ -9,10 +9,11 @@ from numbers import Real
 import polars as pl
 
 from driftkeep.analysis.local_time import MICROSECONDS, on_the_clock
-from driftkeep.analysis.spans import NOT_WORN, Answered, answered_spans
+from driftkeep.analysis.spans import Answered, answered_spans
 from driftkeep.errors import InputError
 from driftkeep.events import Event, wall_clock
 from driftkeep.io import Recording
+from driftkeep.pipeline.answers import NOT_WORN
 
 VALID_HOURS = 10.0
 """The wear time that makes a day valid, unless another is given."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from driftkeep.analysis.labelled import with_labels
-from driftkeep.analysis.spans import NOT_WORN, UNKNOWN, Answered, answered_spans
+from driftkeep.analysis.spans import Answered, answered_spans
 from driftkeep.errors import InputError
 from driftkeep.events import Event, wall_clock
 from driftkeep.io import Recording, label_key
+from driftkeep.pipeline.answers import NOT_WORN, UNKNOWN
 
 NearestTaught = Callable[[Recording, float, float], tuple[str, str, str] | None]
 """From a stretch's start and end in seconds to a taught segment's subject, recording and label."""

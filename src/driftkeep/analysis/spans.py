@@ -10,8 +10,7 @@ import polars as pl
 from driftkeep.contract import Array
 from driftkeep.events import Event
 from driftkeep.io import Recording
-
-UNKNOWN, NOT_WORN = "unknown", "not_worn"
+from driftkeep.pipeline.answers import UNKNOWN
 
 
 class Answered(Protocol):

@@ -12,7 +12,6 @@ from numbers import Integral
 import numpy as np
 import polars as pl
 
-from driftkeep.analysis.spans import NOT_WORN, UNKNOWN
 from driftkeep.analysis.wording import length
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
@@ -20,6 +19,7 @@ from driftkeep.events import Event
 from driftkeep.io import Recording
 from driftkeep.limits import MAX_SUGGESTIONS
 from driftkeep.pipeline import lookup
+from driftkeep.pipeline.answers import NOT_WORN, UNKNOWN
 from driftkeep.pipeline.derived import Answerer, Derived
 from driftkeep.pipeline.measuring import Measured
 from driftkeep.pipeline.outcome import Outcome
