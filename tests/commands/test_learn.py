@@ -61,7 +61,7 @@ def test_labels_may_come_late(cli):
         ("april.csv --report april.csv", "overwritten"),
         ("april.csv --report me.dk", "overwritten"),
         ("april.csv absent.csv", "absent.csv"),
-        ("short.csv", "too short"),
+        ("short.csv", "at least 0.32 s"),
         ("empty.csv", "empty"),
         ("wrist.csv", "acc_x"),
     ],

@@ -3,6 +3,7 @@
 import gzip
 import os
 import sys
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,8 @@ PAST = {
     "MAX_WINDOW_SAMPLES": ["learn march.csv --model new.dk --window 1e8"],
     "MAX_MODEL_BYTES": ["info huge.dk"],
     "MAX_HIDDEN": ["learn march.csv --model new.dk --method replay:width=1000000000"],
+    "MAX_VIEWS": ["learn views --model new.dk"],
+    "MAX_SUGGESTIONS": ["suggest march.csv --model me.dk -n 1000000000000"],
     "MAX_STAGES": ["evaluate march.csv --stages time --stage-count 1000000000000"],
     "MAX_SEEDS": ["evaluate march.csv --seeds 1000000000000"],
     "MAX_GRID_POINTS": ["evaluate march.csv --tune hop=" + ",".join(map(str, range(1, 1002)))],
@@ -42,6 +45,16 @@ PAST = {
     "MAX_SWEEP_POINTS": ["theory sweep --vary eta=0.1:1:90000 --vary delta=0:1:90000"],
     "MAX_RANGE_VALUES": ["theory solve --alphas 0:1:1000000000000"],
 }
+
+OF_THE_SERVER = {
+    "MAX_REQUEST_BYTES",
+    "MAX_UPLOAD_BYTES",
+    "MAX_REQUESTS_A_SECOND",
+    "MAX_SENDERS",
+    "MAX_OPEN_RECORDINGS",
+    "MAX_OPEN_BYTES",
+}
+"""These are tried in tests/serve/test_guard.py."""
 
 
 def wide(path, columns):
@@ -67,7 +80,19 @@ def huge(path):
     os.truncate(path, 4 * limits.MAX_MODEL_BYTES)
 
 
+def views(folder):
+    """Each recording has all of seven sensors, or another five."""
+    folder.mkdir()
+    random = np.random.default_rng(0)
+    body = ["wrist", "hip", "ankle", "chest", "thigh", "head", "arm"]
+    for number, places in enumerate([body, *combinations(body, 5)]):
+        axes = {f"{p}_acc_{a}": random.normal(a == "z", 0.1, 300) for p in places for a in "xyz"}
+        frame = pl.DataFrame(axes | {"time": np.arange(300) / 50, "label": "walking"})
+        frame.write_csv(folder / f"{number}.csv")
+
+
 FILES = {
+    "views": views,
     "channels.csv": lambda path: wide(path, 10 * limits.MAX_CHANNELS),
     "columns.csv": lambda path: wide(path, 20 * limits.MAX_COLUMNS),
     "classes.csv": many_classes,
@@ -84,7 +109,7 @@ def cap():
 
 
 def test_every_limit_is_tried():
-    assert PAST.keys() == {name for name in vars(limits) if name.startswith("MAX_")}
+    assert PAST.keys() | OF_THE_SERVER == {name for name in vars(limits) if name.startswith("MAX_")}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the cap misses mapped memory")

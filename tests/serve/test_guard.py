@@ -71,3 +71,19 @@ def test_too_many_requests_are_refused(served, monkeypatch):
     statuses = [served.client.get("/api/events").status_code for _ in range(20)]
     assert statuses[0] == 200
     assert 429 in statuses
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_OPEN_RECORDINGS", "recordings"), ("MAX_OPEN_BYTES", "GiB of signal")]
+)
+def test_a_file_too_many_is_refused(served, monkeypatch, limit, cause):
+    monkeypatch.setattr(f"driftkeep.serve.desk.{limit}", 1)
+    body = day(2, ["walking"]).drop("label").write_csv()
+    assert f"{cause} can be open" in served.ask("files?name=b.csv", body, 400)["detail"]
+
+
+def test_a_sender_too_many_is_refused(served, monkeypatch):
+    monkeypatch.setattr("driftkeep.serve.phones.MAX_SENDERS", 1)
+    body = day(2, ["walking"]).drop("label").head(300).write_csv()
+    served.ask("samples?subject=one", body)
+    assert "at most 1 senders" in served.ask("samples?subject=two", body, 400)["detail"]
