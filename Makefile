@@ -12,8 +12,10 @@ demo: $(VENV)/has-package
 	@echo
 	@echo "Before you try those, run: . $(BIN)/activate"
 
-# Tests run in two processes, so BLAS gets one thread in each.
+# Tests run in two processes, so BLAS gets one thread in each. They start many more, which share
+# the bytecode.
 test: lint
+	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(VENV)/has-tools

@@ -15,7 +15,8 @@ METHOD = (
     "Six spans of 10 s get the label that holds for most of each, and are learned. The error is "
     "the share of that person's labelled time with a wrong answer, with `unknown=False`, averaged "
     "over people. The choice was designed on `hawthorne`, `dsads_arm` and half of `wisdm_watch`; "
-    "the other sets played no part."
+    "the other sets played no part in it. How prototypes adapt after a few labels was chosen while "
+    "watching all of them but `motionsense`."
 )
 SETS = "hawthorne,wisdm_watch,dsads_arm,motionsense,wear_coarse,daphnet,tug_watch"
 COUNT, SECONDS = 6, 10

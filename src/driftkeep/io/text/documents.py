@@ -164,7 +164,7 @@ def _workbook(file: File) -> dict[str, bytes]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(file.read()))
     tables = {}
     for name in book.sheet_names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         file.check_size(8 * sheet.height * sheet.width)
         if sheet.height:
             tables[name] = b"".join(_line(map(_shown, row)) for row in sheet.iter_rows())
