@@ -233,11 +233,9 @@ class _Timeline:
             novelty = smooth_novelty(novelty, opens, self._hop, weight)
             bouts = self._derived.bouts_of(self._subject, answerer.labels, question.context)
             chain = Chain.of(bouts, self._hop, weight)
-            smoothed = chain.smooth(chances, opens)
-            for _ in range(_ROUNDS):
-                trust = weight * smoothed.max(axis=1) * (novelty < 0.5)
-                adapted = answerer.adapted(block.coordinates, smoothed.argmax(axis=1), trust)
-                smoothed = chain.smooth(adapted.probabilities(block.coordinates), opens)
+            smoothed = chain.smooth_adapting(
+                answerer, block.coordinates, chances, novelty, opens, _ROUNDS
+            )
         guess = best_guess(answerer.labels, chances, smoothed)
         answers = Answers(block.start, block.end, np.full(len(novelty), None), *guess, novelty)
         return block.recording[rows], block.still[rows], answers.only(rows)

@@ -5,6 +5,7 @@ import numpy as np
 from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 from driftkeep.memory.bouts import Bouts
+from driftkeep.pipeline.derived import Answerer
 
 DISTRUST = 0.02
 """The chance that a window says nothing. It bounds how much one confident window can do."""
@@ -27,6 +28,7 @@ class Chain:
 
     def __init__(self, lengths: Array, follows: Array, hop: float, weight: float) -> None:
         follows = follows * (1 - np.eye(len(lengths)))
+        self.weight = weight
         self.leave = np.minimum(0.5, hop / lengths)
         self.powers = np.clip(OBSERVATIONS_IN_A_BOUT * hop / lengths, POWER * weight, MOST_POWER)
         each = self.leave / (follows.sum(axis=1) + 1)
@@ -51,6 +53,23 @@ class Chain:
             evidence, opens, stay, self.scatter, self.sources, self.targets, self.rates, out
         )
         return out
+
+    def smooth_adapting(
+        self,
+        answerer: Answerer,
+        coordinates: Array,
+        chances: Array,
+        novelty: Array,
+        opens: Array,
+        rounds: int,
+    ) -> Array:
+        """As `smooth`, with the prototypes moved toward the familiar windows in each round."""
+        smoothed = self.smooth(chances, opens)
+        for _ in range(rounds):
+            trust = self.weight * smoothed.max(axis=1) * (novelty < 0.5)
+            adapted = answerer.adapted(coordinates, smoothed.argmax(axis=1), trust)
+            smoothed = self.smooth(adapted.probabilities(coordinates), opens)
+        return smoothed
 
 
 def smooth_novelty(novelty: Array, opens: Array, hop: float, weight: float) -> Array:

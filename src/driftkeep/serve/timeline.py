@@ -127,10 +127,8 @@ def sketched(
     novelty = smooth_novelty(derived.novelty(steady), opens, hop, weight)
     chain = Chain.of(derived.bouts_of(subject, answerer.labels), hop, weight)
     coordinates = answerer.project(x, x)
-    smoothed = chain.smooth(chances := answerer.probabilities(coordinates), opens)
-    trust = weight * smoothed.max(axis=1) * (novelty < 0.5)
-    adapted = answerer.adapted(coordinates, smoothed.argmax(axis=1), trust)
-    smoothed = chain.smooth(adapted.probabilities(coordinates), opens)
+    chances = answerer.probabilities(coordinates)
+    smoothed = chain.smooth_adapting(answerer, coordinates, chances, novelty, opens, rounds=1)
     names = [*answerer.labels, UNKNOWN, NOT_WORN]
     codes = np.where(novelty > 0.5, len(names) - 2, smoothed.argmax(axis=1))
     confidence = best_guess(answerer.labels, chances, smoothed)[1]
