@@ -52,7 +52,7 @@ class Frozen:
     @property
     def hop(self) -> float:
         """The seconds between answers."""
-        return self.layout.step / self.layout.rate / self.per_hop
+        return self.layout.grid_hop / self.per_hop
 
     @property
     def overhang(self) -> int:

@@ -31,7 +31,7 @@ class Bouts:
     def of(cls, memory: Memory) -> "Bouts":
         labels, codes, time = _timeline(memory)
         layout, count = memory.layout, len(labels)
-        hop, window = layout.step / layout.rate, layout.length / layout.rate
+        hop, window = layout.grid_hop, layout.length / layout.rate
         gaps = np.diff(time, append=np.inf)
         changes = codes != np.roll(codes, -1)
         goes_on = gaps <= np.where(changes, max(window, 1.5 * hop), 1.2 * hop)

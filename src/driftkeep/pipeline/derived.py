@@ -107,7 +107,7 @@ class Derived:
     def per_hop(self) -> int:
         """How many answers in each hop the shortest activity needs."""
         layout = self.memory.layout
-        return self.bouts.per_hop(layout.step / layout.rate, layout.parts)
+        return self.bouts.per_hop(layout.grid_hop, layout.parts)
 
     def solved(self, view: View) -> Prototypes | None:
         """None for a network, and before the first label."""

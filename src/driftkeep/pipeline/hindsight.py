@@ -117,7 +117,7 @@ class _Timeline:
         self._subject, self._view, self._recordings = subject, view, recordings
         self._answerer = derived.answerer(subject, view, question.context)
         self._monitor = derived.monitor(subject, view, question.recalibrate)
-        self._hop = self._memory.layout.step / self._memory.layout.rate / question.per_hop
+        self._hop = self._memory.layout.grid_hop / question.per_hop
         self._plans: list[list[tuple[int, Adjustment]]] = [
             [(0, a)] for a in self._monitor.calibration
         ]

@@ -58,7 +58,7 @@ class Take:
     @property
     def hop(self) -> float:
         """The seconds between its answers."""
-        return self._memory.layout.step / self._memory.layout.rate / self.per_hop
+        return self._memory.layout.grid_hop / self.per_hop
 
     def enter(self, windows: Windows, remember: bool = True) -> Job:
         """Mark the windows that were learned before. `remember` lets later recordings know these.

@@ -52,7 +52,7 @@ def learned_spans(memory: Memory, signal: Signal) -> list[Span]:
     """What the model has learned of this recording, to the nearest hop."""
     subject = memory.subject(signal.subject)
     identity = _identity(memory, signal) if subject.segments else ""
-    half, spans = memory.layout.step / memory.layout.rate / 2, []
+    half, spans = memory.layout.grid_hop / 2, []
     for segment in subject.segments:
         if subject.recording(segment.recording).identity == identity:
             ticks = segment.rows["time"]
@@ -87,7 +87,7 @@ def _file_under(subject: Subject, learned: LearnedRecording, key: str) -> None:
 
 
 def _excerpt(signal: Signal, layout: Layout, spans: Sequence[Span]) -> Replay:
-    hop = layout.step / layout.rate
+    hop = layout.grid_hop
     margin = 3 * layout.window + 2 * hop + 64 / signal.rate
     around = [Span(span.start - margin, span.end + margin, "") for span in spans]
     names = list(dict.fromkeys(span.label for span in spans))

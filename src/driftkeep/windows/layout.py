@@ -77,6 +77,11 @@ class Layout:
         """Samples from the start of one window to the next."""
         return max(1, round(self.hop * self.rate))
 
+    @property
+    def grid_hop(self) -> float:
+        """The hop in seconds, once it is rounded to whole samples."""
+        return self.step / self.rate
+
     @cached_property
     def parts(self) -> int:
         """How many fine windows a hop holds: 1, 2, 4 or 8."""
