@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from driftkeep import store
+from driftkeep._support.progress import Progress, unwatched
 from driftkeep._support.threads import one_blas_thread
 from driftkeep.analysis import VALID_HOURS, Diary, Score, check_summary, score
 from driftkeep.analysis.suggest import Sketches, check_request, suggest
@@ -30,7 +31,7 @@ from driftkeep.pipeline.derived import Derived
 from driftkeep.pipeline.devices import unused_channels, view_notes
 from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.session import Manner, Session
-from driftkeep.pipeline.studying import Progress, study
+from driftkeep.pipeline.studying import study
 from driftkeep.windows import WHOLE, Layout
 from driftkeep.windows.layout import Signal, positive, too_short
 
@@ -41,10 +42,6 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _OWN_STRATEGY = "own strategy"
-
-
-def _unwatched(seconds: float) -> None:
-    pass
 
 
 def _in_turn(
@@ -135,7 +132,7 @@ class Recognizer:
         *,
         replace: bool = False,
         unknown: bool = True,
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
     ) -> Outcome:
         """Test, then train, in order. `data` is anything that `read` takes or returns.
 
@@ -173,7 +170,7 @@ class Recognizer:
         smooth: bool = True,
         unknown: bool = True,
         context: int | None = None,
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
         witness: hindsight.Witness | None = None,
     ) -> Outcome:
         """As `predict`, with the bouts and any recalibration that this call needed."""
@@ -186,7 +183,7 @@ class Recognizer:
 
     @_in_turn
     def score(
-        self, data: Any, smooth: bool = True, unknown: bool = True, progress: Progress = _unwatched
+        self, data: Any, smooth: bool = True, unknown: bool = True, progress: Progress = unwatched
     ) -> Score:
         """Compare the answers of `predict` with the labels in `data`. It changes nothing."""
         if self.memory is None or not self.classes:
@@ -202,7 +199,7 @@ class Recognizer:
         data: Any,
         by: str = "day",
         valid_hours: float = VALID_HOURS,
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
     ) -> pl.DataFrame:
         """Each subject's minutes and bouts of each activity, by local day, hour or recording.
 
@@ -216,7 +213,7 @@ class Recognizer:
 
     @_in_turn
     def suggest(
-        self, data: Any, n: int = 6, seconds: float = 10, progress: Progress = _unwatched
+        self, data: Any, n: int = 6, seconds: float = 10, progress: Progress = unwatched
     ) -> pl.DataFrame:
         """The `n` stretches of `seconds` whose labels would help most, the best first.
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from driftkeep import store
+from driftkeep._support.progress import Progress, unwatched
 from driftkeep.contract import State
 from driftkeep.events import Event
 from driftkeep.fleet.learning import (
@@ -25,7 +26,7 @@ from driftkeep.fleet.learning import (
     taught_windows,
     undone,
 )
-from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet
 from driftkeep.io import Recording, label_key
 from driftkeep.memory import merging
 from driftkeep.memory.memory import Memory
@@ -33,7 +34,7 @@ from driftkeep.memory.subject import Subject
 from driftkeep.pipeline.devices import view_notes
 from driftkeep.pipeline.session import Manner, Session
 from driftkeep.pipeline.studying import Labels, go_through, is_small_overlap
-from driftkeep.recognizer import Progress, Recognizer
+from driftkeep.recognizer import Recognizer
 from driftkeep.windows import Layout
 
 _SECONDS_BETWEEN_SAVES = 30.0

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from driftkeep import store
+from driftkeep._support.progress import Progress, unwatched
 from driftkeep.errors import InputError
 from driftkeep.fleet.learning import (
     BATCH_ROWS,
@@ -17,9 +18,9 @@ from driftkeep.fleet.learning import (
     save_if_changed,
     undone,
 )
-from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet
 from driftkeep.io import Recording, label_key
-from driftkeep.recognizer import Progress, Recognizer
+from driftkeep.recognizer import Recognizer
 
 ROWS_FOR_A_MODEL = 100_000
 """What it costs to open, solve and save a model, in rows of signal."""

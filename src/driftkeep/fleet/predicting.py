@@ -8,16 +8,17 @@ from typing import Any, TypeVar
 import polars as pl
 
 from driftkeep import store
+from driftkeep._support.progress import Progress, unwatched
 from driftkeep.analysis import Diary
 from driftkeep.errors import InputError
 from driftkeep.fleet.files import Keywords
 from driftkeep.fleet.learning import BATCH_ROWS, fitting
 from driftkeep.fleet.personal import ROWS_FOR_A_MODEL, personal_path
-from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet, unwatched
+from driftkeep.fleet.survey import Batch, Entry, Failure, Fleet
 from driftkeep.io import Recording
 from driftkeep.loading import load_recognizer
 from driftkeep.pipeline.outcome import Outcome
-from driftkeep.recognizer import Progress, Recognizer
+from driftkeep.recognizer import Recognizer
 
 Kept = TypeVar("Kept")
 Keep = Callable[[Outcome, list[Recording]], Kept]

@@ -23,10 +23,6 @@ _MOST_BATCHES = 2048
 _MOST_REREADS, _TAPER = 8, 3
 
 
-def unwatched(seconds: float) -> None:
-    pass
-
-
 class Failure(NamedTuple):
     """Files, or a subject, that had to be left out."""
 

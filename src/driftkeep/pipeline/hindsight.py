@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftkeep._support.progress import Progress, unwatched
 from driftkeep.calibration.adjustment import Adjustment
 from driftkeep.contract import Array
 from driftkeep.drift import sentences, settings, wear
@@ -65,7 +66,7 @@ def recognise(
     derived: Derived,
     question: Question,
     recordings: Sequence[Recording],
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Outcome:
     memory, answers, events = derived.memory, dict[Recording, Answers](), []
     notes = view_notes(memory, recordings, learning=False)
@@ -89,7 +90,7 @@ def _answer(
     question: Question,
     subject: Subject,
     recordings: Sequence[Recording],
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> tuple[list[Answers], list[Event]]:
     """The answers for each of one subject's recordings, which are in order of time."""
     answers, events = [], []
@@ -123,14 +124,14 @@ class _Timeline:
         ]
         self._verdicts: list[tuple[Verdict, float]] = []
 
-    def answers(self, progress: Callable[[float], None]) -> list[Answers]:
+    def answers(self, progress: Progress) -> list[Answers]:
         numbers, still, answers = self._decided(self._scored(self._monitor, False, progress))
         self._plan(self._monitor.finish(), float(answers.end[-1]) if len(numbers) else 0.0)
         if any(len(plan) > 1 for plan in self._plans):
             # Whether the signal is familiar is judged again too, now that it is mended.
             self._verdicts = [own for own in self._verdicts if not isinstance(own[0], Familiarity)]
             monitor = self._derived.monitor(self._subject, self._view, recalibrate=False)
-            numbers, still, answers = self._decided(self._scored(monitor, True, lambda _: None))
+            numbers, still, answers = self._decided(self._scored(monitor, True, unwatched))
         trust = np.ones(len(numbers))
         for verdict, _ in self._verdicts:
             if isinstance(verdict, Familiarity):
@@ -156,9 +157,7 @@ class _Timeline:
         )
         return [event for event in events if event]
 
-    def _scored(
-        self, monitor: Monitor, planned: bool, progress: Callable[[float], None]
-    ) -> Iterator[_Scored]:
+    def _scored(self, monitor: Monitor, planned: bool, progress: Progress) -> Iterator[_Scored]:
         memory, order, stillness, latest = self._memory, 0, wear.Stillness(), 0
         for number, batch in measured_ahead(memory, self._jobs(planned)):
             assert batch is not None

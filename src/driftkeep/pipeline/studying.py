@@ -1,8 +1,9 @@
 """Runs whole recordings through a session."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from driftkeep._support.progress import Progress
 from driftkeep.errors import InputError
 from driftkeep.io import Recording, label_key
 from driftkeep.pipeline.answers import Answers
@@ -11,8 +12,6 @@ from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.session import Session
 from driftkeep.pipeline.take import Take
 from driftkeep.windows import Windower
-
-Progress = Callable[[float], None]
 
 _SMALL_OVERLAP = 0.1
 
