@@ -23,7 +23,6 @@ from driftkeep.io import Recording, read
 from driftkeep.learners.ridge import Ridge
 from driftkeep.memory import forgetting, merging, summary
 from driftkeep.memory.memory import Memory
-from driftkeep.memory.renaming import keep_what_has_cause
 from driftkeep.memory.saved import memory_from, memory_state, new_memory
 from driftkeep.methods import make_learner
 from driftkeep.pipeline import hindsight, lookup, relabelling, units
@@ -288,15 +287,7 @@ class Recognizer:
             return self
         theirs.memory.ridge("merge")
         with self.lock:
-            mine, its = self._make(), theirs._make()
-            if self.memory and mine["features"] != its["features"]:
-                raise InputError(
-                    "one of the models began in format 1, and has other features. Let it learn the "
-                    "other's recordings, or start both from the same model with --start-from"
-                )
-            for name in its:
-                if None not in (mine.get(name), its[name]) and mine[name] != its[name]:
-                    raise InputError(f"the models differ in {name}: {mine[name]} and {its[name]}")
+            merging.check_alike(self._make(), theirs._make())
             if self.memory is None:
                 self.memory = theirs.memory
             else:
@@ -380,10 +371,7 @@ class Recognizer:
     ) -> Outcome:
         memory = self.prepare(recordings)
         units.check_recordings(self.derived(), recordings)
-        withdrawn = sum(forgetting.withdraw_labels(memory, r) for r in recordings if correcting)
-        if withdrawn:
-            keep_what_has_cause(memory)
-            memory.edits += 1
+        withdrawn = forgetting.withdraw_all(memory, recordings) if correcting else 0
         session = Session(self.derived(), Manner(self.recalibrate, unknown))
         outcome = study(session, recordings, self.per_hop(), progress)
         notes = view_notes(memory, recordings, learning=True)

@@ -83,6 +83,14 @@ def forget_subject(memory: Memory, name: str) -> list[str]:
     ] * bool(remains)
 
 
+def withdraw_all(memory: Memory, recordings: Sequence[Recording]) -> int:
+    """`withdraw_labels` for each recording, and then any renaming that has lost its cause."""
+    if withdrawn := sum(withdraw_labels(memory, recording) for recording in recordings):
+        keep_what_has_cause(memory)
+        memory.edits += 1
+    return withdrawn
+
+
 def withdraw_labels(memory: Memory, recording: Recording) -> int:
     """Take out the learned windows to which `recording` gives another label, and count them."""
     ridge, subject = memory.ridge("replace labels"), memory.subject(recording.subject)

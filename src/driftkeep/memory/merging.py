@@ -1,10 +1,23 @@
 """Adds one memory to another."""
 
+from driftkeep.contract import State
 from driftkeep.errors import InputError
 from driftkeep.memory.memory import Memory
 from driftkeep.memory.renaming import keep_what_has_cause, relabel
 from driftkeep.memory.subject import Subject
 from driftkeep.windows.fingerprints import FLAT
+
+
+def check_alike(mine: State, theirs: State) -> None:
+    """Refuse models whose settings differ. One that has learned nothing has fewer of them."""
+    if mine.get("features", theirs["features"]) != theirs["features"]:
+        raise InputError(
+            "one of the models began in format 1, and has other features. Let it learn the "
+            "other's recordings, or start both from the same model with --start-from"
+        )
+    for name, its in theirs.items():
+        if None not in (mine.get(name), its) and mine[name] != its:
+            raise InputError(f"the models differ in {name}: {mine[name]} and {its}")
 
 
 def check_apart(memory: Memory, other: Memory) -> None:
