@@ -15,6 +15,7 @@ import lzma
 import os
 import random
 import re
+import signal as signals
 import sys
 import tempfile
 import time
@@ -331,6 +332,8 @@ def main():
     parsers = [given.parser] if given.parser else list(PARSERS)
     folder, forms, outcomes = Path(tempfile.mkdtemp(prefix="fuzz-reader-")), texts(), Counter()
     use(read(signal()))
+    # Slowness is judged by CPU time, so that it can run beside other work.
+    faulthandler.register(signals.SIGPROF, chain=True)
     path, seed, end, faults = (
         folder / "input.csv",
         given.seed,
@@ -339,7 +342,8 @@ def main():
     )
     while time.process_time() < end:
         parser = parsers[seed % len(parsers)]
-        faulthandler.dump_traceback_later(SLOW_SECONDS, exit=True)
+        signals.setitimer(signals.ITIMER_PROF, SLOW_SECONDS)
+        faulthandler.dump_traceback_later(20 * SLOW_SECONDS, exit=True)
         try:
             outcomes[parser, attempt(parser, seed, path, forms)] += 1
         except (Exception, pl.exceptions.PanicException) as error:

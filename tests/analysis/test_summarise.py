@@ -65,8 +65,11 @@ def test_every_way_to_write_a_clock_change_gives_the_same_hours(written, day, ho
         "local": zoned.dt.replace_time_zone(None),
         "local with offsets": zoned.dt.to_string("%FT%T%.3f%:z"),
     }[written]
-    zone = {} if written == "zoned" else {"timezone": "Europe/Berlin"}
-    table = taught().summarise(dk.read(frame.with_columns(time), **zone), by="hour")
+    zone = {"timezone": "Europe/Berlin"} if written in ("utc", "local") else {}
+    data = dk.read(frame.with_columns(time), **zone)
+    clock = taught().recognise(data).with_clock()["clock"]
+    assert (clock[0].hour, clock[-1].hour, data[0].tally.gaps) == (*hours, [])
+    table = taught().summarise(data, by="hour")
     found = minutes(table, "hour", "utc_offset")
     assert [hour for hour, _ in found] == hours
     assert list(found.values()) == pytest.approx([1, 1], abs=1e-3)

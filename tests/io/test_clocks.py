@@ -180,3 +180,27 @@ def test_a_subjects_dated_recordings_come_in_order_of_time(walk, write, tmp_path
     write("may.csv", "time,x,y,z", walk.epoch + 60 * 86400 + walk.time, walk.acc)
     assert [r.name for r in read(tmp_path)] == ["march", "april", "june", "may", "august"]
     assert [r.name for r in read(tmp_path, subject_from="file")] == [*months, "may"]
+
+
+@pytest.mark.parametrize("day", [(3, 29), (10, 25)])
+def test_labels_in_local_time_land_after_a_change_of_summer_time(day):
+    began = datetime(2026, *day, 0, 59, tzinfo=UTC)
+    moments = [began + timedelta(seconds=n / 10) for n in range(40_000)]
+    local = [m.astimezone(ZoneInfo("Europe/Berlin")).replace(tzinfo=None) for m in moments]
+    frame = pl.DataFrame({"time": local, "acc_x": 0.0, "acc_y": 0.0, "acc_z": 1.0})
+    labels = pl.DataFrame({"start": [local[38_000]], "end": [local[39_000]], "label": "sitting"})
+    rows = read(frame, labels=labels, timezone="Europe/Berlin").to_frame()
+    assert rows["label"].is_not_null().arg_true().to_list() == list(range(38_000, 39_000))
+    assert rows["time"][-1] == pytest.approx(3999.9)
+
+
+def test_each_recording_of_a_table_keeps_the_offset_that_it_was_written_with(walk):
+    parts = [
+        with_time(walk, [stamp + offset for stamp in walk.stamps()]).with_columns(
+            subject=pl.lit(name)
+        )
+        for name, offset in (("ann", "+01:00"), ("bo", "-05:00"))
+    ]
+    origins = [recording.origin for recording in read(pl.concat(parts))]
+    assert [origin.replace(tzinfo=None) for origin in origins] == [walk.began] * 2
+    assert [origin.utcoffset() / timedelta(hours=1) for origin in origins] == [1, -5]

@@ -7,7 +7,7 @@ import pytest
 from driftkeep.io import read, sheets
 from driftkeep.io.clocks.track import Track
 from driftkeep.io.columns.motion import measure
-from driftkeep.io.columns.owners import encode
+from driftkeep.io.columns.owners import Runs
 from driftkeep.io.columns.sensors import Sensor
 
 ACC = ("acc_x", "acc_y", "acc_z")
@@ -59,7 +59,7 @@ def test_runs_are_numbered_as_single_cells_would_be(rows, longest_run, kind):
     picks = random.integers(4, size=rows).repeat(random.integers(longest_run, size=rows) + 1)
     column = pl.Series(["7", None, "1", "3"]).gather(picks[:rows]).cast(kind)
     quick, plain = {}, {}
-    codes = encode(column, lambda cell: quick.setdefault(cell, len(quick)))
+    codes = Runs.of(column, lambda cell: quick.setdefault(cell, len(quick))).rows()
     assert codes.tolist() == [plain.setdefault(cell, len(plain)) for cell in column]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
-import numpy as np
 import polars as pl
 
 from driftkeep.io import Recording
@@ -28,11 +27,10 @@ def on_the_clock(spans: pl.DataFrame, recordings: Sequence[Recording]) -> pl.Dat
         {"zero": pl.Int64, "dated": pl.Boolean, "zone": pl.Int64},
         orient="row",
     )
-    shifts = _skipped_before(spans, recordings)
     begin, finish, quarter = pl.col("begin"), pl.col("finish"), pl.col("quarter")
     pieces = (
         spans.hstack(sources[spans["source"]])
-        .with_columns(begin=_moment("start") - shifts, finish=_moment("end") - shifts)
+        .with_columns(begin=_moment("start"), finish=_moment("end"))
         .filter(finish > begin)
         .with_columns(quarter=pl.int_ranges(begin // _QUARTER, (finish - 1) // _QUARTER + 1))
         .explode("quarter")
@@ -69,22 +67,3 @@ def _offset(zone: tzinfo | None, moment: int) -> int | None:
         return None
     ahead = (_EPOCH + timedelta(microseconds=moment)).astimezone(zone).utcoffset()
     return (ahead or timedelta()) // timedelta(microseconds=1)
-
-
-def _skipped_before(spans: pl.DataFrame, recordings: Sequence[Recording]) -> pl.Series:
-    """For each span, the microseconds by which its timestamps had leapt when clocks went forward.
-
-    Timestamps in local time show that leap as a gap, though no time passed in it.
-    """
-    source, start = spans["source"].to_numpy(), spans["start"].to_numpy()
-    shifts = np.zeros(len(spans), np.int64)
-    for number, recording in enumerate(recordings):
-        zone, zero = _zone(recording), _zero(recording)
-        for before, after in recording.tally.gaps if zone else ():
-            at, length = zero + round(before * MICROSECONDS), (after - before) * MICROSECONDS
-            if length > _QUARTER:
-                early, late = (_offset(zone, at + way * MICROSECONDS) or 0 for way in (-1, 1))
-                if abs(length - (late - early)) <= MICROSECONDS:
-                    shifts[(source == number) & (start > before + 1)] += late - early
-                    zero -= late - early
-    return pl.Series(shifts)

@@ -64,5 +64,5 @@ def _names(frame: pl.DataFrame, column: str | None, default: str) -> pl.Series:
     if column is None:
         return pl.repeat(default, frame.height, eager=True)
     keys = Keys(label_key)
-    codes = keys.of_column(frame[column])
+    codes = keys.of_column(frame[column]).rows()
     return pl.Series([name or default for name in keys.names]).gather(codes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from dataclasses import replace
+from datetime import timedelta, timezone
 from itertools import chain, compress
 from typing import Any
 
@@ -22,9 +23,10 @@ from driftkeep.io.clocks.timebase import (
     timebase,
 )
 from driftkeep.io.clocks.track import Track
+from driftkeep.io.clocks.zones import WrittenZone
 from driftkeep.io.columns.motion import Motion, measure, sensor_rows
 from driftkeep.io.columns.names import parse_name
-from driftkeep.io.columns.owners import Owner, Splitter
+from driftkeep.io.columns.owners import NO_OFFSET, Owner, Part, Splitter
 from driftkeep.io.columns.roles import Roles
 from driftkeep.io.columns.sensors import Sensor
 from driftkeep.io.files import NoSignalError
@@ -37,6 +39,7 @@ from driftkeep.io.spool import Spool
 from driftkeep.io.text.rows import Span
 
 _FEWEST_IN_BURST = 16
+_MOST_OFFSETS = 64
 _Late = dict[Track, list[tuple[Span, float]]]
 """The late labels of each track, with its last stamp above each."""
 
@@ -56,6 +59,9 @@ def ingest(
     if began := sheet.began:
         base = replace(base, epoch=began.micros / MICRO, zone=began.zone)
     _check_filled(sheet, tracks)
+    if options.zone and base.epoch is not None and not (base.zone or began or base.counts_rows):
+        for track in tracks:
+            track.follow_zone(spool, options.zone, base.per_second, base.epoch)
     parents = {part: track for track in tracks for part in _by_sensor_rows(track, spool)}
     tracks = list(parents)
     longest = max(tracks, key=lambda track: track.tally.rows)
@@ -79,7 +85,7 @@ def ingest(
             track.find_idle()
         if (spans := late.get(parents[track])) and options.reads_label_column:
             placer = LateLabels(base, track.zero, options, vocabulary)
-            track.late = placer.labeller(spans, sheet.name, sheet.notes)
+            track.late = placer.labeller(spans, parents[track].lost_by, sheet.name, sheet.notes)
     _measure_motion(tracks)
     return tracks, base
 
@@ -100,7 +106,7 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
     late: _Late = {}
     latest: dict[str | None, Track] = {}
     blanks: list[int] = []
-    for batch in _ahead(_data_batches(sheet, roles, blanks)):
+    for batch in _ahead(_parts(splitter, blanks)):
         if isinstance(batch, Span):
             whose = not splitter.options.subject and label_key(as_text(batch.subject or ""))
             named = [
@@ -115,13 +121,15 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
                 if (track.subject, track.recording) == (named[0].subject, named[0].recording):
                     late.setdefault(track, []).append((batch, track.last_stamp))
             continue
-        for owner, stamps, values, codes in splitter.split(batch):
+        for owner, stamps, values, codes, offsets in batch:
             if owner not in tracks:
                 sensors = _of_kind(roles.sensors, owner.sensor) if roles.sensor else roles.sensors
                 tracks[owner] = Track(*owner[:2], sensors, names, sheet.file, sheet=sheet)
             if stamps is not None and len(sheet.pauses):
                 stamps, tracks[owner].pauses = with_pauses(stamps, sheet.pauses), sheet.pauses
             tracks[owner].add(spool, stamps, values, codes)
+            if offsets is not None and stamps is not None:
+                _note_offsets(tracks[owner], stamps, offsets)
             latest[owner.subject] = tracks[owner]
     is_whole = roles.clocks or late or splitter.options.labels_table is not None
     if not is_whole and not sheet.cuts and len(tracks) == 1:
@@ -129,6 +137,13 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
     if others := {str(owner.sensor) for owner, track in tracks.items() if not track.sensors}:
         sheet.notes.append(f"{sheet.name}: the rows of {listing(sorted(others))} are left out")
     return [track for track in tracks.values() if track.sensors], late
+
+
+def _note_offsets(track: Track, stamps: Array, offsets: Array) -> None:
+    (rows,) = np.nonzero((offsets != NO_OFFSET) & np.isfinite(stamps))
+    last = track.offsets[-1][1] if track.offsets else NO_OFFSET
+    rows = rows[np.diff(offsets[rows], prepend=last) != 0][: _MOST_OFFSETS - len(track.offsets)]
+    track.offsets += zip((stamps[rows] / MICRO).tolist(), offsets[rows].tolist(), strict=True)
 
 
 def _check_filled(sheet: Sheet, tracks: Sequence[Track]) -> None:
@@ -164,8 +179,9 @@ def _find_bursts(sheet: Sheet, blanks: Sequence[int], rows: int) -> None:
         )
 
 
-def _data_batches(sheet: Sheet, roles: Roles, blanks: list[int]) -> Iterator[Any]:
+def _parts(splitter: Splitter, blanks: list[int]) -> Iterator[list[Part] | Span]:
     """Batches without the rows that hold no sample. `blanks` gets the count of rows above each."""
+    sheet, roles = splitter.sheet, splitter.roles
     skipped, rows = 2 if stated_in_rows(sheet) else 0, 0
     for batch in sheet.stream(roles.schema, roles.clock):
         if isinstance(batch, Span):
@@ -178,7 +194,7 @@ def _data_batches(sheet: Sheet, roles: Roles, blanks: list[int]) -> Iterator[Any
             batch = batch.filter(filled)
         if len(batch):
             rows += len(batch)
-            yield batch
+            yield list(splitter.split(batch))
 
 
 def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
@@ -255,6 +271,10 @@ def _set_clock(track: Track, base: Timebase, usual: Pace, options: Options) -> N
     if not 1e-6 < track.pace.rate < 1e7:
         track.pace = usual.in_seconds(base.per_second)
     track.zero = first_stamp(some, pace)
+    if track.offsets:
+        moments, offsets = zip(*sorted(track.offsets), strict=True)
+        fixed = timezone(timedelta(seconds=offsets[0]))
+        base = replace(base, zone=WrittenZone(moments, offsets) if offsets[1:] else fixed)
     track.epoch, track.origin = base.epoch, base.origin(track.zero, options)
     track.survey()
 

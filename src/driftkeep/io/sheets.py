@@ -1,6 +1,8 @@
 """One face for every kind of table: its first rows to guess from, and then batches."""
 
 import io
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -21,6 +23,7 @@ from driftkeep.limits import MAX_COLUMNS
 
 HEAD_ROWS = 2000
 _BATCH_CELLS = 1 << 22
+_WORD = re.compile(r"(?i)(?!inf|nan)[a-z]")
 
 Schema = Mapping[str, type[pl.DataType] | None]
 """The columns wanted: a float type to have numbers, or None to have them as they are written."""
@@ -89,7 +92,9 @@ class Sheet:
 
     def typed(self, frame: pl.DataFrame, share: float = 0.9) -> pl.DataFrame:
         """`frame` with numbers for text in each column where `share` of the cells are numbers."""
-        for column in frame.select(pl.col(pl.String)):
+        for column in (column for column in frame if column.dtype == pl.String):
+            if share and _is_wordy(column, share):
+                continue
             numbers, stray = self._numbers(column)
             if numbers.count() >= share * (numbers.count() + len(stray)):
                 frame = frame.with_columns(numbers)
@@ -158,6 +163,17 @@ class Sheet:
             if converted[column].dtype != kind
         ]
         return converted.with_columns(casts) if casts else converted
+
+
+def _is_wordy(texts: pl.Series, share: float) -> bool:
+    """Whether plain words alone leave less than `share` for numbers. It spares a closer look."""
+    cells = Counter(texts.head(HEAD_ROWS).to_list())
+    words = sum(
+        n
+        for cell, n in cells.items()
+        if cell and _WORD.match(cell) and cell.strip().lower() not in MISSING
+    )
+    return words > (1 - share) * len(texts)
 
 
 def _number(cell: str, mark: str) -> float | None:

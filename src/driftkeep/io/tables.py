@@ -9,7 +9,7 @@ import polars as pl
 
 from driftkeep.contract import Task
 from driftkeep.errors import InputError
-from driftkeep.io.columns.owners import encode
+from driftkeep.io.columns.owners import Runs
 from driftkeep.io.columns.roles import find_role
 from driftkeep.io.formats import single_sheet
 from driftkeep.io.labels.vocabulary import NO_LABEL, Vocabulary
@@ -168,5 +168,5 @@ def spelt_alike(labels: pl.Series) -> pl.Series:
     """Labels as text, each class in its first spelling, and null for no label."""
     is_signed = labels.unique().cast(pl.String).str.contains(r"^\s*\++\s*$").any()
     vocabulary = Vocabulary(NO_LABEL - {"-", "--"} if is_signed else NO_LABEL)
-    codes = encode(labels, vocabulary.code)
+    codes = Runs.of(labels, vocabulary.code).rows()
     return pl.Series(labels.name, [*vocabulary.names, None], pl.String).gather(codes)

@@ -155,8 +155,11 @@ def as_seconds(moment: datetime) -> float:
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH).total_seconds()
 
 
-def offset_at(seconds: float, zone: tzinfo) -> float:
-    """By how many seconds `zone` is ahead of UTC when its clocks show `seconds` since 1970."""
+def offset_at(seconds: float, zone: tzinfo, fold: bool = False) -> float:
+    """By how many seconds `zone` is ahead of UTC when its clocks show `seconds` since 1970.
+
+    With `fold`, a time that they show twice is taken for the second.
+    """
     moment = as_datetime(min(seconds, 4e9), None)
-    offset = moment and zone.utcoffset(moment)
+    offset = moment and zone.utcoffset(moment.replace(fold=fold))
     return offset.total_seconds() if offset else 0.0

@@ -60,6 +60,13 @@ class Stamps:
         first, *others = (batch[column].cast(pl.String) for column in self.columns)
         return first + " " + others[0] if others else first
 
+    def written_offsets(self, batch: pl.DataFrame) -> pl.Series | None:
+        """The end of each row's stamp, if the first ends in an offset from UTC."""
+        if self.zone is None or batch[self.columns[-1]].dtype != pl.String:
+            return None
+        found = re.search(r"[+-]\d\d:?\d\d$", str(batch[self.columns[-1]][0]))
+        return batch[self.columns[-1]].str.tail(len(found[0])) if found else None
+
     def read(self, batch: pl.DataFrame) -> Array:
         """Each row's stamp as float64 in the clock's own unit, NaN where there is none."""
         column = batch[self.columns[0]]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, tzinfo
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.io.clocks.mending import Clock, Pace, Tally, longest_step
+from driftkeep.io.clocks.zones import clock_changes
 from driftkeep.io.columns.motion import Motion
 from driftkeep.io.columns.sensors import Sensor
 from driftkeep.io.files import File
@@ -57,6 +58,10 @@ class Track:
     """From the late labels among its rows."""
     pauses: Any = ()
     """As in its sheet. They are in its time already."""
+    offsets: list[tuple[float, int]] = field(default_factory=list)
+    """From when, in seconds since 1970, its stamps were written with each offset from UTC."""
+    changes: Sequence[tuple[float, float]] = ()
+    """The stamps from which its local times lost some seconds. They are given back already."""
     last_stamp: float = 0.0
     widest_step: float = math.inf
     """Between stamps. Infinite unless they all clearly rise."""
@@ -99,6 +104,27 @@ class Track:
             numbers = np.arange(first, first := first + piece.stamps.shape[0], dtype=float)
             self.pieces[index] = piece._replace(stamps=spool.keep(numbers)[0])
         self.last_stamp, self.widest_step = first - 1.0, 1.0
+
+    def follow_zone(self, spool: Spool, zone: tzinfo, per_second: float, epoch: float) -> None:
+        """Make stamps in local time count true time across the zone's changes of summer time."""
+        pieces, last, lost = self.pieces, np.nan, 0.0
+        self.pieces = []
+        for piece in pieces:
+            written = np.asarray(piece.stamps)
+            walls, steps = np.r_[last, written / per_second + epoch], np.zeros(len(written))
+            for row, seconds in clock_changes(walls, zone):
+                steps[row - 1] = seconds
+                self.changes = [*self.changes, (written[row - 1], seconds)]
+            stamps = written + (lost + steps.cumsum()) * per_second
+            self._follow(stamps)
+            self.pieces.append(
+                piece._replace(stamps=spool.keep(stamps)[0]) if self.changes else piece
+            )
+            last, lost = walls[-1], lost + steps.sum()
+
+    def lost_by(self, stamp: float) -> float:
+        """The seconds that `follow_zone` gave back to a stamp as it was written."""
+        return sum(seconds for since, seconds in self.changes if since <= stamp)
 
     def some_stamps(self) -> Array:
         """The first few thousand."""

@@ -1,7 +1,7 @@
 """Batches of a table to arrays, sorted by whose rows they are."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.io.clocks.dates import offset_at, zone_named
 from driftkeep.io.columns.names import NAMING_ROLES, parse_name, role_rank
 from driftkeep.io.columns.roles import Roles
 from driftkeep.io.columns.units import blank_absurd
@@ -20,6 +21,7 @@ from driftkeep.io.text.rows import as_number
 from driftkeep.limits import MAX_COLUMNS
 
 _FEW_ROWS = 256
+NO_OFFSET = 1
 
 
 class Owner(NamedTuple):
@@ -31,24 +33,38 @@ class Owner(NamedTuple):
 
 
 class Part(NamedTuple):
-    """One owner's rows. `stamps` is None without a clock, and `values` is `(columns, rows)`."""
+    """One owner's rows. `stamps` is None without a clock, and `values` is `(columns, rows)`.
+
+    `offsets` are the seconds by which the stamps are written ahead of UTC, where they say.
+    """
 
     owner: Owner
     stamps: Array | None
     values: Array
     codes: Array
+    offsets: Array | None = None
 
 
-def encode(column: pl.Series, code: Callable[[object], int]) -> Array:
-    """`code` of each cell, in order of appearance. Equal cells seldom cost a second call."""
-    if len(column) <= _FEW_ROWS:
-        runs = [(code(text), len(list(run))) for text, run in groupby(column.cast(pl.String))]
-        return np.repeat(*np.array(runs, np.int32).reshape(-1, 2).T)
-    lengths, values = column.rle().struct.unnest()
-    texts = values.cast(pl.String)
-    distinct = texts.unique(maintain_order=True)
-    codes = texts.replace_strict(distinct, list(map(code, distinct)), return_dtype=pl.Int32)
-    return codes.to_numpy().repeat(lengths.to_numpy())
+class Runs(NamedTuple):
+    """A column as its runs of equal cells."""
+
+    codes: Array
+    lengths: Array
+
+    @classmethod
+    def of(cls, column: pl.Series, code: Callable[[object], int]) -> "Runs":
+        """`code` is asked in order of appearance. Equal cells seldom cost a second call."""
+        if len(column) <= _FEW_ROWS:
+            runs = [(code(text), len(list(run))) for text, run in groupby(column.cast(pl.String))]
+            return cls(*np.array(runs, np.int32).reshape(-1, 2).T)
+        lengths, values = column.rle().struct.unnest()
+        texts = values.cast(pl.String).to_list()
+        known = {text: code(text) for text in dict.fromkeys(texts)}
+        return cls(np.fromiter(map(known.get, texts), np.int32), lengths.to_numpy())
+
+    def rows(self, kind: type = np.int32) -> Array:
+        """Each row's code."""
+        return self.codes.astype(kind).repeat(self.lengths)
 
 
 class Keys:
@@ -60,14 +76,14 @@ class Keys:
         self._codes = {"": 0}
         self._last = 0
 
-    def of_column(self, column: pl.Series) -> Array:
-        """The number of each of the next cells."""
-        codes = encode(column, self._code)
+    def of_column(self, column: pl.Series) -> Runs:
+        """The numbers of the next cells."""
+        codes, lengths = Runs.of(column, self._code)
         if not codes.all():
             filled = np.maximum.accumulate(np.arange(1, len(codes) + 1) * (codes > 0))
             codes = np.r_[self._last, codes][filled]
         self._last = codes[-1]
-        return codes
+        return Runs(codes, lengths)
 
     def name(self, cell: object) -> str | None:
         """The name in the next cell, as it was first spelt."""
@@ -110,17 +126,17 @@ class Splitter:
         for row, column in zip(values, roles.values, strict=True):
             _copy(batch.get_column(column), row)
         blank_absurd(values)
-        codes = self._label_codes(batch)
+        codes, nobody = self._label_codes(batch), Runs(np.zeros(1, int), np.array([len(batch)]))
         numbers = [
-            keys.of_column(batch[column]) if column and column in batch else np.zeros(1, int)
+            keys.of_column(batch[column]) if column and column in batch else nobody
             for keys, column in zip(self._keys, roles.owners, strict=True)
         ]
-        for first, rows in _groups(numbers):
-            pairs = zip(self._keys, numbers, strict=True)
-            owner = Owner(*(keys.names[own[first % len(own)]] for keys, own in pairs))
-            yield Part(
-                owner, None if stamps is None else stamps[rows], values[:, rows], codes[rows]
-            )
+        written = roles.clocks[0].written_offsets(batch) if roles.clocks else None
+        offsets = None if written is None else Runs.of(written, _offset).rows()
+        for own, rows in _groups(numbers):
+            owner = Owner(*(keys.names[n] for keys, n in zip(self._keys, own, strict=True)))
+            times, ahead = (None if one is None else one[rows] for one in (stamps, offsets))
+            yield Part(owner, times, values[:, rows], codes[rows], ahead)
 
     def split_row(self, record: Record) -> tuple[Owner, float, list[float], int]:
         """The same for one row, which is far quicker. Raises if it is none of this table."""
@@ -137,7 +153,7 @@ class Splitter:
         if column is None or column not in batch:
             return np.full(len(batch), UNLABELLED, np.int16)
         try:
-            return encode(batch[column], self.vocabulary.code).astype(np.int16)
+            return Runs.of(batch[column], self.vocabulary.code).rows(np.int16)
         except InputError as error:
             raise InputError(f"{self.sheet.name}, column {column!r}: {error}") from None
 
@@ -150,15 +166,24 @@ def _copy(column: pl.Series, into: Array) -> None:
     np.concatenate([chunk.to_numpy() for chunk in chunks], out=into)
 
 
-def _groups(keys: Sequence[Array]) -> Iterable[tuple[int, slice | Array]]:
-    """The first row and all rows of each combination of keys, in order of appearance."""
-    varied = [key for key in keys if key.min() < key.max()]
-    if not varied:
-        return [(0, slice(None))]
-    combined = np.ravel_multi_index(varied, [int(key.max()) + 1 for key in varied])
-    firsts = np.flatnonzero(np.r_[True, combined[1:] != combined[:-1]])
-    if len(np.unique(combined[firsts])) == len(firsts):
-        return [(a, slice(a, b)) for a, b in pairwise([*firsts.tolist(), len(combined)])]
-    order = np.argsort(combined, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(combined[order])) + 1)
-    return sorted(((rows[0], rows) for rows in groups), key=lambda group: group[0])
+def _offset(text: object) -> int:
+    zone = zone_named(str(text)) if str(text).startswith(("+", "-")) else None
+    return int(offset_at(0, zone)) if zone else NO_OFFSET
+
+
+def _groups(keys: Sequence[Runs]) -> Iterable[tuple[list[int], slice | Array]]:
+    """Each combination of keys with its rows, in order of appearance."""
+    ends = [key.lengths.cumsum(dtype=int) for key in keys]
+    edges = np.unique(np.concatenate([[0], *ends]))
+    codes = np.array(
+        [k.codes[end.searchsorted(edges[1:])] for k, end in zip(keys, ends, strict=True)], int
+    )
+    combined = np.ravel_multi_index(tuple(codes), codes.max(axis=1) + 1)
+    _, firsts, groups = np.unique(combined, return_index=True, return_inverse=True)
+    if np.count_nonzero(np.diff(combined)) < len(firsts):
+        firsts.sort()
+        spans = starmap(slice, pairwise([*edges[firsts].tolist(), int(edges[-1])]))
+        return zip(codes.T[firsts].tolist(), spans, strict=True)
+    groups = groups.repeat(np.diff(edges))
+    rows = np.split(groups.argsort(kind="stable"), np.bincount(groups).cumsum()[:-1])
+    return [(codes[:, firsts[group]].tolist(), rows[group]) for group in firsts.argsort()]

@@ -1,7 +1,7 @@
 """Places late labels, whose times may be on a stream's own clock or in seconds into it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -93,13 +93,21 @@ class LateLabels:
         return ways
 
     def labeller(
-        self, spans: Sequence[tuple[Span, float]], name: str, notes: list[str]
+        self,
+        spans: Sequence[tuple[Span, float]],
+        lost_by: Callable[[float], float],
+        name: str,
+        notes: list[str],
     ) -> Labeller:
-        """For a saved stream's late labels, each with the last stamp above it."""
+        """For a saved stream's late labels, each with the last stamp above it.
+
+        `lost_by` gives the seconds that changes of summer time took from a stamp.
+        """
         placed = []
         for span, stamp in spans:
             try:
-                *times, remark = self.place(span, stamp / self._base.per_second - self._start)
+                latest = stamp / self._base.per_second - self._start + (lost := lost_by(stamp))
+                *times, remark = self.place(span, latest, lost)
                 placed.append(times)
             except InputError as error:
                 remark = f"{span.label!r} from {span.start} to {span.end} is left out: {error}"

@@ -58,7 +58,7 @@ class Feeds:
             raise InputError(f"the chunk lacks columns that earlier ones had: {', '.join(lacking)}")
         with polars_errors(table.sheet.name):
             for part in table.split(frame) if len(frame) else ():
-                self._take(table, *part)
+                self._take(table, *part[:4])
 
     def label(self, span: Span) -> None:
         """Take a label for part of a subject's latest recording."""
