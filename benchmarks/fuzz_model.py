@@ -46,7 +46,8 @@ def saved_models(path, neural=False):
     models = [recognizer(), dk.Classifier().fit(x, x[:, 0] > 0), dk.Regressor().fit(x, x[:, 0])]
     models += [dk.Regressor("committee").fit(x, x[:, 0])]
     if neural:
-        models += [recognizer(method="replay+ewc", epochs=1)]
+        methods = ("replay+ewc", "derpp+lwf", "icarl", "adapters", "progressive", "masks")
+        models += [recognizer(method=method, epochs=1) for method in methods]
     saved = []
     for model in models:
         model.save(path)
@@ -81,6 +82,10 @@ def damage_state(path, saved, dice):
         model.info()
         model.predict(probe := wearer([("walking", 12)], seed=9))
         model.learn(probe)
+    elif model.knows_labels:
+        model.predict(x := np.zeros((9, model.n_features_in_)))
+        model.partial_fit(x, model.predict(x))
+        model.info(), model.events_
 
 
 def places(node):

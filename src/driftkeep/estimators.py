@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from driftkeep import store
-from driftkeep.contract import Array, State
+from driftkeep.contract import Array, State, Task
 from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.tabular.checks import checked_labels, checked_table
@@ -29,6 +29,7 @@ _SMOOTHING = 1e-3
 
 class _TableEstimator(BaseEstimator, ABC):
     _kind: ClassVar[str]
+    task: ClassVar[Task]
     seed: int
     _stream: Any
     _columns: Columns
@@ -48,6 +49,23 @@ class _TableEstimator(BaseEstimator, ABC):
     def save(self, path: store.PathLike) -> None:
         """Write a file for `driftkeep.load`. It holds a sample of the rows that were learned."""
         store.write(path, self._kind, self.state())
+
+    @property
+    def knows_labels(self) -> bool:
+        """Whether it has been given any label or target yet."""
+        return self.__sklearn_is_fitted__() and self.n_labels_ > 0
+
+    def info(self) -> State:
+        """Its `task`, `method`, `columns`, counts of `rows` and `labelled`, and `classes`."""
+        facts: State = {"task": self.task, "method": self.get_params().get("method", "mixture")}
+        if not self.__sklearn_is_fitted__():
+            return facts | {"columns": [], "rows": 0, "labelled": 0}
+        names = self._columns.names if self._columns.named else range(self.n_features_in_)
+        facts |= {"columns": list(map(str, names)), "rows": self.n_rows_}
+        facts |= {"labelled": self.n_labels_, "bytes": store.size_of(self.state())}
+        return facts | (
+            {"classes": self.classes_.tolist()} if self.task == "classification" else {}
+        )
 
     @property
     def events_(self) -> list[Event]:
@@ -150,7 +168,7 @@ class Classifier(ClassifierMixin, _TableEstimator):
     rows: it asks only the long memory, which knows every class that was never contradicted.
     """
 
-    _kind = "classifier"
+    _kind, task = "classifier", "classification"
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
@@ -229,7 +247,7 @@ class Regressor(RegressorMixin, _TableEstimator):
     rate, 2 / `hidden` unless given) and `gamma` (weight decay). It reports no events.
     """
 
-    _kind = "regressor"
+    _kind, task = "regressor", "regression"
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """The recogniser: recordings in, activities and drift events out."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, replace
 from functools import partial, wraps
 from pathlib import Path
@@ -19,7 +19,7 @@ from driftkeep.analysis.suggest import Sketches, check_request, suggest
 from driftkeep.contract import Learner, Problem, State
 from driftkeep.errors import InputError
 from driftkeep.events import Event
-from driftkeep.io import Recording, read
+from driftkeep.io import Recording, as_text, label_key, read
 from driftkeep.learners.ridge import Ridge
 from driftkeep.memory import forgetting, merging, summary
 from driftkeep.memory.memory import Memory
@@ -152,7 +152,13 @@ class Recognizer:
         return outcome
 
     def predict(
-        self, data: Any, smooth: bool = True, unknown: bool = True, context: int | None = None
+        self,
+        data: Any,
+        smooth: bool = True,
+        unknown: bool = True,
+        context: int | None = None,
+        *,
+        among: Collection[str] = (),
     ) -> pl.DataFrame:
         """A row for each window: subject, recording, start, end, predicted, confidence.
 
@@ -160,7 +166,7 @@ class Recognizer:
         alone. `unknown=False` forces the best guess, with no `unknown` and no `not_worn`.
         `context` is one from `contexts()`.
         """
-        return self.recognise(data, smooth, unknown, context).predictions
+        return self.recognise(data, smooth, unknown, context, among=among).predictions
 
     @_in_turn
     def recognise(
@@ -171,12 +177,17 @@ class Recognizer:
         context: int | None = None,
         progress: Progress = unwatched,
         witness: hindsight.Witness | None = None,
+        among: Collection[str] = (),
     ) -> Outcome:
         """As `predict`, with the bouts and any recalibration that this call needed."""
         recordings = list(read(data, ignore_labels=True))
         derived = self.derived() if self.memory else Derived(self._new_memory(recordings))
+        among = [among] if isinstance(among, str) else list(map(as_text, among))
+        known = derived.memory.spellings() if among else {}
+        if strange := [label for label in among if label_key(label) not in known]:
+            raise InputError(f"the model has no activity '{strange[0]}' to choose")
         manner = (smooth, unknown, context, self.recalibrate)
-        question = hindsight.Question(*manner, self.per_hop(), witness)
+        question = hindsight.Question(*manner, self.per_hop(), among, witness)
         with one_blas_thread():
             return hindsight.recognise(derived, question, recordings, progress)
 

@@ -6,7 +6,7 @@ import pytest
 from driftkeep.drift import novelty, references, wear
 from driftkeep.memory.contexts import MOST_CONTEXTS, Contexts, Renaming
 from driftkeep.memory.segment import Concept
-from driftkeep.pipeline import smoothing
+from driftkeep.pipeline import glimpses, smoothing
 
 
 def test_the_novelty_search_matches_its_plain_twin():
@@ -14,7 +14,7 @@ def test_the_novelty_search_matches_its_plain_twin():
     x, table = random.random((200, 7), np.float32), random.random((9, 2, 5), np.float32)
     x[::3, 2] = np.nan
     least = np.nansum(table[:, 1] * (x[:, None, columns] - table[:, 0]) ** 2, axis=2).min(axis=1)
-    found = novelty._strangeness(x, columns, table, 0.08, np.zeros(1, np.int64))
+    novelty._strangeness(x.take(columns, 1), table, 0.08, 0, found := np.empty(200))
     np.testing.assert_allclose(found, (least > 0.08) * (1 - 0.5 * (0.08 / least) ** 2), rtol=1e-5)
     assert 0 < np.mean(least > 0.08) < 1
 
@@ -27,11 +27,20 @@ def test_the_nearest_references_match_their_plain_twin(count, code):
     codes, look[4] = np.append(1, random.integers(3, size=count - 1)), np.nan
     plain = np.nanmean(np.square(looks - look), axis=1)
     order = [row for row in plain.argsort() if code in (-1, codes[row])]
-    nearest, gaps = references._nearest(looks, look, codes, code)
-    np.testing.assert_array_equal(nearest, np.take(order, range(12), mode="clip"))
-    np.testing.assert_allclose(gaps, plain[nearest], rtol=1e-5)
+    nearest, gaps, limit = np.empty((1, 13), int), np.empty((1, 13)), plain[order[0]] + 0.1
+    references._nearest(looks, look[None], codes, np.array([code]), limit, nearest, gaps)
+    near = [row for row in order if plain[row] <= limit][:12]
+    assert nearest[0, :12].tolist() == near + near[:1] * (12 - len(near))
+    np.testing.assert_allclose(gaps[0, : len(near)], plain[near], rtol=1e-5)
     for limit in plain.min() * np.array([0.99, 1.01]):
-        assert references._has_near(looks, look, limit, np.zeros(1, int)) == (plain.min() < limit)
+        references._find_near(looks, look[None], limit, 0, found := np.zeros(1, bool))
+        assert found[0] == (plain.min() < limit)
+
+
+def test_the_means_of_glimpses_match_their_plain_twin():
+    table, rows = np.random.default_rng(0).random((20, 9), np.float32), np.arange(0, 20, 2)
+    found = glimpses.mean_rows(table, rows, np.array([[0, 4], [4, 9]]))
+    np.testing.assert_allclose(found, [table[:8:2].mean(0), table[8:18:2].mean(0)], rtol=1e-5)
 
 
 def test_levels_match_their_plain_twin():
@@ -66,7 +75,7 @@ def test_smoothing_matches_a_sum_over_all_paths():
         moves = np.where(opens[1:], 1, steps[path[:-1], path[1:]])
         marginals[range(5), path] += evidence[range(5), path].prod() * moves.prod()
     found = smoothing.Chain(lengths, follows, hop=1, weight=1).smooth(chances, opens)
-    np.testing.assert_allclose(found, marginals / marginals.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(found, marginals / marginals.sum(axis=1, keepdims=True), rtol=1e-5)
 
 
 def test_contexts_are_bounded_and_keep_the_first_meanings():

@@ -306,3 +306,15 @@ def test_a_header_of_very_many_words_may_come_again(walk, write):
     rows = write("a.csv", header, "a", walk.time, walk.acc).read_text().splitlines()
     data = read(write("a.csv", "\n".join([*rows[:300], header, *rows[300:]])))
     assert (data[0].rows, data[0].tally.missing) == (600, 0)
+
+
+def test_an_arff_value_that_is_not_declared_is_refused_even_with_a_percent_sign(tmp_path):
+    (path := tmp_path / "a.arff").write_text("@relation r\n@attribute c {a}\n@data\n'5% b'\n")
+    with pytest.raises(InputError, match="as ARFF"):
+        read_table(path)
+
+
+def test_a_name_that_is_no_text_is_mended(walk, tmp_path):
+    walk.frame().write_csv(tmp_path / "a.csv")
+    (path := tmp_path / "a.csv").rename(path.with_name("caf\udce9.csv"))
+    assert set(read(tmp_path).to_frame()["recording"]) == {"caf?"}

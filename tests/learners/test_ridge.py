@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from driftkeep.learners.expansion import UNIT, Expansion
 from driftkeep.learners.gram import Gram, column_sums
-from driftkeep.learners.predictor import Predictor, _project, span
+from driftkeep.learners.metric import Metric, Spread
+from driftkeep.learners.predictor import Predictor, span
 from driftkeep.learners.ridge import Group, Ridge
 from driftkeep.windows import WHOLE
 
@@ -37,9 +38,11 @@ def test_gram_is_exact_for_any_size_of_value_and_any_chunking(largest, chunks):
 @pytest.mark.parametrize("count", [0, 1, 4, 7])
 def test_products_and_sums_match_their_plain_twins_in_any_batch(count):
     rows, basis = np.split(np.random.default_rng(0).random((count + 3, 70), np.float32), [count])
-    np.testing.assert_allclose(found := _project(rows, basis), rows @ basis.T, rtol=1e-5)
-    assert all((_project(row[None], basis) == found[n]).all() for n, row in enumerate(rows))
-    np.testing.assert_allclose(column_sums(rows), rows.sum(axis=0, dtype=float))
+    project = Predictor("", np.asarray, basis, 0, *[None] * 5).project
+    np.testing.assert_allclose(found := project(rows), rows @ basis.T, rtol=1e-5)
+    assert all((project(row[None]) == found[n]).all() for n, row in enumerate(rows))
+    whole = np.random.default_rng(0).integers(16_000, size=(700 * count, 3))
+    np.testing.assert_array_equal(column_sums(whole.astype(np.float32)), whole.sum(axis=0))
 
 
 def test_values_that_are_computable_do_not_depend_on_the_missing_features():
@@ -53,7 +56,8 @@ def test_releasing_rows_leaves_their_spread_about_their_mean():
     rows, gram = np.random.default_rng(0).integers(0, 99, (30, 4)), Gram(4)
     gram.add(rows.astype(np.float32))
     gram.release(rows.sum(axis=0), 30)
-    np.testing.assert_allclose(gram.lower(), 30 * np.cov(rows.T, bias=True), atol=0.51)
+    expected = np.tril(30 * np.cov(rows.T, bias=True))
+    np.testing.assert_allclose(np.tril(gram.lower()), expected, atol=0.51)
 
 
 def test_the_span_keeps_the_differences_of_plain_discriminant_distances():
@@ -73,6 +77,28 @@ def test_the_span_keeps_the_differences_of_plain_discriminant_distances():
     basis, centre, points = span(ridge.solve(WHOLE, np.ones(6, bool), groups).directions(means), 3)
     found = np.square((values[1, 0] @ basis.T - centre)[:, None] - points).sum(axis=2)
     np.testing.assert_allclose(found - found[:, :1], plain - plain[:, :1], atol=0.03)
+
+
+@pytest.mark.parametrize("rows", [1, 5, 40])
+def test_few_rows_give_the_distances_that_the_whole_factor_gives(rows):
+    random, layer = np.random.default_rng(rows), Expansion(60, 200, seed=0)
+    values = layer(random.normal(size=(rows, 60)).repeat(2, axis=0)[:rows]).astype(float)
+    less, more = values.sum(axis=0, keepdims=True) / rows**0.5, values[:1] - values[-1:]
+    spread = Spread(
+        0.02,
+        np.asfortranarray(values.T @ values),
+        less,
+        more.astype("f4"),
+        random.uniform(50, 99, 200),
+        rows,
+    )
+    few, whole = (Metric(layer, np.arange(200), own) for own in (spread, spread._replace(rows=999)))
+    assert np.triu(few.root(), 1).any() == (rows > 2)
+    means = layer(random.normal(size=(6, 60)))
+    (quick, weights), (plain, its) = (own.directions(means).swapaxes(0, 1) for own in (few, whole))
+    np.testing.assert_allclose(quick @ quick.T, plain @ plain.T, rtol=1e-3, atol=1e-2)
+    np.testing.assert_allclose(weights, its, atol=1e-4)
+    np.testing.assert_allclose(few.root() @ quick.T, means.T, atol=1e-2)
 
 
 def test_mixing_and_adapting_match_their_plain_twins():

@@ -150,7 +150,7 @@ def test_a_label_for_the_future_lasts_until_the_next():
         live.push(frame[500:2000])
         live.label(40, 1e6, "sitting")
         live.push(frame[2000:])
-    assert model.info()["classes"] == {"sitting": 30, "walking": 31}
+    assert model.info()["classes"] == {"sitting": 29, "walking": 30}
 
 
 def test_late_labels_on_a_turned_sensor_are_learned_upright():

@@ -12,7 +12,7 @@ import driftkeep as dk
 from driftkeep.simulated import wearer
 
 BOUTS = wearer([("walking", 20), ("sitting", 20)])
-WINDOWS, TAUGHT = 30, {"sitting": 15, "walking": 15}
+WINDOWS, TAUGHT = 30, {"sitting": 14, "walking": 14}
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_it_saves_when_its_reader_goes(watching, tmp_path):
     process.stdin.write(BOUTS[:200].with_columns(pl.col("time") + 40, label=None).write_csv())
     process.stdin.flush()
     assert process.wait(60) == 0
-    assert dk.load(tmp_path / "m.dk").info()["classes"] == TAUGHT | {"sitting": 16}
+    assert dk.load(tmp_path / "m.dk").info()["classes"] == TAUGHT | {"sitting": 15}
 
 
 def test_a_kill_while_input_is_silent_loses_nothing_older_than_the_interval(watching, tmp_path):

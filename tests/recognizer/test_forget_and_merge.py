@@ -1,3 +1,4 @@
+import copy
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
@@ -157,7 +158,7 @@ LONG = day(0, ["walking", "sitting", "running", "cycling"], 60)
 def test_forgetting_one_of_two_overlapping_exports_leaves_the_other(first_row):
     early, late = LONG.head(9000), LONG[first_row:]
     model, alone = learned(early, late), learned(late)
-    assert sum(model.info()["classes"].values()) == pytest.approx(186, abs=1)
+    assert sum(model.info()["classes"].values()) == pytest.approx(180, abs=1)
     model.forget(late)
     assert same(model.state(), learned(early).state())
     model.learn(late)
@@ -197,8 +198,22 @@ def test_a_dated_recording_in_other_units_and_rounding_counts_once_but_another_d
     assert sum(model.info()["classes"].values()) >= 2 * sum(before.values()) - 1
 
 
+@pytest.mark.parametrize("first", [0, 517, 1003])
+def test_a_dated_excerpt_in_other_rounding_counts_once_wherever_it_begins(first):
+    def dated(seed):
+        return wearer([("walking", 60), ("running", 60)], seed=seed, start=datetime(2026, 3, 1))
+
+    model, rounded = learned(dated(0)), pl.col("^(acc|gyro)_.$").round(2)
+    before = sum(model.info()["classes"].values())
+    model.learn(dated(0)[first:5000].with_columns(rounded))
+    assert sum(model.info()["classes"].values()) - before in (0, 1)  # 1 at the change of label
+    model.learn(dated(1)[first:5000].with_columns(rounded))  # another device, at the same time
+    assert sum(model.info()["classes"].values()) >= before + (5000 - first) // 64 - 3
+
+
 def test_features_that_round_differently_are_forgotten_and_it_says_so():
     model = learned(day(0), zelda())
+    model.memory.features = copy.deepcopy(model.memory.features)
     model.memory.features._centre += 1e-3  # as on another processor
     with pytest.warns(UserWarning, match="not exact"):
         model.forget(zelda())

@@ -225,3 +225,12 @@ def test_a_model_opens_only_as_it_was_made(tmp_path):
     dk.Recognizer(method=neural.Strategy).save(path)
     with pytest.raises(dk.InputError, match="method="):
         dk.load(path)
+
+
+def test_predict_can_be_held_to_some_activities():
+    model, running = taught(), day(5, ["running"])
+    answers = model.predict(running, unknown=False, among=["Walking", "sitting"])["predicted"]
+    assert set(answers) <= {"walking", "sitting"}
+    assert set(model.predict(running, among=["running", "sitting"])["predicted"]) == {"running"}
+    with pytest.raises(dk.InputError, match="no activity 'flying'"):
+        model.predict(running, among=["flying"])

@@ -62,6 +62,6 @@ def test_it_knows_what_it_learned_and_forgets_it_exactly():
     assert model.classes == ["running", "sitting", "standing", "walking"]
     assert model.contexts()["context"].to_list() == [0]
     (moments,) = model.state()["memory"]["learner"]["moments"]
-    assert moments["rows"] == sum(model.info()["classes"].values())
+    assert moments["rows"] == sum(segment.windows for segment in model.memory.segments())
     assert model.forget(first) == []
     assert model.classes == []

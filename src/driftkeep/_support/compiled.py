@@ -38,7 +38,8 @@ class _Cache(FunctionCache):
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):  # Neither the install folder nor the user's cache can be written.
         compiled._cache = _Cache(function)  # What `cache=True` does, with Numba's own class.
     return cast(Function, compiled)

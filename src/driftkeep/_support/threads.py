@@ -1,7 +1,7 @@
 """Work in a second thread where there is a core for it, with BLAS kept out of its way."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from functools import cache
@@ -21,8 +21,19 @@ def keep_to_one_core() -> None:
     _one_core.set()
 
 
-def in_background(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    future = _helper(os.getpid(), work.__name__).submit(work, *arguments)
+def ahead(items: Iterator[Result], job: str) -> Iterator[Result]:
+    """The same items, each made in the `job`'s thread while the caller takes the one before."""
+    coming = in_background(job, next, items, None)
+    try:
+        while (item := coming.result()) is not None:
+            coming = in_background(job, next, items, None)
+            yield item
+    finally:
+        wait([coming])
+
+
+def in_background(job: str, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    future = _helper(os.getpid(), job).submit(work, *arguments)
     if _one_core.is_set():
         wait([future])
     return future

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from driftkeep._support.compiled import inlined, kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 
 f32 = np.float32
@@ -29,7 +29,7 @@ _TENSORS = (
     (_SWAY, _SPIN),
 )
 """Each is the mean outer product of two signals."""
-_FLOORS = (0.04, 0.02, 0.15, 0.07)
+_FLOORS = np.array([0.04, 0.02, 0.15, 0.07])
 """Signals are scaled to unit size, but fade below these, so that stillness has only gravity."""
 
 GRAVITY, VECTORS, TENSORS = slice(0, 3), slice(0, 18), slice(18, 72)
@@ -43,6 +43,12 @@ OF_GYROSCOPE = np.zeros(SIZE, bool)
 OF_GYROSCOPE[9:18] = OF_GYROSCOPE[45:72] = OF_GYROSCOPE[LOG_SPIN] = True
 
 
+_FACTORS = [(4 * a + i, 4 * b + 3) for a, b in _VECTORS for i in range(3)]
+_FACTORS += [(4 * a + i, 4 * b + j) for a, b in _TENSORS for i in range(3) for j in range(3)]
+_PRODUCTS = np.column_stack([np.arange(3, TENSORS.stop), _FACTORS]).astype(np.uint32)
+"""Each entry of a pose that is a mean product, with its two factors' rows in `_measure`."""
+
+
 def turned(poses: Array, turn: Array, spin: float) -> Array:
     """The poses once `turn` acts on acceleration and `spin * turn` on angular velocity."""
     out = poses.copy()
@@ -54,76 +60,67 @@ def turned(poses: Array, turn: Array, spin: float) -> Array:
     return out
 
 
-@kernel
 def measure(samples: Array, acc: Array, gyro: Array, out: Array) -> None:
     """Fill `out` with each window's pose. `acc` and `gyro` hold three channel numbers, or none."""
+    channels = np.full(6, -1)
+    channels[: len(acc)], channels[3 : 3 + len(gyro)] = acc, gyro
+    products = _PRODUCTS[~OF_GYROSCOPE[_PRODUCTS[:, 0]] | bool(len(gyro))]
+    _measure(samples, channels, products, np.zeros((16, samples.shape[2]), np.float32), out)
+    vectors = out[:, 3 : VECTORS.stop].reshape(-1, 5, 3)
+    # One jolt must not outweigh the rest.
+    damping = np.sqrt(1 + np.einsum("nvi,nvi->nv", vectors, vectors))
+    out[:, 3 : VECTORS.stop] /= damping.repeat(3, axis=1)
+    out[:, GRAVITY_SIZE] = np.sqrt(np.einsum("ni,ni->n", out[:, GRAVITY], out[:, GRAVITY]))
+    np.log(out[:, LOG_SWAY:], out=out[:, LOG_SWAY:])
+
+
+@kernel
+def _measure(samples: Array, channels: Array, products: Array, rows: Array, out: Array) -> None:
+    """`rows` gets each signal's x, y and z, and its squared size, at first in its own units."""
     length = samples.shape[2]
-    signals = np.zeros((4, 3, length), np.float32)
-    squares = np.zeros((4, length), np.float32)
+    share = f32(1 / length)
     for w in range(len(samples)):
-        pose = out[w]
-        for signal in (_SWAY, _SPIN):
-            channels = acc if signal == _SWAY else gyro
-            for axis in range(len(channels)):
-                x, mean = samples[w, channels[axis]], f32(0)
-                centred, change = signals[signal, axis], signals[signal + 1, axis]
-                for t in range(length):
-                    mean += x[t]
-                mean /= f32(length)
-                for t in range(length):
-                    centred[t] = x[t] - mean
-                for t in range(length - 2):
-                    change[t + 1] = f32(0.5) * (x[t + 2] - x[t])
-                if signal == _SWAY:
-                    pose[axis] = mean
-        pose[GRAVITY_SIZE] = math.sqrt(pose[0] ** 2 + pose[1] ** 2 + pose[2] ** 2)
+        for axis in range(6):
+            if channels[axis] < 0:
+                continue
+            x, row, mean = samples[w, channels[axis]], 8 * (axis // 3) + axis % 3, f32(0)
+            for t in range(length):
+                mean += x[t]
+            mean *= share
+            for t in range(length):
+                rows[row, t] = x[t] - mean
+            change = rows[row + 4, 1:]
+            for t in range(length - 2):
+                change[t] = f32(0.5) * (x[t + 2] - x[t])
+            if axis < 3:
+                out[w, axis] = mean
         for signal in range(4):
-            x, y, z = signals[signal, 0], signals[signal, 1], signals[signal, 2]
-            square, total = squares[signal], f32(0)
+            x, y, z, square = (
+                rows[4 * signal],
+                rows[4 * signal + 1],
+                rows[4 * signal + 2],
+                rows[4 * signal + 3],
+            )
+            total = f32(0)
             for t in range(length):
                 square[t] = x[t] * x[t] + y[t] * y[t] + z[t] * z[t]
                 total += square[t]
-            size = math.sqrt(total / length + _FLOORS[signal] ** 2)
-            unit = f32(1 / size)
-            for t in range(length):
-                square[t] *= unit * unit
-            for axis in range(3):
-                x = signals[signal, axis]
+            size = f32(math.sqrt(total * share + _FLOORS[signal] ** 2))
+            for row in range(4):
+                unit = f32(1) / (size * size if row == 3 else size)
                 for t in range(length):
-                    x[t] *= unit
-            if signal in (_SWAY, _SPIN):
-                pose[LOG_SWAY + signal // 2] = math.log(size)
-        for k in range(len(_VECTORS)):
-            vector = pose[3 + 3 * k : 6 + 3 * k]
-            for i in range(3):
-                vector[i] = _mean_product(signals[_VECTORS[k][0], i], squares[_VECTORS[k][1]])
-            # One jolt must not outweigh the rest.
-            damping = math.sqrt(1 + vector[0] ** 2 + vector[1] ** 2 + vector[2] ** 2)
-            for i in range(3):
-                vector[i] /= damping
-        for k in range(len(_TENSORS)):
-            left, right = signals[_TENSORS[k][0]], signals[_TENSORS[k][1]]
-            for i in range(3):
-                for j in range(3):
-                    pose[18 + 9 * k + 3 * i + j] = _mean_product(left[i], right[j])
+                    rows[4 * signal + row, t] *= unit
+            if signal % 2 == 0:
+                out[w, LOG_SWAY + signal // 2] = size
+        for k in range(len(products)):
+            left, right, total = products[k, 1], products[k, 2], f32(0)
+            for t in range(length):
+                total += rows[left, t] * rows[right, t]
+            out[w, products[k, 0]] = total * share
 
 
-@inlined
-def _mean_product(x: Array, y: Array) -> np.float32:
-    total = f32(0)
-    for t in range(len(x)):
-        total += x[t] * y[t]
-    return total / len(x)
-
-
-@kernel
 def misfits(poses: Array, references: Array, weights: Array) -> Array:
     """The weighted squared distance from each pose to each of its own references."""
-    out = np.empty(references.shape[:2])
-    for n in range(len(poses)):
-        for k in range(references.shape[1]):
-            total = 0.0
-            for j in range(SIZE):
-                total += weights[j] * (references[n, k, j] - poses[n, j]) ** 2
-            out[n, k] = total
-    return out
+    gaps = references - poses[:, None]
+    gaps *= gaps
+    return (gaps.reshape(-1, SIZE) @ weights.astype(gaps.dtype)).reshape(gaps.shape[:2])

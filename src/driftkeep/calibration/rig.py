@@ -9,8 +9,7 @@ from driftkeep.calibration.adjustment import Adjustment, Calibration, acts
 from driftkeep.calibration.mounts import Inertial, Mount, Plain
 from driftkeep.contract import Array, State
 from driftkeep.features import find_sensors
-
-_BATCH_WINDOWS = 512
+from driftkeep.features.extractor import within
 
 
 class Rig:
@@ -28,11 +27,9 @@ class Rig:
 
     def poses(self, samples: Array) -> Array:
         out = np.empty((len(samples), self.size), np.float32)
-        for first in range(0, len(samples), _BATCH_WINDOWS):
-            rows = slice(first, first + _BATCH_WINDOWS)
-            batch = np.clip(samples[rows], -1e9, 1e9, order="C")
-            for mount, part in zip(self.mounts, self.parts, strict=True):
-                out[rows, part] = mount.measure(batch)
+        samples = within(samples, 1e9)
+        for mount, part in zip(self.mounts, self.parts, strict=True):
+            out[:, part] = mount.measure(samples)
         return out
 
     def apply(self, calibration: Calibration, samples: Array) -> Array:
@@ -57,7 +54,10 @@ class Rig:
         for mount, saved in zip(self.mounts, state, strict=True):
             gain, offset = np.reshape([saved["gain"], saved["offset"]], (2, len(mount.channels)))
             turn, spin = np.reshape(saved["turn"], (3, 3)), float(saved["spin"])
-            if not ((gain > 0).all() and np.isfinite([*gain, *offset, *turn.flat, spin]).all()):
+            sized = ((gain > 1e-30) & (gain < 1e30) & (abs(offset) < 1e30)).all() and abs(spin) == 1
+            if not (
+                sized and abs(turn).max() < 2 and np.allclose(turn @ turn.T, np.eye(3), atol=1e-3)
+            ):
                 raise ValueError("a calibration is damaged")
             adjustments.append(Adjustment(gain, offset, turn, spin))
         return self.simplest(tuple(adjustments))

@@ -27,12 +27,12 @@ def search(
     found = []
     for spin in spins:
         vector, tensor = _coefficients(pose.turned(poses, np.eye(3), spin), weighted)
-        linear = vector.reshape(-1, 9).astype(np.float32) @ lifted[:9]
-        square = tensor.reshape(-1, 81).astype(np.float32) @ lifted[9:]
+        linear = (-2 * vector).reshape(-1, 9).astype(np.float32) @ lifted[:9]
+        square = (-2 * tensor).reshape(-1, 81).astype(np.float32) @ lifted[9:]
+        square += constant.astype(np.float32).reshape(-1, 1)
         # A mirror is minus a rotation, which flips vectors and leaves tensors alone.
-        for hand in (1, -1):
-            overlap = (square + hand * linear).reshape(*constant.shape, -1)
-            costs = constant[..., None].astype(np.float32) - 2 * overlap
+        for hand, combine in ((1, np.add), (-1, np.subtract)):
+            costs = combine(square, linear).reshape(*constant.shape, -1)
             scores = np.log(0.2 + np.maximum(costs.min(axis=1), 0)).mean(axis=0)
             found.append((scores.min(), hand * grid[scores.argmin()], spin, vector, tensor))
     found.sort(key=lambda start: start[0])
@@ -59,14 +59,17 @@ def _polish(turn: Array, constant: Array, vector: Array, tensor: Array) -> Array
     rows = np.arange(len(constant))
     for _ in range(_POLISH_ROUNDS):
         flat = turn.ravel()
-        costs = constant - 2 * (vector + tensor @ flat) @ flat
+        overlaps = (
+            vector.reshape(-1, 9) @ flat + tensor.reshape(-1, 81) @ np.outer(flat, flat).ravel()
+        )
+        costs = constant - 2 * overlaps.reshape(constant.shape)
         chosen = costs.argmin(axis=1)
         trust = 1 / (1 + np.maximum(costs[rows, chosen], 0))
-        square = np.tensordot(trust, tensor[rows, chosen], 1)
+        square = (trust @ tensor[rows, chosen].reshape(-1, 81)).reshape(9, 9)
         slope = trust @ vector[rows, chosen] + (square + square.T) @ flat
         # Leaning on the present turn keeps the step short and the handedness as it is.
         left, _, right = np.linalg.svd(slope.reshape(3, 3) + 0.1 * np.linalg.norm(slope) * turn)
-        if np.linalg.det(left @ right) * np.linalg.det(turn) < 0:
+        if np.linalg.det(left @ right @ turn) < 0:
             left[:, -1] *= -1
         turn = left @ right
     return turn

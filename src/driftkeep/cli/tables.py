@@ -68,7 +68,7 @@ def predict_table(
         table = _read(file, None, reading)
         frame = table.frame
         # What passes for a target by its name may be one of this model's columns.
-        if table.target is not None and _column_names(model):
+        if table.target is not None and hasattr(model, "feature_names_in_"):
             frame = frame.with_columns(table.target)
         try:
             answers = pl.DataFrame(_answers(model, frame)).with_row_index("row")
@@ -80,20 +80,8 @@ def predict_table(
 
 def describe_table_model(model: Classifier | Regressor, *, as_json: bool = False) -> None:
     """Print what the model reads, what it has learned, and what changed on the way."""
-    from driftkeep import store
-
-    if not hasattr(model, "n_rows_"):
+    if not (facts := model.info())["rows"]:
         raise InputError("This model has learned nothing yet")
-    facts = {
-        "task": _task_of(model),
-        "method": _method_of(model),
-        "columns": _column_names(model) or [str(i) for i in range(model.n_features_in_)],
-        "rows": model.n_rows_,
-        "labelled": model.n_labels_,
-        "bytes": store.size_of(model.state()),
-    }
-    if isinstance(model, dk.Classifier):
-        facts["classes"] = model.classes_.tolist()
     if as_json:
         console.print_json(facts | {"events": [asdict(event) for event in model.events_]})
         return
@@ -119,12 +107,13 @@ def _existing(
     model = dk.load(path)
     if not isinstance(model, dk.Classifier | dk.Regressor):
         raise InputError(f"{path} is a model of recordings, so it can't learn with --target")
-    for asked, held in ((task, _task_of(model)), (method, _method_of(model))):
+    facts = model.info()
+    for asked, held in ((task, facts["task"]), (method, facts["method"])):
         if asked not in (None, held):
             raise InputError(f"{path} is a {held} model; name a new file for {asked}")
     if seed not in (None, model.seed):
         raise InputError(f"{path} was made with --seed {model.seed}, so it can't take {seed}")
-    return model if hasattr(model, "n_rows_") else None
+    return model if facts["rows"] else None
 
 
 def _new_model(
@@ -154,7 +143,7 @@ def _learn(model: Classifier | Regressor, x: pl.DataFrame, target: pl.Series) ->
         target = target.fill_nan(None)
     labelled = target.is_not_null().to_numpy()
     if isinstance(model, dk.Regressor):
-        blind = 0 if getattr(model, "n_labels_", 0) else 1  # The first answer has no scale yet.
+        blind = 0 if model.knows_labels else 1  # The first answer has no scale yet.
         predicted = model.predict_then_learn(x, target)
         return (predicted - target.to_numpy().astype(np.float64))[labelled][blind:] ** 2
     labels = np.array(_spelt_as_known(target, model), object)
@@ -167,7 +156,7 @@ def _spelt_as_known(target: pl.Series, model: Classifier) -> list[Any]:
         target = target.cast(int, strict=False)
     known = {
         str(int(label) if isinstance(label, float) else label).casefold(): label
-        for label in (model.classes_.tolist() if hasattr(model, "n_rows_") else ())
+        for label in (model.classes_.tolist() if model.knows_labels else ())
     }
     texts = target.cast(str)
     spelling = {text: known.get(text.casefold(), text) for text in texts.drop_nulls().unique()}
@@ -184,7 +173,7 @@ def _report(
     else:
         score, told = {"prequential_rmse": loss**0.5}, f"RMSE {loss**0.5:.4g}"
     if as_json:
-        facts = {"task": _task_of(model), "labelled": labelled, **score}
+        facts = {"task": model.task, "labelled": labelled, **score}
         console.print_json(facts | {"events": [asdict(event) for event in events]})
         return
     for event in events:
@@ -193,22 +182,10 @@ def _report(
 
 
 def _answers(model: Classifier | Regressor, frame: pl.DataFrame) -> dict[str, Any]:
-    if not getattr(model, "n_labels_", 0):
+    if not model.knows_labels:
         raise InputError("the model has learned no labels yet")
     if isinstance(model, dk.Regressor):
         return {"predicted": model.predict(frame)}
     shares = model.predict_proba(frame)
     predicted = model.classes_.astype(str)[shares.argmax(axis=1)]
     return {"predicted": predicted, "confidence": shares.max(axis=1).round(4)}
-
-
-def _column_names(model: Classifier | Regressor) -> list[str]:
-    return list(getattr(model, "feature_names_in_", ()))
-
-
-def _task_of(model: Classifier | Regressor) -> str:
-    return "classification" if isinstance(model, dk.Classifier) else "regression"
-
-
-def _method_of(model: Classifier | Regressor) -> str:
-    return getattr(model, "method", "mixture")

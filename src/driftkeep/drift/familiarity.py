@@ -39,7 +39,7 @@ class FamiliarityWatch:
             return None
         gaps = (np.square(np.nan_to_num(mean - other)).mean() for other in self._motions)
         if all(gap > settings.FAMILIAR for gap in gaps):
-            self._motions.append(mean)
+            self._motions.append(mean.copy())
         self.unfamiliar = (
             len(self._motions) >= settings.UNFAMILIAR_MOTIONS and self._surplus >= least
         )

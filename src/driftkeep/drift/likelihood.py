@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -33,28 +34,28 @@ class Glimpse:
         return self
 
 
-def surprise(misfits: Array | float, own: Array | bool) -> Any:
+def surprise(misfits: Array | float) -> Any:
     """Minus the log likelihood of a glimpse, up to a constant. It is 0 at the edge of suspicion.
 
     The logarithm gives long tails, since any glimpse may be of something that nobody taught.
     """
-    scaled = misfits / (1 + (settings.STRANGER - 1) * (1 - own))
-    return np.log((settings.MISFIT_FLOOR + scaled) / (settings.MISFIT_FLOOR + settings.SUSPECT))
+    return np.log((settings.MISFIT_FLOOR + misfits) / (settings.MISFIT_FLOOR + settings.SUSPECT))
 
 
 class Evidence:
     def __init__(self, mount: Mount, glimpses: Sequence[Glimpse]) -> None:
-        self._mount = mount
-        self._poses, self._references, self._own, self._trusted, self.moving = (
-            np.array([getattr(glimpse, name) for glimpse in glimpses])
-            for name in ("pose", "references", "own", "trusted", "moving")
-        )
-        self._kinds = np.unique([glimpse.kind for glimpse in glimpses], return_inverse=True)[1]
+        self._mount, self._glimpses = mount, glimpses
+        self._poses = np.array([glimpse.pose for glimpse in glimpses])
+        self._references = np.array([glimpse.references for glimpse in glimpses])
+        self._people = np.array([1 if glimpse.own else settings.STRANGER for glimpse in glimpses])
+
+    @cached_property
+    def moving(self) -> Array:
+        return np.array([glimpse.moving for glimpse in self._glimpses])
 
     def surprises(self, adjustment: Adjustment) -> Array:
         fitted = self._mount.adjusted(adjustment, self._poses)
-        misfits = self._mount.misfit(fitted, self._references).min(axis=1)
-        return surprise(misfits, self._own)
+        return surprise(self._mount.misfit(fitted, self._references).min(axis=1) / self._people)
 
     def best(self, known: Iterable[Adjustment]) -> Adjustment:
         """The likeliest adjustment. A new one must make up for its freedom."""
@@ -82,13 +83,14 @@ class Evidence:
 
     def could_change(self, before: Adjustment) -> bool:
         """Whether even a good fit, at a quarter of the suspect misfit, would pay the penalty."""
-        gains = self.surprises(before) - surprise(settings.SUSPECT / 4, True)
+        gains = self.surprises(before) - surprise(settings.SUSPECT / 4)
         return self._penalised(2 * np.maximum(gains, 0) * self.moving) > 0
 
     def _penalised(self, gains: Array) -> float:
-        counts = np.bincount(self._kinds)
-        each = np.bincount(self._kinds, gains) / (counts + 1)
-        trust = 1 + np.bincount(self._kinds, self._trusted) / counts
+        kinds = np.unique([glimpse.kind for glimpse in self._glimpses], return_inverse=True)[1]
+        counts = np.bincount(kinds)
+        each = np.bincount(kinds, gains) / (counts + 1)
+        trust = 1 + np.bincount(kinds, [glimpse.trusted for glimpse in self._glimpses]) / counts
         return float(trust @ each.clip(-1, 1)) - settings.PENALTY * self._mount.freedom
 
 

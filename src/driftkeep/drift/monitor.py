@@ -1,6 +1,6 @@
 """Watches all of one subject's sensors: has one moved, or is the signal unfamiliar?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -16,7 +16,6 @@ from driftkeep.drift.familiarity import Familiarity, FamiliarityWatch
 from driftkeep.drift.likelihood import Glimpse
 from driftkeep.drift.references import Match, References
 from driftkeep.drift.sensor import Change, SensorWatch
-from driftkeep.memory.moments import mean_row
 
 Classifier = Callable[[Array], Array]
 """The classifier's misfit for each of some calibrated windows."""
@@ -77,49 +76,79 @@ class Monitor:
         return label is None or self.unfamiliar or len(self.own.labels) > 1
 
     def see(
-        self, at: Place, steady: Array, poses: Array, window: Array, label: str | None = None
-    ) -> list[Verdict]:
-        """Take a glimpse: its steady features, its raw poses, and one of its raw windows.
+        self,
+        places: Sequence[Place],
+        labels: Sequence[str | None],
+        means: Array,
+        poses: Array,
+        windows: Sequence[Array],
+    ) -> Iterator[tuple[int, list[Verdict]]]:
+        """Take glimpses in order, and give the number of each that has verdicts, with those.
 
-        One with a `label` is held only against the subject's own segments of that label. So
-        whichever way a newly labelled activity points, that is its way.
+        A glimpse is its mean steady features, its mean raw pose, and one of its raw windows. One
+        with a label is held only against the subject's own segments of that label. So whichever
+        way a newly labelled activity points, that is its way.
         """
-        mean, pose = mean_row(steady), mean_row(poses)
-        match, own = self._match(mean.take(self._columns), label) if self._known else (None, False)
-        verdicts: list[Verdict | None] = []
-        moving, window = False, window.copy()
+        matches = self._matches(means, labels) if self._known else {}
+        moving, changes = np.zeros(len(places), bool), []
         for m, (mount, part) in enumerate(zip(self._rig.mounts, self._rig.parts, strict=True)):
-            moving |= (moves := bool(mount.moving(pose[part])))
-            if match:
-                # With a label, it is safe to learn a motion whichever way it points.
-                trusted = own and label is None and self._classifier is not None
-                choices = (match.poses[:, part], match.label, own, trusted)
-                glimpse = Glimpse(at, pose[part], *choices, moves, window)
-                if change := self._watches[m].see(glimpse, partial(self._misfit, m)):
+            moving |= (moves := mount.moving(poses[:, part]))
+            glimpses = [
+                Glimpse(
+                    places[n],
+                    poses[n, part],
+                    match.poses[:, part],
+                    match.label,
+                    own,
+                    # With a label, it is safe to learn a motion whichever way it points.
+                    own and labels[n] is None and self._classifier is not None,
+                    moves.item(n),
+                    windows[n],
+                )
+                for n, (match, own) in matches.items()
+            ]
+            changes.append(self._watches[m].see(glimpses, partial(self._misfit, m)))
+        is_known = self._are_known(means, labels)
+        for n, at in enumerate(places):
+            verdicts: list[Verdict | None] = []
+            self.in_doubt = False
+            for m, watch in enumerate(self._watches if n in matches else ()):
+                if change := next(changes[m]):
                     verdicts += [self._adopted(m, change), self._familiarity.reset(at)]
-        self.in_doubt = bool(match) and any(watch.in_doubt for watch in self._watches)
-        if label is not None:
-            verdicts.append(self._familiarity.reset(at))
-        elif not verdicts and (self.own.segments or self._everyone.segments):
-            is_known = self.own.has_near(mean) or self._everyone.has_near(
-                mean, not self.own.segments
-            )
-            verdicts.append(self._familiarity.see(at, mean, is_known, moving))
-        return [verdict for verdict in verdicts if verdict]
+                self.in_doubt |= watch.in_doubt
+            if labels[n] is not None:
+                verdicts.append(self._familiarity.reset(at))
+            elif is_known and not verdicts:
+                verdicts.append(self._familiarity.see(at, means[n], is_known[n], moving.item(n)))
+            if any(verdicts):
+                yield n, list(filter(None, verdicts))
 
     def finish(self) -> list[Verdict]:
         """The last word, now that all has been seen."""
         changes = [(m, w.test(partial(self._misfit, m))) for m, w in enumerate(self._watches)]
         return [self._adopted(m, change) for m, change in changes if change]
 
-    def _match(self, look: Array, label: str | None) -> tuple[Match | None, bool]:
-        own = self.own.match(look, label)
-        if label is not None or (own and own.gap < settings.FAMILIAR / 4):
-            return own, True
-        anyones = self._everyone.match(look)
-        if own and (not anyones or own.gap < anyones.gap + settings.FAMILIAR / 4):
-            return own, True
-        return anyones, False
+    def _matches(self, means: Array, labels: Sequence[str | None]) -> dict[int, tuple[Match, bool]]:
+        """By number, what each glimpse could be, and whether those segments are the subject's."""
+        looks, margin = means.take(self._columns, axis=1), settings.FAMILIAR / 4
+        matches = {n: (own, True) for n, own in enumerate(self.own.match(looks, labels)) if own}
+        gaps = {n: own.gap for n, (own, _) in matches.items()}
+        unsure = [n for n, label in enumerate(labels) if not label and gaps.get(n, 1e9) >= margin]
+        for n, anyones in zip(
+            unsure, self._everyone.match(looks[unsure]) if unsure else (), strict=True
+        ):
+            if anyones and gaps.get(n, 1e9) >= anyones.gap + margin:
+                matches[n] = anyones, False
+        return dict(sorted(matches.items()))
+
+    def _are_known(self, means: Array, labels: Sequence[str | None]) -> list[bool] | None:
+        """Whether a segment is near each glimpse that has no label. None if there is no telling."""
+        if all(labels) or not (self.own.segments or self._everyone.segments):
+            return None
+        found = np.array([label is not None for label in labels])
+        self.own.find_near(means, found)
+        self._everyone.find_near(means, found, stranger=not self.own.segments)
+        return found.tolist()
 
     def _misfit(self, mount: int, windows: Array, adjustment: Adjustment) -> float | None:
         calibration = (*self.calibration[:mount], adjustment, *self.calibration[mount + 1 :])

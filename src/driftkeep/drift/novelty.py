@@ -25,12 +25,12 @@ class Novelty:
         usable = features.turn_proof if features.turn_proof.any() else features.steady
         strength, rhythm = usable & ~features.size_proof, features.rhythm
         weights = (strength / strength.sum() + 0.5 * rhythm / rhythm.sum())[features.steady]
-        self.columns = np.flatnonzero(weights).astype(np.uint32)
+        self.columns = np.flatnonzero(weights)
         self.weights = weights[self.columns].astype(np.float32)
         self.limit = min(settings.NOVEL_FOR_ONE, 1 + settings.NOVEL_BY_PEOPLE / max(1, people))
         self._rows: dict[Segment, int] = {}
         self._table = np.empty((64, 2, len(self.columns)), np.float32)
-        self._likeliest = np.zeros(1, np.int64)
+        self._likeliest = 0
         for segment in segments:
             self.update(segment)
 
@@ -50,26 +50,24 @@ class Novelty:
 
     def __call__(self, steady: Array) -> Array:
         """The chance that each window is of an untaught kind: 0, or else over a half."""
-        return _strangeness(steady, self.columns, self.table, self.limit, self._likeliest)
+        x, out = steady.take(self.columns, axis=1), np.empty(len(steady))
+        self._likeliest = _strangeness(x, self.table, self.limit, self._likeliest, out)
+        return out
 
 
 @kernel
-def _strangeness(x: Array, columns: Array, table: Array, limit: float, likeliest: Array) -> Array:
-    """Each search starts at the last hit, and ends at any segment within the limit."""
-    own, out = np.empty(len(columns), np.float32), np.empty(len(x))
+def _strangeness(x: Array, table: Array, limit: float, last: int, out: Array) -> int:
+    """Each search starts at the `last` hit, and ends at any segment within the limit."""
     for row in range(len(x)):
-        for j in range(len(own)):
-            own[j] = x[row, columns[j]]
         least = np.inf
         for step in range(len(table)):
-            segment = (likeliest[0] + step) % len(table)
-            mean, costs, distance = table[segment, 0], table[segment, 1], np.float32(0)
-            for j in range(len(mean)):
-                term = costs[j] * (own[j] - mean[j]) * (own[j] - mean[j])
+            segment, distance = (last + step) % len(table), np.float32(0)
+            for j in range(x.shape[1]):
+                term = table[segment, 1, j] * (x[row, j] - table[segment, 0, j]) ** 2
                 distance += term if term == term else np.float32(0)
-            least = min(least, float(distance))
+            least = float(distance) if distance < least else least
             if least <= limit:
-                likeliest[0] = segment
+                last = segment
                 break
         out[row] = 0.0 if least <= limit else 1 - 0.5 * (limit / least) ** 2
-    return out
+    return last

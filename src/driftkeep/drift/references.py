@@ -1,6 +1,7 @@
 """Which taught motions a few seconds of signal could be, whichever way the sensor sits."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -32,66 +33,103 @@ class References:
         self._allowance = max(1, settings.ENOUGH_PEOPLE / max(1, people)) ** 0.5
         lasting = [segment for segment in segments if segment.lasting]
         self.segments = lasting[:: 1 + len(lasting) // _MOST_SEGMENTS]
-        self._means = np.array([segment.moments.mean for segment in self.segments], ndmin=2)
-        self._looks = self._means.take(columns, axis=1) if self.segments else self._means
-        self._last_near = np.zeros(1, np.int64)
-        self._poses = np.array([segment.pose for segment in self.segments])
         self.labels: dict[str | None, int] = {s.label: n for n, s in enumerate(self.segments)}
-        self._codes = np.array([self.labels[segment.label] for segment in self.segments])
+        # Segments grow, and these are how they stand now.
+        self._standing = [(s.moments.mean, s.pose, self.labels[s.label]) for s in self.segments]
+        self._columns, self._last_near = columns, 0
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
-    def has_near(self, mean: Array, stranger: bool = False) -> bool:
-        """Whether any segment is familiarly near these mean features, as the sensor sits."""
-        limit = settings.FAMILIAR * (self._allowance if stranger else 1)
-        return bool(self.segments) and _has_near(self._means, mean, limit, self._last_near)
+    @cached_property
+    def _tables(self) -> tuple[Array, ...]:
+        """Each segment's mean, its look, its pose, and the code of its label."""
+        means, poses, codes = map(np.array, zip(*self._standing, strict=True))
+        return means, means.take(self._columns, axis=1), poses, codes
 
-    def match(self, look: Array, label: str | None = None) -> Match | None:
-        """The segments that are most like `look`, among those of any `label`. None if none is."""
-        if not self.segments or (label is not None and label not in self.labels):
-            return None
-        nearest, gaps = _nearest(self._looks, look, self._codes, self.labels.get(label, -1))
-        if gaps[0] > settings.FAMILIAR:
-            return None
-        poses = self._poses.take(np.where(gaps > settings.FAMILIAR, nearest[0], nearest), 0)
-        return Match(poses, self.segments[nearest[0]].label, float(gaps[0]))
+    def find_near(self, means: Array, found: Array, stranger: bool = False) -> None:
+        """Set `found` where a segment is familiarly near these means, as the sensor sits."""
+        limit = settings.FAMILIAR * (self._allowance if stranger else 1)
+        if self.segments:
+            self._last_near = _find_near(self._tables[0], means, limit, self._last_near, found)
+
+    def match(self, looks: Array, labels: Sequence[str | None] = ()) -> list[Match | None]:
+        """For each look, the segments that are most like it, among those of any label given."""
+        if not self.segments:
+            return [None] * len(looks)
+        _, own, poses, codes = self._tables
+        wanted = [self.labels.get(label, len(codes)) if label else -1 for label in labels]
+        nearest, gaps = (
+            np.empty((len(looks), _CHOICES + 1), int),
+            np.empty((len(looks), _CHOICES + 1)),
+        )
+        _nearest(
+            own,
+            looks,
+            codes,
+            np.array(wanted or [-1] * len(looks)),
+            settings.FAMILIAR,
+            nearest,
+            gaps,
+        )
+        return [
+            Match(poses.take(rows, 0), self.segments[rows.item(0)].label, gap)
+            if gap < np.inf
+            else None
+            for rows, gap in zip(nearest[:, :_CHOICES], gaps[:, 0].tolist(), strict=True)
+        ]
 
 
 @inlined
-def _gap(one: Array, other: Array) -> float:
-    """The mean squared difference, in the features that both have."""
-    square = count = np.float32(0)
-    for j in range(len(one)):
-        term = (one[j] - other[j]) * (one[j] - other[j])
-        square += term if term == term else np.float32(0)
-        count += np.float32(term == term)
-    return float(square / count) if count else 1e9
+def _gap(table: Array, row: int, others: Array, other: int) -> float:
+    """The mean squared difference of two rows, in the features that both have."""
+    square, count = np.float32(0), table.shape[1]
+    for j in range(count):
+        square += (table[row, j] - others[other, j]) ** 2
+    if square != square:
+        square = np.float32(0)
+        for j in range(table.shape[1]):
+            term = (table[row, j] - others[other, j]) ** 2
+            square += term if term == term else np.float32(0)
+            count -= term != term
+    return square / count if count else 1e9
 
 
 @kernel
-def _has_near(means: Array, mean: Array, limit: float, last: Array) -> bool:
-    """The search starts at the last hit."""
-    for step in range(len(means)):
-        row = (last[0] + step) % len(means)
-        if _gap(means[row], mean) <= limit:
-            last[0] = row
-            return True
-    return False
+def _find_near(table: Array, means: Array, limit: float, last: int, found: Array) -> int:
+    """Each search starts at the last hit, which is given back."""
+    for n in range(len(means)):
+        for step in range(0 if found[n] else len(table)):
+            row = (last + step) % len(table)
+            if _gap(table, row, means, n) <= limit:
+                last, found[n] = row, True
+                break
+    return last
 
 
 @kernel
-def _nearest(looks: Array, look: Array, codes: Array, code: int) -> tuple[Array, Array]:
-    """The nearest looks in order, with their gaps. If they are few, the last repeats."""
-    nearest, gaps, found = np.zeros(_CHOICES + 1, np.int64), np.empty(_CHOICES + 1), 0
-    for row in range(len(looks)):
-        if code >= 0 and codes[row] != code:
-            continue
-        gap, place = _gap(looks[row], look), min(found, _CHOICES)
-        while place and gaps[place - 1] > gap:
-            nearest[place], gaps[place] = nearest[place - 1], gaps[place - 1]
-            place -= 1
-        nearest[place], gaps[place], found = row, gap, found + 1
-    for place in range(found, _CHOICES):
-        nearest[place], gaps[place] = nearest[place - 1], gaps[place - 1]
-    return nearest[:_CHOICES], gaps[:_CHOICES]
+def _nearest(
+    table: Array,
+    looks: Array,
+    codes: Array,
+    wanted: Array,
+    limit: float,
+    nearest: Array,
+    gaps: Array,
+) -> None:
+    """For each look, the rows within `limit` in order, and their gaps. The first repeats."""
+    for n in range(len(looks)):
+        found, gaps[n, 0] = 0, np.inf
+        for row in range(len(table)):
+            if wanted[n] >= 0 and codes[row] != wanted[n]:
+                continue
+            gap, place = _gap(table, row, looks, n), found
+            if gap > limit:
+                continue
+            while place and gaps[n, place - 1] > gap:
+                nearest[n, place], gaps[n, place] = nearest[n, place - 1], gaps[n, place - 1]
+                place -= 1
+            nearest[n, place], gaps[n, place] = row, gap
+            found += found < _CHOICES
+        for place in range(found, _CHOICES):
+            nearest[n, place] = nearest[n, 0]

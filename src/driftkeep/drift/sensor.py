@@ -5,7 +5,7 @@ been seen, the likelihood test is run.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from driftkeep.calibration.adjustment import Adjustment
 from driftkeep.calibration.mounts import Mount
 from driftkeep.contract import Array
 from driftkeep.drift import settings
-from driftkeep.drift.likelihood import Evidence, Glimpse, surprise
+from driftkeep.drift.likelihood import Evidence, Glimpse
 
 # These bound time and memory.
 _LOOK_BACK, _EARLIER_KEPT, _OF_A_KIND, _LARGEST_SAMPLE = 512, 8, 3, 48
@@ -52,10 +52,15 @@ class SensorWatch:
         self._wait = self._patience = self._kinds_tested = 0
         self.in_doubt = False
 
-    def see(self, glimpse: Glimpse, misfit: Misfit) -> Change | None:
-        fitted = self._mount.adjusted(self.now, glimpse.pose[None])
-        least = self._mount.misfit(fitted, glimpse.references[None]).min()
-        excess = float(surprise(least, glimpse.own))
+    def see(self, glimpses: Sequence[Glimpse], misfit: Misfit) -> Iterator[Change | None]:
+        """Take each glimpse as its result is asked for."""
+        evidence, under = Evidence(self._mount, glimpses), None
+        for number, glimpse in enumerate(glimpses):
+            if under is not self.now:
+                under, excesses = self.now, evidence.surprises(self.now).tolist()
+            yield self._see(glimpse, excesses[number], misfit)
+
+    def _see(self, glimpse: Glimpse, excess: float, misfit: Misfit) -> Change | None:
         self._tests = min(self._tests + _TESTS_A_GLIMPSE, _MOST_TESTS)
         self._recent.append(glimpse)
         self._suspects.append(glimpse)
@@ -145,7 +150,9 @@ def _by_kind(
     """The latest few glimpses of each kind, so that a long bout counts no more than a short one."""
     kinds = {} if kinds is None else kinds
     for glimpse in glimpses:
-        kinds.setdefault(glimpse.kind, deque(maxlen=_OF_A_KIND)).append(glimpse)
+        if glimpse.kind not in kinds:
+            kinds[glimpse.kind] = deque(maxlen=_OF_A_KIND)
+        kinds[glimpse.kind].append(glimpse)
     return kinds
 
 

@@ -13,10 +13,15 @@ from driftkeep.contract import Array
 SPREAD_G, RANGE_G, SECONDS = 0.013, 0.05, 3600.0
 
 
-@kernel
 def levels(samples: Array, axes: Array) -> Array:
     """`(n, 2, len(axes))`: each window's mean and spread on these channels."""
-    out, share = np.empty((len(samples), 2, len(axes)), np.float32), 1 / samples.shape[2]
+    _levels(samples, axes, out := np.empty((len(samples), 2, len(axes)), np.float32))
+    return out
+
+
+@kernel
+def _levels(samples: Array, axes: Array, out: Array) -> None:
+    share = 1 / samples.shape[2]
     for w in range(len(samples)):
         for axis in range(len(axes)):
             x, total, squares = samples[w, axes[axis]], 0.0, 0.0
@@ -25,7 +30,6 @@ def levels(samples: Array, axes: Array) -> Array:
                 squares += np.float64(x[t]) * x[t]
             out[w, 0, axis] = mean = total * share
             out[w, 1, axis] = np.sqrt(max(squares * share - mean * mean, 0.0))
-    return out
 
 
 class Stillness:
@@ -33,20 +37,22 @@ class Stillness:
 
     def __init__(self) -> None:
         self._bounds: Array = np.zeros((2, 0), np.float32)
-        self._seconds = 0.0
+        self.seconds = 0.0
 
     def __call__(self, levels: Array, hop: float) -> Array:
         """For each window, the seconds of stillness that end with it, or 0."""
         out = np.zeros(len(levels))
         if levels.size:
             if self._bounds.shape != levels.shape[1:]:
-                self._bounds, self._seconds = np.zeros(levels.shape[1:], np.float32), 0.0
-            self._seconds = _follow(levels, hop, self._seconds, self._bounds, out)
+                self._bounds, self.seconds = np.zeros(levels.shape[1:], np.float32), 0.0
+            self.seconds = _follow(levels, hop, self.seconds, self._bounds, out)
         return out
 
 
 def not_worn(still_seconds: Array) -> Array:
     """With hindsight: every window of each spell of stillness that lasted long enough."""
+    if still_seconds.max(initial=0) < SECONDS:
+        return np.zeros(len(still_seconds), bool)
     spell = np.cumsum(np.diff(still_seconds, prepend=np.inf) <= 0)
     return np.isin(spell, np.unique(spell[still_seconds >= SECONDS])) & (still_seconds > 0)
 

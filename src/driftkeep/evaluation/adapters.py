@@ -2,8 +2,9 @@
 
 import math
 import pickle
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, cast
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,40 +13,40 @@ from driftkeep.contract import UNNAMED, Array, Learner, Source, State
 _REFIT_GROWTH = 1.25
 
 
-class RowLearner(Protocol):
-    """The part of `driftkeep.contract.Learner` that an evaluation uses.
+class RowLearner(ABC):
+    """All that an evaluation asks of a model. Each kind of model has a subclass here."""
 
-    With `classes` and `predict_proba` too, it can be made to choose among a stage's classes.
-    """
-
-    @property
-    def reads(self) -> Literal["features", "windows"]: ...
-    @property
-    def keeps_data(self) -> bool | None: ...
-    @property
-    def growth(self) -> str: ...
-    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None: ...
-    def end_stage(self) -> None: ...
-    def predict(self, x: Array, subject: str = "") -> Array: ...
-    def state(self) -> State: ...
-
-
-def heeds_source(learner: RowLearner) -> bool:
-    """Other libraries' models know no subjects, so their rows need not be kept apart."""
-    return getattr(learner, "heeds_source", True)
-
-
-class _Foreign:
     reads: Literal["features", "windows"] = "features"
-    keeps_data: bool | None = None
     growth = "not known"
     heeds_source = False
+    """Whether it knows subjects, so that their rows must be kept apart."""
+    learns_in_passes = False
+    """Whether the same rows again would teach it more."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
 
-    def end_stage(self) -> None:
-        """Such models have no stages."""
+    @property
+    def keeps_data(self) -> bool | None:
+        """None where that is not known."""
+        return None
+
+    @property
+    @abstractmethod
+    def classes(self) -> Sequence[str]:
+        """The columns of `predict_proba`. There are none if it can't rank classes."""
+
+    @abstractmethod
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None: ...
+
+    @abstractmethod
+    def predict(self, x: Array, subject: str = "") -> Array: ...
+
+    @abstractmethod
+    def predict_proba(self, x: Array, subject: str = "") -> Array: ...
+
+    def end_stage(self) -> None:  # noqa: B027
+        """Most models have no stages."""
 
     def state(self) -> State:
         """Only ever measured. Empty where the model can't be serialised."""
@@ -55,7 +56,41 @@ class _Foreign:
             return {}
 
 
-class PartialFit(_Foreign):
+class Own(RowLearner):
+    """One that follows `contract.Learner`. A user's own may leave out `predict_proba`."""
+
+    heeds_source = True
+
+    def __init__(self, model: Learner | RowLearner) -> None:
+        super().__init__(model)
+        self.reads, self.growth = model.reads, model.growth
+        self._can_rank = hasattr(model, "predict_proba") and hasattr(model, "classes")
+
+    @property
+    def keeps_data(self) -> bool | None:
+        return self.model.keeps_data
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return self.model.classes if self._can_rank else ()
+
+    def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
+        self.model.learn(x, y, source)
+
+    def predict(self, x: Array, subject: str = "") -> Array:
+        return self.model.predict(x, subject)
+
+    def predict_proba(self, x: Array, subject: str = "") -> Array:
+        return self.model.predict_proba(x, subject)
+
+    def end_stage(self) -> None:
+        self.model.end_stage()
+
+    def state(self) -> State:
+        return self.model.state()
+
+
+class PartialFit(RowLearner):
     """A scikit-learn model. A classifier is told all `classes` at once, as it must be."""
 
     learns_in_passes = True
@@ -97,9 +132,9 @@ class TableModel(PartialFit):
     growth = "bounded: sums, and a sample of rows of a fixed size"
 
     def predict(self, x: Array, subject: str = "") -> Array:
-        if getattr(self.model, "n_labels_", 0):
+        if self.model.knows_labels:
             return self.model.predict(x)
-        return np.full(len(x), None if hasattr(self.model, "predict_proba") else 0.0)
+        return np.full(len(x), None if self.model.task == "classification" else 0.0)
 
     def state(self) -> State:
         return self.model.state()
@@ -111,7 +146,7 @@ class TableModel(PartialFit):
         return self.model.predict_then_learn(x, given, delay=delay)
 
 
-class OneByOne(_Foreign):
+class OneByOne(RowLearner):
     """A River model, which gets each row as a dict without its missing or infinite values.
 
     One that knows only False and True is given them in place of the two classes.
@@ -121,10 +156,14 @@ class OneByOne(_Foreign):
         self, model: Any, columns: Sequence[str], classes: Sequence[str], is_binary: bool
     ) -> None:
         super().__init__(model)
-        self._columns, self.classes = columns, classes
+        self._columns, self._classes = columns, classes
         pair = sorted(classes) if is_binary else ()
         self._told: dict[Any, Any] = dict(zip(pair, (False, True), strict=False))
         self._meant: dict[Any, Any] = {told: label for label, told in self._told.items()}
+
+    @property
+    def classes(self) -> Sequence[str]:
+        return self._classes
 
     def learn(self, x: Array, y: Array, source: Source = UNNAMED) -> None:
         for row, target in zip(x, y.tolist(), strict=True):
@@ -151,14 +190,12 @@ class OneByOne(_Foreign):
         return {name: value for name, value in pairs if math.isfinite(value)}
 
 
-class Scaled:
+class Scaled(Own):
     """Gives `learner` a table's rows at unit scale, as judged from the rows it has learned."""
 
     def __init__(self, learner: RowLearner) -> None:
-        self._learner = learner
-        self.reads, self.keeps_data, self.growth = learner.reads, learner.keeps_data, learner.growth
-        self.heeds_source = heeds_source(learner)
-        self.learns_in_passes = getattr(learner, "learns_in_passes", False)
+        super().__init__(learner)
+        self.heeds_source, self.learns_in_passes = learner.heeds_source, learner.learns_in_passes
         self._learned: list[Array] = []
         self._count = self._fitted_count = 0
 
@@ -170,23 +207,16 @@ class Scaled:
         if self._count >= _REFIT_GROWTH * self._fitted_count:
             self._learned = [np.concatenate(self._learned)]
             self._scaling, self._fitted_count = fit_scaling(self._learned[0]), self._count
-        self._learner.learn(self._scaling.standardised(x), y, source)
-
-    def end_stage(self) -> None:
-        self._learner.end_stage()
+        self.model.learn(self._scaling.standardised(x), y, source)
 
     def predict(self, x: Array, subject: str = "") -> Array:
         if not self._count:
             return np.full(len(x), None)
-        return self._learner.predict(self._scaling.standardised(x), subject)
+        return self.model.predict(self._scaling.standardised(x), subject)
 
     @property
     def classes(self) -> Sequence[str]:
-        can_rank = self._count and hasattr(self._learner, "predict_proba")
-        return getattr(self._learner, "classes", ()) if can_rank else ()
+        return self.model.classes if self._count else ()
 
     def predict_proba(self, x: Array, subject: str = "") -> Array:
-        return cast(Learner, self._learner).predict_proba(self._scaling.standardised(x), subject)
-
-    def state(self) -> State:
-        return self._learner.state()
+        return self.model.predict_proba(self._scaling.standardised(x), subject)

@@ -1,7 +1,7 @@
 """A method as an evaluation meets it: something that is taught and asked examples by number."""
 
 import copy
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Protocol
@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from driftkeep.contract import Array, Source
-from driftkeep.evaluation.adapters import RowLearner, heeds_source
+from driftkeep.evaluation.adapters import RowLearner
 from driftkeep.evaluation.examples import Examples
 from driftkeep.evaluation.excerpts import Excerpt
 from driftkeep.evaluation.measures import Score
-from driftkeep.evaluation.narrowing import Narrowable
 from driftkeep.io import label_key
+from driftkeep.recognizer import Recognizer
 from driftkeep.store import size_of
 
 _MOST_ROWS_AT_ONCE = 16_384
@@ -56,7 +56,7 @@ class Candidate(Protocol):
 class OnRecordings:
     """A recogniser. It gets the signal that the examples' windows see, through `learn`."""
 
-    model: Narrowable
+    model: Recognizer
     examples: Examples
     asking: Asking
 
@@ -94,8 +94,9 @@ class OnRecordings:
             replace(excerpt, subject=self.asking.name_for(excerpt.subject), name=str(number))
             for number, excerpt in enumerate(excerpts)
         ]
-        with self.model.choosing_among(among):
-            found = self.model.predict(asked, self.asking.smooth, unknown=self.asking.smooth)
+        keys, smooth = set(map(label_key, among)), self.asking.smooth
+        among = [label for label in self.model.classes if label_key(label) in keys]
+        found = self.model.predict(asked, smooth, unknown=smooth, among=among)
         middle = (pl.col("start") + pl.col("end")) / 2
         found = found.select("predicted", middle=middle, number=pl.col("recording").cast(int))
         order = np.concatenate(places)
@@ -157,7 +158,7 @@ class OnRows:
         return size_of(self.learner.state())
 
     def teach(self, rows: Array) -> None:
-        for part in _batches(rows, self._track[rows] * heeds_source(self.learner)):
+        for part in _batches(rows, self._track[rows] * self.learner.heeds_source):
             self.learner.learn(self.x[part], self._y[part], self._sources[self._track[part[0]]])
 
     def end_stage(self) -> None:
@@ -169,7 +170,7 @@ class OnRows:
             for part in _batches(random.permutation(rows), np.zeros_like(rows)):
                 self.learner.learn(self.x[part], self._y[part])
             self.learner.end_stage()
-            if not getattr(self.learner, "learns_in_passes", False):
+            if not self.learner.learns_in_passes:
                 return
             loss = self._score.losses(self.ask(rows), self._y[rows]).mean()
             best, idle = (loss, 0) if loss < (1 - _LEAST_FALL) * best else (best, idle + 1)
@@ -183,7 +184,7 @@ class OnRows:
 
     def ask(self, rows: Array, among: Collection[str] = ()) -> Array:
         answers = np.empty(len(rows), object)
-        track = self._track[rows] * (self._asking.subject_known and heeds_source(self.learner))
+        track = self._track[rows] * (self._asking.subject_known and self.learner.heeds_source)
         order = np.argsort(track, kind="stable")
         for places in _batches(order, track[order]):
             subject = self._sources[self._track[rows[places[0]]]].subject
@@ -193,11 +194,12 @@ class OnRows:
 
     def _answers(self, x: Array, subject: str, among: Collection[str]) -> Array:
         """A learner that gives no probabilities can't be held to some classes."""
-        classes: Sequence[str] = getattr(self.learner, "classes", ()) if among else ()
+        classes = self.learner.classes if among else ()
         allowed = [column for column, label in enumerate(classes) if label in among]
-        if not allowed or not (chances := getattr(self.learner, "predict_proba", None)):
+        if not allowed:
             return self.learner.predict(x, subject)
-        return np.array(classes, object)[allowed][chances(x, subject)[:, allowed].argmax(axis=1)]
+        chances = self.learner.predict_proba(x, subject)[:, allowed]
+        return np.array(classes, object)[allowed][chances.argmax(axis=1)]
 
 
 def _batches(rows: Array, keys: Array) -> list[Array]:

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from driftkeep.errors import InputError
-from driftkeep.evaluation.adapters import OneByOne, PartialFit, RowLearner, Scaled, TableModel
+from driftkeep.evaluation.adapters import OneByOne, Own, PartialFit, RowLearner, Scaled, TableModel
 from driftkeep.evaluation.candidates import Asking, Candidate, OnRecordings, OnRows
 from driftkeep.evaluation.examples import Examples
-from driftkeep.evaluation.narrowing import Narrowable
 from driftkeep.methods import make_learner, options_of
 from driftkeep.recognizer import Recognizer
 
@@ -76,27 +75,28 @@ class Method:
             return Classifier() if self.examples.classes else Regressor()
         return given
 
-    def _recognizer(self, given: Recognizer, seed: int, pace: Pace) -> Narrowable:
+    def _recognizer(self, given: Recognizer, seed: int, pace: Pace) -> Recognizer:
         if self.examples.is_table:
             raise InputError(f"{self.name} reads recordings, and these data are a feature table")
         self._refuse_learned(given)
         options = _settings_of(given) | given.options | self.options
         options |= _PACES[pace] if given.method != "ridge" else {}
-        model = Narrowable(method=given.method, seed=seed, **options)
+        model = Recognizer(method=given.method, seed=seed, **options)
         # Only their channels and rates are read, so that the first stage does not decide those.
         model.prepare(self.examples.signals)
         return model
 
     def _learner(self, given: Any, seed: int, pace: Pace) -> RowLearner:
         if _is_recipe(given):
-            return make_learner(given, self.examples.problem, seed, **self.options | _PACES[pace])
+            options = self.options | _PACES[pace]
+            return Own(make_learner(given, self.examples.problem, seed, **options))
         if hasattr(given, "partial_fit"):
             return PartialFit(self._cloned(given, seed), self.examples.classes)
         if hasattr(given, "end_stage") and not isinstance(given, type):
             self._refuse_learned(given)
-            return copy.deepcopy(given)
+            return Own(copy.deepcopy(given))
         if callable(given):
-            return given(self.examples.problem, seed)
+            return Own(given(self.examples.problem, seed))
         raise InputError(
             f"{self.name} can't learn in stages: it has no partial_fit (scikit-learn), "
             "learn_one (River) or learn and end_stage (driftkeep)"

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh, orth, solve_triangular
+from scipy.linalg import eigh, orth
 
 from driftkeep.contract import Array
 from driftkeep.drift.novelty import Novelty
@@ -38,15 +38,15 @@ def basis(frozen: Frozen) -> Basis:
     """
     predictor, solved = frozen.predictor, frozen.derived.solved(WHOLE)
     assert solved
-    columns, factor = solved.metric.columns, np.tril(solved.metric.factor).astype(float)
+    columns, factor = solved.metric.columns, solved.metric.root()
     means = {label: pair[0, columns] for label, pair in solved.classes.items()}
     hidden = frozen.derived.personal_labels - {own.label for own in frozen.subject.by_concept}
     anchor = factor @ np.mean([means[label] for label in sorted(means.keys() - hidden)], axis=0)
 
     segments = [s for s in frozen.derived.memory.segments() if s.view.covers(solved.view)]
     segments = segments[:: 1 + len(segments) // _MOST_SEGMENTS]
-    own = np.array([segment.sum[columns] / segment.windows for segment in segments], float)
-    steps = solve_triangular(factor, own.T, lower=True).T
+    own = np.array([segment.sum / segment.windows for segment in segments], float)
+    steps = solved.metric.directions(own)[:, 0, columns].astype(float)
     steps -= [means[segment.concept.label] for segment in segments]
     # Each segment counts for its direction, so that a few odd ones don't take all the rows.
     evidence = np.minimum([segment.weight for segment in segments], _HEAVIEST)
@@ -60,7 +60,7 @@ def basis(frozen: Frozen) -> Basis:
     count = max(1, min(count, size - taken.shape[1]))
     _, directions = eigh(differences.T @ differences, subset_by_index=(size - count, size - 1))
     added = np.zeros((count, predictor.layer.size))
-    added[:, columns] = solve_triangular(factor, directions[:, ::-1], lower=True, trans="T").T
+    added[:, columns] = np.linalg.solve(factor.T, directions[:, ::-1]).T
 
     exact = np.vstack([predictor.basis, added])
     centre = np.concatenate([predictor.centre, added[:, columns] @ anchor])

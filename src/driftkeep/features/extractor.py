@@ -12,6 +12,7 @@ from driftkeep.features import kernels, scales, shape
 from driftkeep.features.scales import Scale
 from driftkeep.features.sensors import find_sensors
 from driftkeep.windows import View
+from driftkeep.windows.cutting import plain
 
 VERSIONS = ("statistics 1", "statistics and shape 1")
 """The names under which a model saves its features. New models take the last."""
@@ -86,7 +87,10 @@ class Features:
         self._plan_columns()
 
     def __call__(self, samples: Array) -> NDArray[np.float32]:
-        out = np.empty((len(samples), self.size), np.float32)
+        out, samples = (
+            np.empty((len(samples), self.size), np.float32),
+            within(samples, LARGEST_SAMPLE),
+        )
         for first in range(0, len(samples), self._batch):
             batch = slice(first, first + self._batch)
             self._scale(self._statistics(samples[batch]), out[batch])
@@ -203,12 +207,12 @@ class Features:
             return np.empty((count, *shape), np.float32)
 
         width = len(self._floors)
-        samples = np.clip(samples, -LARGEST_SAMPLE, LARGEST_SAMPLE, out=empty(*samples.shape[1:]))
         signals, time = empty(width, length), empty(width, kernels.TIME_STATISTICS)
         kernels.derive(samples, self._triads, self._gains, self._plain, signals)
         parts_of_shape = empty(width * self._has_shape, shape.PARTS)
         if self._has_shape:
-            shape.shape_statistics(signals, self._gains == 1, self._edges, parts_of_shape)
+            room = np.empty((5, shape.PARTS + 1), np.float32)
+            shape.shape_statistics(signals, self._gains == 1, self._edges, room, parts_of_shape)
         kernels.time_statistics(signals, np.sort(signals), self._floors, time)
         pairs = empty(len(self._pairs), 3)
         kernels.pair_statistics(signals, self._pairs, pairs)
@@ -220,7 +224,9 @@ class Features:
         spectrum = empty(width, kernels.SPECTRUM_STATISTICS + _BANDS)
         kernels.spectrum_statistics(parts, self._pitch, self._bank, power, spectrum)
         fine, spreads = empty(len(self._groups), _FINE_BANDS), time[:, :, 2].copy()
-        kernels.fine_spectra(power, spreads, self._groups, self._fine_bank, fine)
+        kernels.fine_spectra(
+            power, spreads, self._groups, self._fine_bank, self._pitch.copy(), fine
+        )
 
         means = time[:, self._up_signals, 0].reshape(count, -1, 3)
         up = means / np.maximum(np.sqrt(np.square(means).sum(2, keepdims=True)), 0.5)
@@ -233,11 +239,23 @@ class Features:
         np.take(statistics, self._order, axis=1, out=out, mode="clip")
         level = out[:, self._asinh] / self._knee
         # asinh, written with the functions that NumPy vectorises on every processor.
-        out[:, self._asinh] = np.copysign(np.log(abs(level) + np.sqrt(level * level + 1)), level)
+        size = np.square(level)
+        size += 1
+        np.sqrt(size, out=size)
+        size += abs(level)
+        np.copysign(np.log(size, out=size), level, out=out[:, self._asinh])
         np.log(out[:, self._log], out=out[:, self._log])
         out -= self._centre
         out /= self._spread
         np.clip(out, -LARGEST_FEATURE, LARGEST_FEATURE, out=out)
+
+
+def within(samples: Array, largest: float) -> Array:
+    """Clipped to a size, and in the one form that kernels are compiled for."""
+    flat = (samples := plain(samples, np.float32)).reshape(-1)
+    with np.errstate(over="ignore"):
+        is_small = flat @ flat < largest**2
+    return samples if is_small else np.clip(samples, -largest, largest)
 
 
 def _bank(pitch: Array, bands: int) -> Array:

@@ -150,10 +150,11 @@ def spectrum_statistics(parts: Array, pitch: Array, bank: Array, power: Array, o
 
 
 @kernel
-def fine_spectra(power: Array, spreads: Array, groups: Array, bank: Array, out: Array) -> None:
+def fine_spectra(
+    power: Array, spreads: Array, groups: Array, bank: Array, pooled: Array, out: Array
+) -> None:
     """The root of each band's share in the power of signals `groups[g, 0]` up to `groups[g, 1]`."""
     bins = power.shape[2]
-    pooled = np.empty(bins, np.float32)
     for w in range(len(power)):
         for g in range(len(groups)):
             total = f32(0)

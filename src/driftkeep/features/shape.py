@@ -21,17 +21,19 @@ def part_edges(length: int) -> Array:
 
 
 @kernel
-def shape_statistics(signals: Array, centred: Array, edges: Array, out: Array) -> None:
+def shape_statistics(
+    signals: Array, centred: Array, edges: Array, means: Array, out: Array
+) -> None:
     """Fill `out`, `(n, rows, PARTS)`, from the signals that `derive` gave.
 
     A course is each part's mean less the window's, over the spread. Rise and sway are the parts
     of that mean along and across gravity. The envelope is each part's spread over their geometric
     mean. `centred` says for each triad whether it has gravity to take off: a gyroscope has none,
     and its rise is unsigned, since a left turn is a turn too.
+    `means` is `(5, PARTS + 1)`, to work in.
     """
     triads, length = len(centred), signals.shape[2]
-    means = np.empty((4, PARTS), np.float32)
-    variances, whole = np.empty(PARTS, np.float32), np.empty(4, np.float32)
+    variances, whole = means[4], means[:, PARTS]
     for w in range(len(signals)):
         for k in range(signals.shape[1] - 5 * triads):
             is_triad, first = k < triads, 6 * k if k < triads else 5 * triads + k

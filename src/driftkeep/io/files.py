@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
+from traceback import format_exception_only
 from typing import IO, Any
 
 from driftkeep.errors import InputError
@@ -189,7 +190,9 @@ def parsing(what: object, kind: str) -> Iterator[None]:
     except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
     except BaseException as error:
-        cause = str(error).partition("\n")[0][:200]
+        # Not `str(error)`, which fails in liac-arff if the value that it quotes has a percent sign.
+        cause = format_exception_only(error)[0].partition(": ")[2].partition("\n")[0][:200]
+        cause = cause.replace("<exception str() failed>", type(error).__name__)
         raise InputError(f"can't read {what} as {kind}; it may be damaged ({cause})") from None
 
 

@@ -1,16 +1,14 @@
 """One pass over a table, which sorts its rows into tracks."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import wait
 from dataclasses import replace
 from datetime import timedelta, timezone
 from itertools import chain, compress
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from driftkeep._support.threads import in_background
+from driftkeep._support.threads import ahead
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.io.clocks.dates import MICRO
@@ -106,7 +104,7 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
     late: _Late = {}
     latest: dict[str | None, Track] = {}
     blanks: list[int] = []
-    for batch in _ahead(_parts(splitter, blanks)):
+    for batch in ahead(_parts(splitter, blanks), "split"):
         if isinstance(batch, Span):
             whose = not splitter.options.subject and label_key(as_text(batch.subject or ""))
             named = [
@@ -183,7 +181,7 @@ def _parts(splitter: Splitter, blanks: list[int]) -> Iterator[list[Part] | Span]
     """Batches without the rows that hold no sample. `blanks` gets the count of rows above each."""
     sheet, roles = splitter.sheet, splitter.roles
     skipped, rows = 2 if stated_in_rows(sheet) else 0, 0
-    for batch in sheet.stream(roles.schema, roles.clock):
+    for batch in ahead(sheet.stream(roles.schema, roles.clock), "parse"):
         if isinstance(batch, Span):
             yield batch
             continue
@@ -195,21 +193,6 @@ def _parts(splitter: Splitter, blanks: list[int]) -> Iterator[list[Part] | Span]
         if len(batch):
             rows += len(batch)
             yield list(splitter.split(batch))
-
-
-def _ahead(batches: Iterator[Any]) -> Iterator[Any]:
-    """The same batches, each parsed in a second thread while the caller sorts the one before."""
-
-    def parse() -> Any:
-        return next(batches, None)
-
-    coming = in_background(parse)
-    try:
-        while (batch := coming.result()) is not None:
-            coming = in_background(parse)
-            yield batch
-    finally:
-        wait([coming])
 
 
 def _of_kind(sensors: Sequence[Sensor], text: str | None) -> list[Sensor]:

@@ -49,6 +49,8 @@ def make_names_unique(recordings: Sequence[Recording]) -> None:
     """Tell one subject's recordings of one name apart by folder, else by number."""
     subjects: dict[str, list[Recording]] = {}
     for recording in recordings:
+        # A file's name, or a key in JSON, may hold what no encoding can write.
+        recording.name = recording.name.encode(errors="replace").decode()
         subjects.setdefault(recording.subject, []).append(recording)
     for own in subjects.values():
         _qualify_by_folder(own)

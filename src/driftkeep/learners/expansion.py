@@ -55,16 +55,15 @@ class Expansion:
 
     def __call__(self, x: Array) -> NDArray[np.float32]:
         out = np.empty((len(x), self.size), np.float32)
-        rows = np.ascontiguousarray(x, np.float32)
-        _expand(rows, self.direct, self._signed_inputs, self.biases, out)
+        rows, whole = np.ascontiguousarray(x, np.float32), np.empty(2 * x.shape[1], np.float32)
+        _expand(rows, self.direct, self._signed_inputs, self.biases, whole, out)
         return out
 
 
 @kernel
-def _expand(x: Array, direct: int, inputs: Array, biases: Array, out: Array) -> None:
-    """`inputs` number the features, and then the same features negated."""
+def _expand(x: Array, direct: int, inputs: Array, biases: Array, whole: Array, out: Array) -> None:
+    """`inputs` number the features, and then the same features negated, as `whole` gets them."""
     features, largest = x.shape[1], np.float32(_LARGEST)
-    whole = np.empty(2 * features, np.float32)
     for row in range(len(x)):
         plain, units, negated = out[row, :direct], out[row, direct:], whole[features:]
         for j in range(features):

@@ -4,12 +4,12 @@ from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
-from driftkeep._support.compiled import kernel
 from driftkeep._support.threads import in_background
 from driftkeep.contract import Array, State
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS, _FEW_ROWS = 2048, 256
 _EXACT_IN_FLOAT32 = 2**24
 
 
@@ -42,7 +42,7 @@ class Gram:
             self._count, rows = self._count + taken, rows[taken:]
             if self._count == _BLOCK_ROWS:
                 self._wait()
-                self._adding = in_background(self._accumulate, self._waiting)
+                self._adding = in_background("products", self._accumulate, self._waiting)
                 self._waiting, self._spare, self._count = self._spare, self._waiting, 0
 
     def absorb(self, other: "Gram") -> None:
@@ -63,19 +63,15 @@ class Gram:
         return self._sum.T
 
     def state(self) -> State:
-        lower = self.lower()
-        packed = np.concatenate([lower[j:, j] for j in range(len(lower))])
-        return {"rows": self.rows, "products": narrowed(packed)}
+        return {"rows": self.rows, "products": narrowed(lapack.dtrttp(self.lower(), "L")[0])}
 
     def restore(self, state: State) -> None:
-        packed, size, first = state["products"], len(self._sum), 0
+        packed, size = state["products"], len(self._sum)
         if packed.shape != (size * (size + 1) // 2,) or packed.dtype.kind != "i":
             raise ValueError("the sums have the wrong size or type")
         self._wait()
         self._count, self.rows = 0, max(0, int(state["rows"]))
-        for j in range(size):
-            self._sum[j, j:] = packed[first : first + size - j]
-            first += size - j
+        self._sum = lapack.dtpttr(size, packed, "L")[0].T
 
     def _wait(self) -> None:
         if self._adding:
@@ -83,16 +79,16 @@ class Gram:
             self._adding = None
 
     def _accumulate(self, rows: Array) -> None:
-        (np.add if self._sign > 0 else np.subtract)(self._sum, _products(rows), out=self._sum)
+        if len(rows) < _FEW_ROWS:  # In place, as a second matrix would cost more than the products.
+            blas.dsyrk(self._sign, rows.T, 1.0, self._sum.T, lower=True, overwrite_c=True)
+        else:
+            (np.add if self._sign > 0 else np.subtract)(self._sum, _products(rows), out=self._sum)
 
 
-@kernel
 def column_sums(rows: Array) -> Array:
-    sums = np.zeros(rows.shape[1])
-    for row in range(len(rows)):
-        for j in range(len(sums)):
-            sums[j] += rows[row, j]
-    return sums
+    """Exact for whole numbers below 16,384, which float32 can add up a thousand at a time."""
+    sums = np.add.reduce(rows[:1024]).astype(float)
+    return sums + column_sums(rows[1024:]) if len(rows) > 1024 else sums
 
 
 def narrowed(whole: Array) -> Array:

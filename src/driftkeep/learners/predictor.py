@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -39,19 +40,32 @@ class Predictor:
     shared: int
     temperature: float
 
+    @cached_property
+    def _by_coordinate(self) -> Array:
+        return np.ascontiguousarray(self.points.T)
+
     def project(self, x: Array, samples: Array | None = None) -> Array:
         """The coordinates of windows with these features."""
         values = self.layer(x)
         # BLAS is slow on few rows, and rounds by their number.
-        projected = values @ self.basis.T if len(x) > _BULK_ROWS else _project(values, self.basis)
+        if len(values) > _BULK_ROWS:
+            return values @ self.basis.T - self.centre
+        projected = np.empty((len(values), len(self.basis)), np.float32)
+        _project(values, self.basis, projected)
         return projected - self.centre
 
     def probabilities(self, coordinates: Array) -> Array:
         out = np.zeros((len(coordinates), len(self.labels)))
-        _mix(
-            coordinates, self.points, self.owners, self.weights, self.shared, self.temperature, out
-        )
+        clouds = (self._by_coordinate, self.owners, self.weights, self.shared, self.temperature)
+        _mix(coordinates, *clouds, np.empty(len(self.points), np.float32), out)
         return out
+
+    def among(self, allowed: Array) -> "Predictor":
+        """Without the prototypes of the labels that are not `allowed`."""
+        kept = allowed[self.owners]
+        return replace(
+            self, points=self.points[kept], owners=self.owners[kept], weights=self.weights[kept]
+        )
 
     def adapted(self, coordinates: Array, best: Array, trust: Array) -> "Predictor":
         """The prototypes moved toward one person's windows, which are taken to be of label `best`.
@@ -91,9 +105,9 @@ def span(directions: Array, shared: int) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def _project(rows: Array, basis: Array) -> Array:
+def _project(rows: Array, basis: Array, out: Array) -> None:
     """`rows @ basis.T`, four rows at a time."""
-    out, last = np.empty((len(rows), len(basis)), np.float32), len(rows) - 1
+    last = len(rows) - 1
     for a in range(0, len(rows), 4):
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for k in range(len(basis)):
@@ -104,7 +118,6 @@ def _project(rows: Array, basis: Array) -> Array:
                 of_c += rows[c, j] * basis[k, j]
                 of_d += rows[d, j] * basis[k, j]
             out[a, k], out[b, k], out[c, k], out[d, k] = of_a, of_b, of_c, of_d
-    return out
 
 
 @kernel
@@ -115,27 +128,26 @@ def _mix(
     weights: Array,
     shared: int,
     temperature: float,
+    squares: Array,
     out: Array,
 ) -> None:
-    squares = np.empty(len(points))
+    """`points` has a row for each coordinate."""
     for i in range(len(rows)):
         least = least_shared = np.inf
-        for p in range(len(points)):
-            square, row, point = np.float32(0), rows[i], points[p]
-            for k in range(shared):
-                square += (row[k] - point[k]) * (row[k] - point[k])
-            least_shared, row, point = (
-                min(least_shared, float(square)),
-                row[shared:],
-                point[shared:],
-            )
-            for k in range(len(row)):
-                square += (row[k] - point[k]) * (row[k] - point[k])
-            squares[p] = square
-            least = min(least, squares[p])
+        for p in range(len(squares)):
+            squares[p] = 0
+        for k in range(len(points)):
+            coordinate = rows[i, k]
+            for p in range(len(squares)):
+                squares[p] += (coordinate - points[k, p]) ** 2
+            if k + 1 == shared or k + 1 == len(points):
+                least = np.inf
+                for p in range(len(squares)):
+                    least = squares[p] if squares[p] < least else least
+                least_shared = least if k + 1 == shared else least_shared
         misfit = (PRIOR_DIMENSIONS + least_shared) / (PRIOR_DIMENSIONS + shared)
         variance, total = temperature * (0.5 + misfit), 0.0
-        for p in range(len(points)):
+        for p in range(len(squares)):
             exponent = (least - squares[p]) / (2 * variance)
             density = weights[p] * np.exp(exponent) if exponent > -30 else 0.0
             out[i, owners[p]] += density

@@ -9,19 +9,18 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.learners.expansion import UNIT, Expansion
 from driftkeep.learners.gram import Gram
+from driftkeep.learners.metric import Metric, Spread
 from driftkeep.limits import MAX_VIEWS
 from driftkeep.windows import View
 
-_USUAL_WIDTH, _WIDEST = 1344, 1536
+_NARROWEST, _USUAL_WIDTH, _WIDEST = 512, 1344, 1536
 _RIDGE = 0.05
 _PRIOR_ROWS, _PRIOR_VARIANCE = 50, 0.5
-_ROUNDING = 2e-4  # more than float32 can take off the diagonal, so that the factor exists
 # A few people understate how people differ. So those differences count this many times more,
 # once as they were seen and once value by value.
 _MORE_BETWEEN_PEOPLE = 2.0
@@ -39,7 +38,8 @@ class Ridge:
     """`layer` expands features. Each view of the signal has its own `Gram` of those values."""
 
     def __init__(self, features: int, seed: int, width: int | None = None) -> None:
-        usual = min(max(_USUAL_WIDTH, 3 * features // 2), _WIDEST, 256 + 8 * features)
+        usual = min(max(11 * features // 5, _NARROWEST), _USUAL_WIDTH)
+        usual = min(max(usual, 3 * features // 2), _WIDEST)
         if not 2 <= (width := width or usual) <= _WIDEST:
             raise ValueError("the random layer has the wrong size")
         self.layer = Expansion(features, width, seed)
@@ -60,7 +60,7 @@ class Ridge:
         for view, gram in other.grams.items():
             self.gram(view).absorb(gram)
 
-    def solve(self, view: View, available: Array, groups: Sequence[Group]) -> "Metric":
+    def solve(self, view: View, available: Array, groups: Sequence[Group]) -> Metric:
         """The spread within classes, in the values that the `available` features give.
 
         `groups` hold the rows of all views that cover `view`. The spread starts as a sphere, so
@@ -68,21 +68,16 @@ class Ridge:
         """
         columns = np.flatnonzero(self.layer.computable(available))
         grams = [gram for own, gram in self.grams.items() if own.covers(view)]
-        share = 1 / (sum(gram.rows for gram in grams) + _PRIOR_ROWS)
+        share = 1 / ((rows := sum(gram.rows for gram in grams)) + _PRIOR_ROWS)
         total = sum((gram.lower() for gram in grams[1:]), grams[0].lower())
         if len(columns) < len(total):
             total = total[np.ix_(columns, columns)]
         between_classes, between_people = _scatters(groups, columns)
-        spread = blas.dsyrk(-share, between_classes.T, share, total, lower=True).astype(np.float32)
-        more = _MORE_BETWEEN_PEOPLE * share
-        spread = blas.ssyrk(more, between_people.T, 1.0, spread, lower=True, overwrite_c=True)
+        between_people *= _MORE_BETWEEN_PEOPLE**0.5
         ridge = UNIT**2 * (_RIDGE + _PRIOR_VARIANCE * _PRIOR_ROWS * share)
-        ridge += more * np.einsum("ij,ij->j", between_people, between_people)
-        np.fill_diagonal(spread, spread.diagonal() * (1 + _ROUNDING) + ridge)
-        factor, failed = lapack.spotrf(spread, lower=True, overwrite_a=True, clean=False)
-        if failed:
-            raise InputError("the model is damaged: its sums are not those of any windows")
-        return Metric(self.layer, columns, factor)
+        ridge += share * np.einsum("ij,ij->j", between_people, between_people)
+        spread = Spread(share, total, between_classes, between_people, np.asarray(ridge), rows)
+        return Metric(self.layer, columns, spread)
 
     def state(self) -> State:
         moments = [
@@ -97,26 +92,6 @@ class Ridge:
         self.grams = {}
         for saved in state["moments"]:
             self.gram(View.from_state(saved["view"])).restore(saved)
-
-
-class Metric(NamedTuple):
-    """Distance in units of the spread within classes, whose Cholesky factor is `factor`."""
-
-    layer: Expansion
-    columns: Array
-    factor: Array
-
-    def directions(self, means: Array) -> Array:
-        """`(n, 2, width)`: each mean whitened, and the weights that project values onto that."""
-        out = np.zeros((len(means), 2, self.layer.size), np.float32)
-        own = means[:, self.columns].astype(np.float32)
-        for side in (0, 1):
-            if len(own) > 2:
-                own = blas.strsm(1.0, self.factor, own.T, lower=True, trans_a=side).T
-            else:
-                own = np.array([blas.strsv(self.factor, row, lower=1, trans=side) for row in own])
-            out[:, side, self.columns] = own
-        return out
 
 
 def _scatters(groups: Sequence[Group], columns: Array) -> tuple[Array, Array]:

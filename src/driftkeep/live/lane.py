@@ -105,7 +105,7 @@ class Lane:
         if not windows:
             return []
         job = self.take.enter(windows, remember=self._stream.name != _UNNAMED and not self._frozen)
-        return [self.take.push(measure(self._memory, [job])[0])]
+        return [self.take.push(measure(self._memory, [job]))]
 
 
 def _described(span: LabelSpan) -> str:

@@ -268,7 +268,8 @@ class Live:
         lane = self._lanes[stream] = Lane(self._session, stream, self._look_back, self._frozen)
         if self._smooth is not None:
             chain = partial(_chain, self._session, stream.subject)
-            lane.take.smoother = LaggedSmoother(self._smooth, memory.layout, self._unknown, chain)
+            smoother = LaggedSmoother(self._smooth, memory.layout, self._unknown, chain)
+            lane.take.answering.smoother = smoother
         return lane
 
     def _accepts(self, stream: Stream) -> bool:

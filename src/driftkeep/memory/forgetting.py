@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -51,8 +52,15 @@ def forget_recordings(
         for segment in subject.segments:
             held.setdefault((subject, segment.recording), []).append(segment)
     plans: dict[Subject, dict[str, Recut]] = {}
+    repeating = {
+        own for own in memory.subjects.values() if any(s.packed_seen for s in own.segments)
+    }
     for recording in recordings:
-        subject, cut = memory.subject(recording.subject), Recut(memory, recording)
+        # Fine windows cost eight times as much, and most recordings were learned without them.
+        subject, cut = memory.subject(recording.subject), Recut(memory, recording, fine=False)
+        alike = (held.get((owner, own.key), ()) for owner, own in begun.get(cut.identity, []))
+        if subject in repeating or not all(map(cut.holds, chain(*alike))):
+            cut = Recut(memory, recording)
         for learned in _learned_as(cut, subject, begun.get(cut.identity, []), held):
             plans.setdefault(subject, {}).setdefault(learned.key, cut)
     sharing = [name for subject, cuts in plans.items() for name in _sharing(subject, cuts.keys())]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftkeep._support.compiled import inlined, kernel
+from driftkeep._support.compiled import kernel
 from driftkeep.contract import Array
 
 VARIANCE_FLOOR = 0.1
@@ -23,14 +23,15 @@ class Moments:
 
     @classmethod
     def of(cls, x: Array, weight: float) -> "Moments":
-        return cls(weight, *_moments(x))
+        mean, variance = np.zeros(x.shape[1], np.float32), np.zeros(x.shape[1], np.float32)
+        _add_moments(x, mean, variance)
+        return cls(weight, mean, variance)
 
     def joined(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight
-        pooled = _pooled(
-            self.mean, self.variance, other.mean, other.variance, other.weight / weight
-        )
-        return Moments(weight, *pooled)
+        mean, variance = self.mean.copy(), self.variance.copy()
+        _pool(mean, variance, other.mean, other.variance, other.weight / weight)
+        return Moments(weight, mean, variance)
 
     def only(self, features: Array) -> "Moments":
         return Moments(self.weight, self.mean[features], self.variance[features])
@@ -51,35 +52,24 @@ class Moments:
         )
 
 
-@inlined
-def mean_row(x: Array) -> Array:
-    mean, share = np.zeros(x.shape[1], np.float32), np.float32(1 / len(x))
+@kernel
+def _add_moments(x: Array, mean: Array, variance: Array) -> None:
+    share = np.float32(1 / len(x))
     for row in range(len(x)):
         for j in range(len(mean)):
             mean[j] += share * x[row, j]
-    return mean
-
-
-@kernel
-def _moments(x: Array) -> tuple[Array, Array]:
-    mean, variance, share = mean_row(x), np.zeros(x.shape[1], np.float32), np.float32(1 / len(x))
     for row in range(len(x)):
         for j in range(len(mean)):
             variance[j] += share * (x[row, j] - mean[j]) * (x[row, j] - mean[j])
-    return mean, variance
 
 
 @kernel
-def _pooled(
-    mean: Array, variance: Array, other: Array, its: Array, share: float
-) -> tuple[Array, Array]:
-    """The mean and variance of two groups, of which the `other` is this `share`."""
-    joint_mean, joint_variance = np.empty(len(mean), np.float32), np.empty(len(mean), np.float32)
+def _pool(mean: Array, variance: Array, other: Array, its: Array, share: float) -> None:
+    """Make `mean` and `variance` those of two groups, of which the `other` is this `share`."""
     for j in range(len(mean)):
         step = other[j] - mean[j]
-        joint_mean[j] = mean[j] + share * step
-        joint_variance[j] = (1 - share) * (variance[j] + share * step * step) + share * its[j]
-    return joint_mean, joint_variance
+        mean[j] += share * step
+        variance[j] = (1 - share) * (variance[j] + share * step * step) + share * its[j]
 
 
 @kernel

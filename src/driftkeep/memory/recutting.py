@@ -14,20 +14,24 @@ from driftkeep.memory.repeats import Repeats, as_rows, unix_time
 from driftkeep.memory.segment import Segment, window_keys
 from driftkeep.memory.subject import Subject, identity
 from driftkeep.windows import Windows, windows
-from driftkeep.windows.fingerprints import Known, checksums
+from driftkeep.windows.fingerprints import UNMARKED, Known, checksums
 
 
 class Recut:
-    """Every fine window of `recording`, by number. With `placing`, it also finds the places of
-    the subject's windows that were cut differently.
+    """The windows of `recording`, by number: all `fine` ones, or only the regular ones.
+
+    With `placing`, it also finds the places of the subject's windows that were cut differently.
     """
 
-    def __init__(self, memory: Memory, recording: Recording, placing: bool = False) -> None:
+    def __init__(
+        self, memory: Memory, recording: Recording, placing: bool = False, fine: bool = True
+    ) -> None:
         self._memory, self.recording = memory, recording
+        self._per_hop = memory.layout.parts if fine else 1
         self.identity, self.extent = "", 0
         self._subject = memory.subject(recording.subject)
         repeats = Repeats(self._subject if placing else Subject(""), memory.layout, anywhere=True)
-        repeats.begin(unix_time(recording.origin))
+        repeats.begin(unix_time(recording.origin), recording)
         columns = [[np.empty(0, kind) for kind in ("u8", "u8", "O", "u8", "i8")]]
         for batch in self._batches(repeats.known):
             sums, regular = checksums(batch.samples), np.flatnonzero(batch.share == 1)
@@ -111,8 +115,8 @@ class Recut:
                         ridge.gram(segment.view).add(part, signs[segment])
         return sums
 
-    def _batches(self, known: Known | None = None) -> Iterator[Windows]:
-        return windows(self.recording, self._memory.layout, known, self._memory.layout.parts)
+    def _batches(self, known: Known = UNMARKED) -> Iterator[Windows]:
+        return windows(self.recording, self._memory.layout, known, self._per_hop)
 
     def _same(self, segment: Segment) -> Array:
         return self._by_key(window_keys(segment.rows["fingerprint"], segment.rows["checksum"]))

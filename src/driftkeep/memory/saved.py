@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any, TypeVar, get_args
 
 import numpy as np
@@ -28,11 +29,13 @@ LearnerMaker = Callable[[Problem, int | None], Ridge | Learner]
 
 METHODS = {"fingerprints": fingerprints.VERSION, "poses": pose.VERSION}
 
+_features = lru_cache(8)(Features)
+
 
 def new_memory(
     layout: Layout, make: LearnerMaker, version: str = VERSIONS[-1], width: int | None = None
 ) -> Memory:
-    features = Features(layout.channels, layout.rate, layout.length, version)
+    features = _features(layout.channels, layout.rate, layout.length, version)
     problem = Problem(features.size, channels=len(layout.channels), length=layout.length)
     return Memory(layout, features, make(problem, width))
 

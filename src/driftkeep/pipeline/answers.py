@@ -50,7 +50,7 @@ def best_guess(
     """Each window's likeliest label, or None if there is none, and the chance that it is right."""
     if not labels:
         return np.full(len(chances), None), np.zeros(len(chances))
-    rows, best = np.arange(len(chances)), (chances if smoothed is None else smoothed).argmax(axis=1)
+    rows, best = np.arange(len(chances)), (chances if smoothed is None else smoothed).argmax(1)
     confidence = chances[rows, best]
     if smoothed is not None:
         # Neighbours share their mistakes, so the smoothed odds alone are far too sure.

@@ -1,8 +1,9 @@
 """All that is computed from a memory's segments, each part when it is first needed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from driftkeep.drift import meaning, settings
 from driftkeep.drift.monitor import Monitor
 from driftkeep.drift.novelty import Novelty
 from driftkeep.drift.references import References
+from driftkeep.io import label_key
 from driftkeep.learners.ridge import Ridge
 from driftkeep.memory.bouts import Bouts
 from driftkeep.memory.memory import Memory
@@ -120,18 +122,24 @@ class Derived:
                 self.prototypes[view] = Prototypes(self.memory, ridge, view)
         return self.prototypes.get(view)
 
-    def answerer(self, subject: Subject, view: View, context: int | None = None) -> Answerer:
-        learner, personal = self.memory.learner, self.personal_labels
+    def answerer(
+        self, subject: Subject, view: View, context: int | None = None, among: Collection[str] = ()
+    ) -> Answerer:
+        """It chooses `among` these labels, if it knows any of them."""
+        learner, keys = self.memory.learner, set(map(label_key, among))
+        personal = {label for label in self.personal_labels if label_key(label) not in keys}
         if isinstance(learner, Ridge):
             prototypes = self.solved(view)
-            predictor = prototypes and prototypes.predictor(subject, context, personal)
-            return predictor or _Network([], None, subject.name, np.zeros((0, 0)))
+            if predictor := prototypes and prototypes.predictor(subject, context, personal):
+                return predictor.among(_allowed(predictor.labels, keys)) if keys else predictor
+            return _Network([], None, subject.name, np.zeros((0, 0)))
         hidden = personal - {concept.label for concept in subject.by_concept}
         meanings = [
             None if label in hidden else subject.contexts.meaning(Concept(label), context)
             for label in learner.classes
         ]
         labels = sorted(filter(None, set(meanings)))
+        labels = list(compress(labels, _allowed(labels, keys)))
         into = np.equal.outer(np.array(meanings, object), np.array(labels, object))
         return _Network(labels, learner, subject.name, into.astype(float))
 
@@ -154,6 +162,11 @@ class Derived:
 
     def _misfits(self, subject: Subject, solved: Prototypes, windows: Array) -> Array:
         return solved.misfits(subject, self.memory.features(windows))
+
+
+def _allowed(labels: Sequence[str], keys: set[str]) -> Array:
+    allowed = np.array([label_key(label) in keys for label in labels], bool)
+    return allowed if allowed.any() else ~allowed
 
 
 def recent_segments(subject: Subject) -> list[Segment]:

@@ -1,6 +1,7 @@
 """Follows one subject's sensor through their recordings, and decides when labels are taught."""
 
 from collections import Counter, deque
+from itertools import compress, groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from driftkeep.calibration.adjustment import Calibration
@@ -9,8 +10,8 @@ from driftkeep.drift.monitor import Monitor, Moved
 from driftkeep.drift.references import References
 from driftkeep.memory.repeats import Repeats, unix_time
 from driftkeep.memory.subject import LearnedRecording, Subject
-from driftkeep.pipeline.derived import recent_segments
-from driftkeep.pipeline.glimpses import Origin, show
+from driftkeep.pipeline.derived import Answerer, recent_segments
+from driftkeep.pipeline.glimpses import Origin, Run, show
 from driftkeep.pipeline.measuring import Measured
 from driftkeep.pipeline.teaching import Teacher
 from driftkeep.windows import View
@@ -50,6 +51,8 @@ class Follower:
         self._numbers = Counter({own.identity: own.number for own in subject.recordings})
         self._taught = {segment.recording for segment in subject.segments}
         self._outdated = False
+        self.answerer: Answerer | None = None
+        """The one that gave the subject's latest answer."""
 
     def monitor(self, view: View) -> Monitor:
         if view not in self._monitors:
@@ -88,10 +91,13 @@ class Follower:
                 [s for s in own if not s.repeat], self._session.derived.turn_proof
             )
             self._outdated = False
-        if any(tick.labels):
+        labels = tick.labels.tolist()
+        if any(labels):
             self._taught.add(teacher.learned.key)
             self._held.append(_Held(teacher, self._order, tick, tick.calibration))
-        for verdicts, noticed in show(monitor, self._memory, tick, origin, first, labelled=True):
+        regular = compress(labels, (tick.share == 1).tolist())
+        runs = [Run(origin, label, len(list(same))) for label, same in groupby(regular)]
+        for verdicts, noticed in show(monitor, self._memory, tick, runs, first):
             for verdict in verdicts:
                 if isinstance(verdict, Moved):
                     moves.append(verdict)

@@ -4,8 +4,9 @@ A first pass watches the sensor as it answers. If the sensor moved, a second pas
 with each stretch's final calibration, from the moment at which the change began.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -20,16 +21,16 @@ from driftkeep.errors import InputError
 from driftkeep.events import Event
 from driftkeep.io import Recording
 from driftkeep.memory.repeats import unix_time
-from driftkeep.memory.subject import Subject
 from driftkeep.pipeline import units
 from driftkeep.pipeline.answers import Answers, best_guess
 from driftkeep.pipeline.derived import Derived
 from driftkeep.pipeline.devices import view_notes
-from driftkeep.pipeline.glimpses import show
-from driftkeep.pipeline.measuring import Job, Measured, measured_ahead
+from driftkeep.pipeline.glimpses import Run, show
+from driftkeep.pipeline.measuring import Job, Measured, in_bulks, measured_ahead
 from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.smoothing import Chain, smooth_novelty
 from driftkeep.windows import View, Windows, windows
+from driftkeep.windows.fingerprints import UNMARKED
 
 _BLOCK_WINDOWS = 8192
 """Prototypes adapt to this many regular windows of a subject at a time: about three hours."""
@@ -40,6 +41,10 @@ _ROUNDS = 3
 Witness = Callable[[Recording, Measured], None]
 """Is shown the windows as they are answered. After a recalibration it is shown them all again."""
 
+_Part = tuple["_Timeline", int]
+"""A recording, by its number in a timeline."""
+_Measuring = Iterable[tuple[list[tuple[_Part, int]], Measured | None]]
+
 
 @dataclass(frozen=True)
 class Question:
@@ -48,6 +53,7 @@ class Question:
     context: int | None
     recalibrate: bool
     per_hop: int
+    among: Collection[str] = ()
     witness: Witness | None = None
 
 
@@ -77,30 +83,18 @@ def recognise(
     for name in subjects if question.context is not None else ():
         if question.context not in (stored := memory.subject(name).contexts.stored):
             raise InputError(f"'{name}' has no context {question.context}, only {sorted(stored)}")
-    for name, own in subjects.items():
-        each, noticed = _answer(derived, question, memory.subject(name), own, progress)
-        answers |= dict(zip(own, each, strict=True))
-        events += [replace(event, subject=name) for event in noticed]
+    timelines = (
+        _Timeline(derived, question, name, view, list(alike))
+        for name, own in subjects.items()
+        for view, alike in groupby(own, memory.view_of)
+    )
+    # One stream for all, so that a timeline's windows are measured while the last is answered.
+    bulks = (bulk for timeline in timelines for bulk in timeline.bulks(planned=False))
+    for timeline, measured in groupby(measured_ahead(memory, bulks), _timeline_of):
+        answers |= timeline.answers(measured, progress)
+        events += timeline.events()
     outcome = Outcome.of(((r, answers[r]) for r in recordings), events, labelled=False)
     return replace(outcome, notes=notes, reach=memory.layout.reach)
-
-
-def _answer(
-    derived: Derived,
-    question: Question,
-    subject: Subject,
-    recordings: Sequence[Recording],
-    progress: Progress,
-) -> tuple[list[Answers], list[Event]]:
-    """The answers for each of one subject's recordings, which are in order of time."""
-    answers, events = [], []
-    views = [derived.memory.view_of(recording) for recording in recordings]
-    breaks = [n for n in range(1, len(views)) if views[n] != views[n - 1]]
-    for first, end in zip([0, *breaks], [*breaks, len(views)], strict=True):
-        timeline = _Timeline(derived, question, subject, views[first], recordings[first:end])
-        answers += timeline.answers(progress)
-        events += timeline.events()
-    return answers, events
 
 
 class _Timeline:
@@ -110,13 +104,14 @@ class _Timeline:
         self,
         derived: Derived,
         question: Question,
-        subject: Subject,
+        name: str,
         view: View,
         recordings: Sequence[Recording],
     ) -> None:
         self._derived, self._memory, self._question = derived, derived.memory, question
-        self._subject, self._view, self._recordings = subject, view, recordings
-        self._answerer = derived.answerer(subject, view, question.context)
+        self._name, self._view, self._recordings = name, view, recordings
+        self._subject = subject = derived.memory.subject(name)
+        self._answerer = derived.answerer(subject, view, question.context, question.among)
         self._monitor = derived.monitor(subject, view, question.recalibrate)
         self._hop = self._memory.layout.grid_hop / question.per_hop
         self._plans: list[list[tuple[int, Adjustment]]] = [
@@ -124,14 +119,16 @@ class _Timeline:
         ]
         self._verdicts: list[tuple[Verdict, float]] = []
 
-    def answers(self, progress: Progress) -> list[Answers]:
-        numbers, still, answers = self._decided(self._scored(self._monitor, False, progress))
+    def answers(self, measured: _Measuring, progress: Progress) -> dict[Recording, Answers]:
+        """From its `bulks`, once they are measured."""
+        numbers, still, answers = self._decided(self._scored(self._monitor, measured, progress))
         self._plan(self._monitor.finish(), float(answers.end[-1]) if len(numbers) else 0.0)
         if any(len(plan) > 1 for plan in self._plans):
             # Whether the signal is familiar is judged again too, now that it is mended.
             self._verdicts = [own for own in self._verdicts if not isinstance(own[0], Familiarity)]
             monitor = self._derived.monitor(self._subject, self._view, recalibrate=False)
-            numbers, still, answers = self._decided(self._scored(monitor, True, unwatched))
+            measured = measured_ahead(self._memory, self.bulks(planned=True))
+            numbers, still, answers = self._decided(self._scored(monitor, measured, unwatched))
         trust = np.ones(len(numbers))
         for verdict, _ in self._verdicts:
             if isinstance(verdict, Familiarity):
@@ -146,8 +143,10 @@ class _Timeline:
                     answers.predicted, self._subject.still_labels(self._question.context)
                 )
             answers = answers.qualified(not_worn)
-        ends = numbers.searchsorted(np.arange(len(self._recordings) + 1))
-        return [answers.only(slice(*ends[n : n + 2])) for n in range(len(self._recordings))]
+        ends = numbers.searchsorted(np.arange(len(self._recordings) + 1)).tolist()
+        return {
+            own: answers.only(slice(*ends[n : n + 2])) for n, own in enumerate(self._recordings)
+        }
 
     def events(self) -> list[Event]:
         rig, name = self._memory.rig, self._subject.name
@@ -155,37 +154,47 @@ class _Timeline:
             sentences.input_event(rig, name, *verdict)
             for verdict in sorted(self._verdicts, key=_onset)
         )
-        return [event for event in events if event]
+        return [replace(event, subject=self._name) for event in events if event]
 
-    def _scored(self, monitor: Monitor, planned: bool, progress: Progress) -> Iterator[_Scored]:
+    def bulks(self, planned: bool) -> Iterator[list[tuple[_Part, Job | None]]]:
+        """Under the calibration that it began in, or else under those `planned` since."""
+        return in_bulks(self._jobs(planned))
+
+    def _scored(
+        self, monitor: Monitor, measured: _Measuring, progress: Progress
+    ) -> Iterator[_Scored]:
         memory, order, stillness, latest = self._memory, 0, wear.Stillness(), 0
-        for number, batch in measured_ahead(memory, self._jobs(planned)):
-            assert batch is not None
-            recording = self._recordings[number]
-            if number != latest and not _goes_on(self._recordings[latest], recording):
-                stillness = wear.Stillness()
-            latest = number
-            for verdicts, noticed in show(monitor, memory, batch, recording, order, labelled=False):
+        for parts, batch in measured:
+            if batch is None:
+                continue
+            numbers, still, runs, end = np.empty(len(batch), int), np.empty(len(batch)), [], 0
+            for (_, number), count in parts:
+                if not count:
+                    continue
+                rows, recording = slice(end, end := end + count), self._recordings[number]
+                if number != latest and not _goes_on(self._recordings[latest], recording):
+                    stillness = wear.Stillness()
+                latest = numbers[rows] = number
+                still[rows] = stillness(batch.levels[rows], self._hop)
+                runs.append(Run(recording, None, batch.share[rows].tolist().count(1)))
+                if self._question.witness:
+                    self._question.witness(recording, batch[rows])
+            for verdicts, noticed in show(monitor, memory, batch, runs, order):
                 self._plan(verdicts, noticed)
-            if self._question.witness:
-                self._question.witness(recording, batch)
             order += len(batch)
             progress(len(batch) * self._hop)
             coordinates = self._answerer.project(batch.x, batch.calibrated(memory))
-            found = (
-                coordinates,
-                self._derived.novelty(batch.steady),
-                stillness(batch.levels, self._hop),
-            )
-            yield _Scored(np.full(len(batch), number), batch.start, batch.end, *found)
+            novelty = self._derived.novelty(batch.steady)
+            yield _Scored(numbers, batch.start, batch.end, coordinates, novelty, still)
 
-    def _jobs(self, planned: bool) -> Iterator[tuple[int, Job | None]]:
+    def _jobs(self, planned: bool) -> Iterator[tuple[_Part, Job | None]]:
         order, first = 0, self._memory.rig.simplest(tuple(plan[0][1] for plan in self._plans))
+        yield (self, 0), None  # It may have no window, and must be answered all the same.
         for number, recording in enumerate(self._recordings):
-            for batch in windows(recording, self._memory.layout, per_hop=self._question.per_hop):
+            for batch in windows(recording, self._memory.layout, UNMARKED, self._question.per_hop):
                 batch = batch if batch.asked.all() else batch[batch.asked]
                 jobs = self._planned(batch, order) if planned else [Job(batch, self._view, first)]
-                yield from ((number, job) for job in jobs if len(job.windows))
+                yield from (((self, number), job) for job in jobs if len(job.windows))
                 order += len(batch)
 
     def _planned(self, batch: Windows, first: int) -> Iterator[Job]:
@@ -238,6 +247,11 @@ class _Timeline:
         guess = best_guess(answerer.labels, chances, smoothed)
         answers = Answers(block.start, block.end, np.full(len(novelty), None), *guess, novelty)
         return block.recording[rows], block.still[rows], answers.only(rows)
+
+
+def _timeline_of(measured: tuple[list[tuple[_Part, int]], Measured | None]) -> _Timeline:
+    ((timeline, _), _), *_ = measured[0]
+    return timeline
 
 
 def _goes_on(earlier: Recording, later: Recording) -> bool:

@@ -48,7 +48,7 @@ def nearest_taught(
         if (inside := (start <= batch.middle) & (batch.middle <= end)).any():
             job = Job(batch[inside], memory.view_of(recording), calibration)
             weight = max(1.0, float(job.windows.share.sum())) * memory.layout.window_weight
-            moments = Moments.of(measure(memory, [job])[0].steady, weight)
+            moments = Moments.of(measure(memory, [job]).steady, weight)
             taught = [
                 (moments.distance(s.moments), own.name, own.recording(s.recording).name, s.label)
                 for own in memory.subjects.values()

@@ -1,6 +1,8 @@
 """Measures windows: in bulk in a second thread, while the caller works on earlier ones."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, fields, replace
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
@@ -8,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from driftkeep._support.threads import in_background
-from driftkeep.calibration.adjustment import Calibration, acts
+from driftkeep.calibration.adjustment import Calibration
 from driftkeep.contract import Array
 from driftkeep.drift import wear
 from driftkeep.features import find_sensors
@@ -19,6 +21,7 @@ Tag = TypeVar("Tag")
 
 # On small arrays the two threads would spend their time handing over Python's lock.
 _BULK_SAMPLES = 1 << 19
+_BULKS_AHEAD = 2
 
 
 class Job(NamedTuple):
@@ -59,7 +62,7 @@ class Measured:
         if len(parts) == 1:
             return parts[0]
         columns = zip(*map(_ARRAYS, parts), strict=True)
-        return cls(parts[0].view, parts[0].calibration, *map(np.concatenate, columns))
+        return cls(parts[0].view, parts[0].calibration, *map(_joined, columns))
 
     def __len__(self) -> int:
         return len(self.start)
@@ -68,7 +71,7 @@ class Measured:
         return Measured(self.view, self.calibration, *[array[which] for array in _ARRAYS(self)])
 
     def where(self, chosen: Array) -> "Measured":
-        return self if chosen.all() else self[chosen]
+        return self if np.count_nonzero(chosen) == len(chosen) else self[chosen.nonzero()[0]]
 
     def under(self, calibration: Calibration, memory: Memory) -> "Measured":
         if calibration is self.calibration:
@@ -82,15 +85,15 @@ class Measured:
 
 
 _ARRAYS = attrgetter(*[field.name for field in fields(Measured)[2:]])
+_KNOWN = attrgetter("start", "end", "labels", "asked", "share")
 
 
-def measure(memory: Memory, jobs: Sequence[Job]) -> list[Measured]:
-    """The jobs have one view."""
-    view, features = jobs[0].view, memory.features
-    raw = calibrated = np.ascontiguousarray(np.concatenate([j.windows.samples for j in jobs]))
-    if any(acts(job.calibration) for job in jobs):
-        each = [memory.rig.apply(job.calibration, job.windows.samples) for job in jobs]
-        calibrated = np.concatenate(each)
+def measure(memory: Memory, jobs: Sequence[Job]) -> Measured:
+    """The windows of all the jobs, which have one view and one calibration."""
+    (_, view, calibration, *_), features = jobs[0], memory.features
+    parts = [job.windows.samples for job in jobs]
+    raw = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), np.float32)
+    calibrated = memory.rig.apply(calibration, np.concatenate(parts, out=raw))
     sensors = [s for s in find_sensors(memory.layout.channels) if s.acc]
     sensors = [sensor for sensor in sensors if sensor.acc[0] not in view.missing]
     x, poses = features(calibrated), memory.rig.poses(raw)
@@ -102,41 +105,55 @@ def measure(memory: Memory, jobs: Sequence[Job]) -> list[Measured]:
         # One of several sensors that reads exactly zero has dropped out.
         dead = ~levels[:, :, 3 * number : 3 * number + 3].any(axis=(1, 2))
         steady[np.ix_(dead, features.reads[features.steady, sensor.acc[0]])] = np.nan
-    measured, end = [], 0
-    for cut, _, calibration, rows, seen in jobs:
-        own = slice(end, end := end + len(cut))
-        known = (cut.samples, cut.start, cut.end, cut.labels, cut.asked, cut.share)
-        repeats = (cut.seen if rows is None else rows, cut.seen if seen is None else seen)
-        found = (x[own], steady[own], poses[own], levels[own])
-        measured.append(Measured(view, calibration, *known, *repeats, *found))
-    return measured
+    known = [_KNOWN(job.windows) + _repeats(job) for job in jobs]
+    columns = map(_joined, zip(*known, strict=True)) if jobs[1:] else known[0]
+    return Measured(view, calibration, *[raw, *columns, x, steady, poses, levels])
 
 
-def measured_ahead(
-    memory: Memory, steps: Iterable[tuple[Tag, Job | None]]
-) -> Iterator[tuple[Tag, Measured | None]]:
-    """The same steps, with each job measured. `steps` is read up to two bulks ahead."""
-
-    def work(bulk: list[tuple[Tag, Job | None]]) -> list[tuple[Tag, Measured | None]]:
-        jobs = [job for _, job in bulk if job]
-        results = iter(measure(memory, jobs) if jobs else ())
-        return [(tag, next(results) if job else None) for tag, job in bulk]
-
-    earlier = in_background(work, [])
-    for bulk in _bulks(steps):
-        ready, earlier = earlier.result(), in_background(work, bulk)
-        yield from ready
-    yield from earlier.result()
+def _repeats(job: Job) -> tuple[Array, Array]:
+    if job.rows is None or job.seen is None:
+        return job.windows.seen, job.windows.seen
+    return job.rows, job.seen
 
 
-def _bulks(steps: Iterable[tuple[Tag, Job | None]]) -> Iterator[list[tuple[Tag, Job | None]]]:
+def _joined(parts: Sequence[Array]) -> Array:
+    """NumPy would compare the fields of each two records' types."""
+    if parts[0].dtype.names:
+        return np.frombuffer(b"".join(part.tobytes() for part in parts), parts[0].dtype)
+    return np.concatenate(parts)
+
+
+def in_bulks(steps: Iterable[tuple[Tag, Job | None]]) -> Iterator[list[tuple[Tag, Job | None]]]:
+    """The steps in groups whose jobs can be measured together."""
     bulk: list[tuple[Tag, Job | None]] = []
-    samples, view = 0, None
+    samples, kind = 0, None
     for tag, job in steps:
-        if samples >= _BULK_SAMPLES or (job and view not in (None, job.view)):
+        if job and kind and (samples >= _BULK_SAMPLES or kind != (job.view, job.calibration)):
             yield bulk
             bulk, samples = [], 0
         bulk.append((tag, job))
         if job:
-            samples, view = samples + job.windows.samples.size, job.view
+            samples, kind = samples + job.windows.samples.size, (job.view, job.calibration)
     yield bulk
+
+
+def measured_ahead(
+    memory: Memory, bulks: Iterable[list[tuple[Tag, Job | None]]]
+) -> Iterator[tuple[list[tuple[Tag, int]], Measured | None]]:
+    """For each bulk, its tags with their numbers of windows, and all those windows.
+
+    `bulks` is read `_BULKS_AHEAD` ahead.
+    """
+
+    def work(bulk: list[tuple[Tag, Job | None]]) -> tuple[list[tuple[Tag, int]], Measured | None]:
+        jobs = [job for _, job in bulk if job]
+        counts = [(tag, len(job.windows) if job else 0) for tag, job in bulk]
+        return counts, measure(memory, jobs) if jobs else None
+
+    coming: deque[Future] = deque()
+    for bulk in bulks:
+        coming.append(in_background("measure", work, bulk))
+        if len(coming) > _BULKS_AHEAD:
+            yield coming.popleft().result()
+    while coming:
+        yield coming.popleft().result()

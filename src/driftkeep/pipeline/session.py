@@ -116,7 +116,7 @@ class Session:
         after a few mistakes.
         """
         self.edits = self.memory.edits = self.memory.edits + 1
-        self.fine_windows += int(np.count_nonzero(tick.share < 1))
+        self.fine_windows += len(tick) - tick.share.tolist().count(1)
         if not (grown and self.manner.answering):
             return
         for segment in grown:
@@ -133,7 +133,8 @@ class Session:
                 del self.latest.prototypes[view]
             elif doubled := [k for k in labels if self._added[k] >= solved.weights.get(k, 0)]:
                 solved.refresh(sorted(doubled))
-                self._added -= Counter({label: self._added[label] for label in doubled})
+                for label in doubled:
+                    del self._added[label]
             if is_new or view not in self.latest.prototypes:
                 self._answerers.clear()
         if not self.latest.prototypes:

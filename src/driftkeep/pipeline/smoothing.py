@@ -45,13 +45,13 @@ class Chain:
         if chances.shape[1] < 2:
             return chances
         # Each state is held against the likeliest, with the power of the shorter of the two.
-        best, floor = chances.argmax(axis=1)[:, None], DISTRUST / chances.shape[1]
-        odds = (chances + floor) / (np.take_along_axis(chances, best, 1) + floor)
-        evidence = odds ** np.maximum(self.powers, self.powers[best])
+        best, odds = chances.argmax(axis=1), (chances + DISTRUST / chances.shape[1]).astype("f4")
+        odds /= odds[np.arange(len(odds)), best, None]
+        powers = self.powers.astype("f4")  # NumPy takes float32's logarithms several times as fast.
+        evidence = np.exp(np.log(odds) * np.maximum(powers, powers[best, None])).astype(float)
         stay, out = 1 - self.leave - self.scatter, np.empty_like(evidence)
-        _forward_backward(
-            evidence, opens, stay, self.scatter, self.sources, self.targets, self.rates, out
-        )
+        steps = (stay, self.scatter, self.sources, self.targets, self.rates)
+        _forward_backward(evidence, opens, *steps, np.ones(len(stay)), np.empty(len(stay)), out)
         return out
 
     def smooth_adapting(
@@ -94,6 +94,8 @@ def _forward_backward(
     sources: Array,
     targets: Array,
     rates: Array,
+    message: Array,
+    onward: Array,
     out: Array,
 ) -> None:
     """A step from `a` to `b` has the chance `stay[a] * (a == b) + scatter[a]`, plus any rate."""
@@ -115,7 +117,6 @@ def _forward_backward(
             total += now[s]
         for s in range(states):
             now[s] /= total
-    message, onward = np.ones(states), np.empty(states)
     for t in range(steps - 1, -1, -1):
         total = everywhere = 0.0
         for s in range(states):

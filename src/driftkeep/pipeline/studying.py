@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from driftkeep._support.progress import Progress
 from driftkeep.errors import InputError
 from driftkeep.io import Recording, label_key
 from driftkeep.pipeline.answers import Answers
-from driftkeep.pipeline.measuring import Job, measured_ahead
+from driftkeep.pipeline.measuring import Job, in_bulks, measured_ahead
 from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.session import Session
 from driftkeep.pipeline.take import Take
@@ -69,14 +71,18 @@ def go_through(
 ) -> Iterator[Answers]:
     """Learns the recordings in order, and gives each one's answers as it ends."""
     answers: list[Answers] = []
-    for take, batch in measured_ahead(session.memory, _steps(session, recordings, labels, per_hop)):
-        if batch is None:
-            take.close()
-            yield Answers.join(answers)
-            answers = []
-        else:
-            answers.append(take.push(batch))
-            progress(int(batch.asked.sum()) * take.hop)
+    bulks = in_bulks(_steps(session, recordings, labels, per_hop))
+    for takes, measured in measured_ahead(session.memory, bulks):
+        end = 0
+        for take, count in takes:
+            if measured and count:
+                batch = measured[end : (end := end + count)]
+                answers.append(take.push(batch))
+                progress(np.count_nonzero(batch.asked) * take.hop)
+            else:
+                take.close()
+                yield Answers.join(answers)
+                answers = []
 
 
 def _steps(

@@ -1,6 +1,5 @@
 """Sorts one recording's labelled windows into segments, and applies what their labels mean."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,7 @@ from driftkeep.learners.ridge import Ridge
 from driftkeep.limits import MAX_CLASSES
 from driftkeep.memory.contexts import Renaming
 from driftkeep.memory.memory import source
-from driftkeep.memory.moments import Moments, mean_row
+from driftkeep.memory.moments import Moments
 from driftkeep.memory.segment import LASTING_WEIGHT, Segment
 from driftkeep.memory.subject import LearnedRecording, Subject
 from driftkeep.pipeline.glimpses import Origin
@@ -38,9 +37,9 @@ class Teacher:
 
     def teach(self, subject: Subject, tick: Measured) -> list[Segment]:
         """Gives the segments that have just begun, or grown about fourfold."""
-        keys = list(zip(tick.labels.tolist(), (tick.seen != 0).tolist(), strict=True))
-        counts, grown = Counter(keys), []
-        self._latest = float(tick.end.max())
+        keys = list(zip(tick.labels.tolist(), map(bool, tick.seen.tolist()), strict=True))
+        counts, grown = {key: keys.count(key) for key in dict.fromkeys(keys)}, []
+        self._latest = max(tick.end.tolist())
         for label, repeat in counts:
             if label is None:
                 continue
@@ -64,31 +63,33 @@ class Teacher:
         self, subject: Subject, label: str, repeat: bool, own: Measured
     ) -> tuple[Segment, float]:
         """The segment that the windows join, and its weight before."""
-        memory, weight = self._memory, float(own.share.sum()) * self._memory.layout.window_weight
+        memory, shares = self._memory, own.share.tolist()
+        weight = sum(shares) * memory.layout.window_weight
         moments = Moments.of(own.steady, weight)
-        pose = memory.rig.adjusted(own.calibration, mean_row(own.poses))
+        pose = memory.rig.adjusted(own.calibration, np.add.reduce(own.poses) / len(shares))
         if segment := self._like(subject, label, repeat, moments):
             before, segment.moments = segment.weight, segment.moments.joined(moments)
-            segment.pose = segment.pose + np.float32(weight / segment.weight) * (
-                pose - segment.pose
-            )
+            segment.pose = segment.pose + weight / segment.weight * (pose - segment.pose)
         else:
             concept, key, before = subject.contexts.plain(label), self.learned.key, 0.0
             segment = Segment(label, concept, key, self._parts, own.view, moments, pose)
             segment.pooled, segment.repeat, self._parts = not repeat, repeat, self._parts + 1
             subject.add(segment)
             self.open[segment] = Place(
-                0, self._origin.name, self._origin.origin, float(own.start.min())
+                0, self._origin.name, self._origin.origin, min(own.start.tolist())
             )
-        still = self._stillness(own.levels[own.share == 1], memory.layout.hop)
-        segment.still |= bool(len(still) and still[-1] >= wear.SECONDS)
-        rows = own.rows.copy()
-        rows["calibration"] = self.learned.calibrate(own.calibration)
+        levels = own.levels if min(shares) == 1 else own.levels[own.share == 1]
+        if len(self._stillness(levels, memory.layout.hop)):
+            segment.still |= self._stillness.seconds >= wear.SECONDS
+        rows = own.rows
+        if number := self.learned.calibrate(own.calibration):
+            rows = rows.copy()
+            rows["calibration"] = number
         segment.packed_rows += rows.tobytes()
         segment.packed_seen += own.seen.tobytes() if repeat else b""
         if isinstance(learner := memory.learner, Ridge):
-            values = learner.layer(own.x)
-            segment.sum = column_sums(values) + (segment.sum if before else 0)
+            summed = column_sums(values := learner.layer(own.x))
+            segment.sum = summed + segment.sum if before else summed
             if not repeat:
                 learner.gram(own.view).add(values)
         elif not repeat:
@@ -122,7 +123,7 @@ class Teacher:
         return nearest if distances[nearest] < limit else None
 
     def _judge(
-        self, subject: Subject, segment: Segment, before: float, counts: Counter[tuple[str, bool]]
+        self, subject: Subject, segment: Segment, before: float, counts: dict[tuple[str, bool], int]
     ) -> bool:
         """Apply any decision on the segment's meaning, and say whether there was one."""
         contexts, decision = subject.contexts, None

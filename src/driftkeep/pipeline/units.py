@@ -56,4 +56,4 @@ def _is_familiar(derived: Derived, signal: Recording | Stream, windows: Array) -
     """Whether they are near a taught motion, however the sensor sits."""
     features, view = derived.memory.features, derived.memory.view_of(signal)
     mean = np.where(features.available(view), features(windows).mean(axis=0), np.float32("nan"))
-    return derived.everyone.match(mean[features.steady][derived.turn_proof]) is not None
+    return any(derived.everyone.match(mean[features.steady][None, derived.turn_proof]))

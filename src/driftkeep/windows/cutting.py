@@ -48,13 +48,11 @@ class Piece:
     usually_dense: bool
 
     def __post_init__(self) -> None:
-        self.place = (self.rows.time - self.anchor) * self.layout.rate
+        self.place = self.rows.time - self.anchor
+        self.place *= self.layout.rate
+        self._values = plain(self.rows.values.T, np.float32)
         self.points = int(self.place[-1] + SNAP) + 1
         (self._changes,) = (self.rows.codes[1:] != self.rows.codes[:-1]).nonzero()
-
-    @cached_property
-    def _values(self) -> Array:
-        return plain(self.rows.values.T, np.float32)
 
     def grid(self, first: int) -> Array:
         """The grid points from `first` on, as far as the rows settle them."""
@@ -71,8 +69,9 @@ class Piece:
         if self.complete and self.points <= length:
             return self._clip() if since < 0 else _NO_WINDOWS
         index = self._lattice(since, until, parts // per_hop)
-        share = (index % parts == 0) * self._has_room(index * step // parts, step).astype(float)
-        plan = Plan(index * step // parts, np.ones(len(index), bool), share)
+        points, asked = index * step // parts, np.ones(len(index), bool)
+        regular = asked if per_hop == 1 else (index % parts == 0) & self._has_room(points, step)
+        plan = Plan(points, asked, regular.astype(float))
         if parts == 1 or not len(self._short_bouts[0]):
             return plan
         lag = hops_to_judge(self.layout) * step
@@ -91,11 +90,13 @@ class Piece:
     def cut(self, plan: Plan, known: Known, settled: tuple[int, Array] | None = None) -> Windows:
         """The planned windows. `settled` is a first grid point with its `grid`, if that is made."""
         length, step, rate = self.layout.length, self.layout.step, self.layout.rate
-        points, lowest = plan.points, max(0, int(plan.points.min()))
+        points, listed = plan.points, plan.points.tolist()
+        lowest = max(0, min(listed))
         first, grid = settled if settled and settled[0] <= lowest else (lowest, self.grid(lowest))
-        bounds = self.place[:-1].searchsorted(points[:, None] + _landmarks(length, step))
+        # Each landmark's places rise, which makes the search several times as fast.
+        bounds = self.place[:-1].searchsorted(_landmarks(length, step) + points).T.copy()
         start, end = points, points + length
-        if points.min() < 0 or (self.complete and end.max() > self.points):
+        if min(listed) < 0 or (self.complete and max(listed) + length > self.points):
             beyond = np.maximum(np.maximum(-start, end - self.points if self.complete else 0), 0)
             start, end = start + beyond, end - beyond
         return Windows(
@@ -110,7 +111,7 @@ class Piece:
         )
 
     def labels(self) -> set[str]:
-        codes = {self.rows.codes[0], *self.rows.codes[self._changes + 1].tolist()} - {UNLABELLED}
+        codes = {self.rows.codes.item(-1), *self.rows.codes[self._changes].tolist()} - {UNLABELLED}
         return {self.rows.names[code] for code in codes}
 
     def middle_rows(self, points: Array) -> Array:
@@ -126,20 +127,20 @@ class Piece:
     def _lattice(self, since: int, until: int, stride: int) -> Array:
         """Every `stride`th of the fine positions, by number, that start in `(since, until]`."""
         step, parts = self.layout.step, self.layout.parts
-        index = np.arange(
-            since * parts // step // stride, (until + 1) * parts // step // stride + 1
+        lowest, highest = self._room(max(1, stride * step // parts))
+        first, end = max(since + 1, lowest), min(until, highest) + 1
+        return np.arange(
+            -(-first * parts // (step * stride)) * stride, -(-end * parts // step), stride
         )
-        index *= stride
-        points = index * step // parts
-        inside = (points > since) & (points <= until)
-        return index[inside & self._has_room(points, max(1, stride * step // parts))]
+
+    def _room(self, spacing: int) -> tuple[int, int]:
+        """The first and last start. A window may pass an edge if its middle is `spacing` inside."""
+        reach = max(0, self.layout.length // 2 - spacing)
+        return -reach, self.points + reach - self.layout.length
 
     def _has_room(self, points: Array, spacing: int) -> Array:
-        """A window may reach past an edge, as long as its middle is a `spacing` inside."""
-        length = self.layout.length
-        reach = max(0, length // 2 - spacing)
-        ends_inside = points + length <= self.points + reach
-        return (points >= -reach) & ends_inside
+        lowest, highest = self._room(spacing)
+        return (lowest <= points) & (points <= highest)
 
     @cached_property
     def _short_bouts(self) -> tuple[Array, Array]:
@@ -173,19 +174,23 @@ def plain(numbers: Array, dtype: type) -> Array:
 def _landmarks(length: int, step: int) -> Array:
     """A window's start, its middle hop's start, its middle, that hop's end, and its own end."""
     margin = max(0, length - step) // 2
-    return np.array([0, margin, length // 2, margin + min(step, length) - 1, length - 1]) - SNAP
+    return (
+        np.array([0, margin, length // 2, margin + min(step, length) - 1, length - 1])[:, None]
+        - SNAP
+    )
 
 
 def _mirrored(grid: Array, firsts: Array, length: int) -> Array:
     """Windows of `grid`, which is mirrored at its ends. Evenly spaced ones are a read-only view."""
-    before, after = max(0, -int(firsts.min())), max(0, int(firsts.max()) + length - grid.shape[1])
+    listed = firsts.tolist()
+    before, after = max(0, -min(listed)), max(0, max(listed) + length - grid.shape[1])
     if before or after:
         grid, firsts = np.pad(grid, ((0, 0), (before, after)), "reflect"), firsts + before
     across, along = grid.strides
     shape = (grid.shape[1] - length + 1, len(grid), length)
     every = np.ndarray(shape, grid.dtype, grid, strides=(along, across, along))
     every.flags.writeable = False
-    spacing = int(firsts[1] - firsts[0]) if len(firsts) > 1 else 1
-    if spacing > 0 and (firsts[1:] - firsts[:-1] == spacing).all():
-        return every[firsts[0] : firsts[-1] + 1 : spacing]
+    spacing = listed[1] - listed[0] if len(listed) > 1 else 1
+    if spacing > 0 and listed == list(range(listed[0], listed[-1] + 1, spacing)):
+        return every[listed[0] + before : listed[-1] + before + 1 : spacing]
     return every[firsts]

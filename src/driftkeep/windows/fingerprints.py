@@ -37,10 +37,10 @@ class Known:
         """A fingerprint that is there already takes the new lead and note."""
         if (needed := 3 * (self.size + len(fingerprints)) // 2) > len(self.slots):
             old, old_values = self.slots[self.slots != 0], self.values[self.slots != 0]
-            size = 1 << needed.bit_length()
+            size = max(1 << needed.bit_length(), min(8 * len(self.slots), 1 << 12))
             self.slots, self.values = np.zeros(size, np.uint64), np.zeros((size, 2), np.int16)
             self.values[_places(self.slots, old, True)] = old_values
-        places = _places(self.slots, np.array(fingerprints), True)
+        places = _places(self.slots, fingerprints, True)
         self.values[places, 0], self.values[places, 1] = leads, notes
         self.size += len(fingerprints)
         self.highest = fingerprints.max(initial=self.highest, where=fingerprints < FLAT)
@@ -48,7 +48,11 @@ class Known:
 
     def notes(self, fingerprints: Array) -> Array:
         """Each fingerprint's note, or 0."""
-        return self.values[_places(self.slots, np.array(fingerprints), False), 1]
+        return self.values[_places(self.slots, fingerprints, False), 1]
+
+
+UNMARKED = Known()
+"""Stands for it where windows are only to be answered, and so need no fingerprints."""
 
 
 def run_length(length: int, step: int) -> int:
@@ -68,10 +72,12 @@ def fingerprint(values: Array, run: int, bounds: Array, known: Known) -> tuple[A
     `values` is `(channels, rows)`. A row of `bounds` holds a window's first row, the first row of
     its middle hop, its middle row, the last row of its middle hop, and its last row.
     """
+    own, seen = np.zeros(len(bounds), np.uint64), np.zeros(len(bounds), np.uint64)
+    leads, offsets = np.zeros(len(bounds), np.int64), np.zeros(len(bounds), np.int64)
+    if known is UNMARKED:
+        return own, leads, seen, offsets
     rows, hashes = np.zeros(values.shape[1], np.uint64), np.empty(values.shape[1], np.uint64)
     _hash_runs(values.view(np.uint32), run, rows, hashes)
-    own, seen = np.zeros((2, len(bounds)), np.uint64)
-    leads, offsets = np.zeros((2, len(bounds)), np.int64)
     _choose(hashes, run, bounds, own, leads)
     if known.size:
         table = (known.slots, known.values, known.highest)
@@ -95,7 +101,7 @@ def _hash_runs(bits: Array, run: int, rows: Array, hashes: Array) -> None:
     for row in range(len(rows)):
         fresh = True
         for back in range(1, MEMORY + 1):
-            fresh &= back > row or rows[row] != rows[max(row - back, 0)]
+            fresh &= back > row or rows[row] != rows[row - back]
         history = (history << _ONE) | np.uint64(fresh)
         news += int(fresh) - int((history >> np.uint64(run)) & _ONE == _ONE)
         rolling = rolling * _PRIME + rows[row]
@@ -145,14 +151,17 @@ def _recognise(
                     offsets[window] = nearest = offset
 
 
-@kernel
 def _places(slots: Array, fingerprints: Array, enter: bool) -> Array:
-    places = np.empty(len(fingerprints), np.int64)
+    _find_places(slots, np.array(fingerprints), enter, places := np.empty(len(fingerprints), int))
+    return places
+
+
+@kernel
+def _find_places(slots: Array, fingerprints: Array, enter: bool, places: Array) -> None:
     for number in range(len(fingerprints)):
         places[number] = _place(slots, fingerprints[number])
         if enter:
             slots[places[number]] = fingerprints[number]
-    return places
 
 
 @inlined

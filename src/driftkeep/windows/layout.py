@@ -132,7 +132,8 @@ class Layout:
 
         With `whole`, so is one that lacks a channel, or has under half of the rate.
         """
-        missing = [channel for channel in self.channels if channel not in signal.channels]
+        given = signal.channels
+        missing = [channel for channel in self.channels if channel not in given]
         if missing and (whole or not _can_do_without(self.channels, missing)):
             raise InputError(
                 f"{signal.name} lacks channels that the model needs: {', '.join(missing)} "

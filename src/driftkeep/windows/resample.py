@@ -34,6 +34,9 @@ def resample(
     `usually_dense` settles whether to filter where there are too few rows to tell.
     Unless the stretch is `complete`, points that later rows would change are left out.
     """
+    earliest = int(place[0] + 0.5)
+    if len(place) > LOOK_BACK and first >= earliest and _lie_on_points(place, earliest):
+        return values[:, first - earliest :].copy()
     grid = np.empty((len(values), max(0, int(place[-1] + SNAP) + 1 - first)), np.float32)
     weights = np.empty(len(place))
     filled = _fill(place, values, first, usually_dense, complete, _TAPS, weights, grid)
@@ -52,8 +55,6 @@ def _fill(
     grid: Array,
 ) -> int:
     last = len(place) - 1
-    if last >= LOOK_BACK and _copied(place, values, first, grid):
-        return grid.shape[1]
     row = low = 0
     for point in range(grid.shape[1]):
         at = float(first + point)
@@ -88,19 +89,13 @@ def _fill(
     return grid.shape[1]
 
 
-@inlined
-def _copied(place: Array, values: Array, first: int, grid: Array) -> bool:
-    """Fill the grid with the rows as they are, if each lies well on a point of its own."""
-    earliest, strays = int(place[0] + 0.5), 0
+@kernel
+def _lie_on_points(place: Array, earliest: int) -> bool:
+    """Whether each row lies well on a grid point of its own, from `earliest` on."""
+    strays = 0
     for row in range(len(place)):
         strays += abs(place[row] - (earliest + row)) > SNAP / 2
-    if strays or first < earliest:
-        return False
-    for channel in range(len(values)):
-        rows = values[channel, first - earliest :]
-        for point in range(grid.shape[1]):
-            grid[channel, point] = rows[point]
-    return True
+    return strays == 0
 
 
 @inlined

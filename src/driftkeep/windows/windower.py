@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -95,7 +95,7 @@ class Windower:
             batches.append(self._extend(part, complete=last or end < len(rows)))
         if last:
             batches.append(self.close())
-        return Windows.join([batch for batch in batches if batch] or [self._none])
+        return Windows.join([batch for batch in batches if batch is not self._none] or [self._none])
 
     def close(self) -> Windows:
         """End the stretch, and give the windows that were waiting for later rows."""
@@ -166,7 +166,8 @@ class Windower:
         return self._none
 
     def _piece(self, stretch: _Stretch, chunks: list[Samples], complete: bool) -> Piece:
-        rows = replace(Samples.join(chunks), names=self._names)
+        joined = Samples.join(chunks)
+        rows = Samples(joined.time, joined.values, joined.codes, self._names)
         return Piece(self.layout, rows, stretch.anchor, complete, self._usually_dense)
 
     def _cut(self, stretch: _Stretch, complete: bool) -> Windows:

@@ -1,5 +1,6 @@
 """When two labels are the same label."""
 
+import re
 import unicodedata
 from collections.abc import Set
 
@@ -9,6 +10,7 @@ from driftkeep.limits import MAX_CLASSES
 UNLABELLED = -1
 
 _LONGEST_NAME = 1000
+_NOT_TEXT = re.compile("[\ufffd\ud800-\udfff]")
 NO_LABEL = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
 NO_LABEL |= {"unlabelled", "unlabeled"}
 # A recogniser answers "unknown" itself, and loggers write it for whatever they can't tell.
@@ -29,7 +31,7 @@ def as_text(value: object) -> str:
     text = unicodedata.normalize("NFC", " ".join(str(value).split()))
     if len(text) > _LONGEST_NAME:
         raise InputError(f"{text[:40]!r}... is too long for a name; is a quote not closed?")
-    if "\ufffd" in text:
+    if not text.isascii() and _NOT_TEXT.search(text):
         raise InputError(f"{text[:40]!r} is not in UTF-8; give --encoding, such as cp1252")
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
 
