@@ -12,7 +12,15 @@ if TYPE_CHECKING:
     from driftkeep.recognizer import Recognizer
 
 _CLASSES = {"recognizer": "Recognizer", "classifier": "Classifier", "regressor": "Regressor"}
-_MISFITS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+_MISFITS = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def load(path: store.PathLike, **options: Any) -> Any:

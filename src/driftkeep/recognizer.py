@@ -348,13 +348,14 @@ class Recognizer:
         return model
 
     def check(self) -> None:
-        """Solve the model, so that a forged one is refused now and not later."""
+        """Solve the model or try its network, so that a forged one is refused now and not later."""
         if memory := self.memory:
             if (memory.layout.window, memory.layout.hop) != (self.window, self.hop):
                 raise ValueError("its settings and its layout differ")
             with one_blas_thread():
                 self.derived().solved(WHOLE)
             self.per_hop()
+            memory.rehearse()
 
     def prepare(self, signals: Sequence[Signal]) -> Memory:
         """The memory, made for these recordings or streams if they are the first. Checks them."""

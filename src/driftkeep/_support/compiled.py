@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -29,6 +30,12 @@ def inlined(function: Function) -> Function:
 def strict(function: Function) -> Function:
     """A kernel with its arithmetic as written, for formulas that rely on exact cancellation."""
     return _compile(function, fastmath=False)
+
+
+def is_cached(compiled: Any) -> bool:
+    """Whether a run has compiled this kernel before, or none can keep what it compiles."""
+    folder, name = compiled.stats.cache_path, compiled.__name__
+    return folder is None or any(Path(folder).glob(f"*.{name}-*.nbi"))
 
 
 class _Cache(FunctionCache):

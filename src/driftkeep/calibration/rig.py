@@ -52,8 +52,9 @@ class Rig:
     def calibration_from(self, state: Sequence[State]) -> Calibration:
         adjustments = []
         for mount, saved in zip(self.mounts, state, strict=True):
-            gain, offset = np.reshape([saved["gain"], saved["offset"]], (2, len(mount.channels)))
-            turn, spin = np.reshape(saved["turn"], (3, 3)), float(saved["spin"])
+            both = np.array([saved["gain"], saved["offset"]], float)
+            gain, offset = both.reshape(2, len(mount.channels))
+            turn, spin = np.array(saved["turn"], float).reshape(3, 3), float(saved["spin"])
             sized = ((gain > 1e-30) & (gain < 1e30) & (abs(offset) < 1e30)).all() and abs(spin) == 1
             if not (
                 sized and abs(turn).max() < 2 and np.allclose(turn @ turn.T, np.eye(3), atol=1e-3)

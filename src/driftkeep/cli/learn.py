@@ -103,8 +103,9 @@ def _learn_recordings(
     replace: bool,
 ) -> None:
     from driftkeep.fleet.learning import continued
+    from driftkeep.pipeline.precompiling import second_compiler
 
-    with inputs.holding(path):
+    with second_compiler(), inputs.holding(path):
         model = continued(path, start_from, settings)
         data, before = inputs.read_noting(files, reading), model.info()["classes"]
         with progress("Learning", sum(recording.duration for recording in data)) as advance:

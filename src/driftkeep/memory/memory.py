@@ -4,6 +4,8 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+
 from driftkeep.calibration.rig import Rig
 from driftkeep.contract import Learner, Source
 from driftkeep.errors import InputError
@@ -75,6 +77,22 @@ class Memory:
         """Tell a network that what it keeps of the segment now teaches another concept."""
         if self.network:
             self.network.relabel(source(subject, segment), segment.concept.label)
+
+    def rehearse(self) -> None:
+        """Answer, learn and save on a copy of a network, whose strategies may keep anything."""
+        pairs = ((own, segment) for own in self.subjects.values() for segment in own.segments)
+        if not (self.network and (first := next(pairs, None))):
+            return
+        twin, (subject, segment), layout = copy.deepcopy(self.network), first, self.layout
+        shape = (len(layout.channels), layout.length)
+        rows = np.ones((2, *(shape if twin.reads == "windows" else [self.features.size])), "f4")
+        chances = [twin.predict_proba(rows, name) for name in (subject.name, "")]
+        if not np.isfinite(chances).all() or not all(isinstance(k, str) for k in twin.classes):
+            raise ValueError("the network is damaged")
+        twin.keep_up(with_stream=True)
+        twin.learn(rows, np.full(2, segment.concept.label, object), source(subject, segment))
+        twin.end_stage()
+        twin.state()
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
