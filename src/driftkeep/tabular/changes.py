@@ -290,4 +290,6 @@ def _covered(rows: Rows, others: Rows, scaling: Scaling) -> Array:
 
 
 def _squared_distances(a: Array, b: Array) -> Array:
-    return (a**2).sum(axis=1)[:, None] - 2 * a @ b.T + (b**2).sum(axis=1)
+    """As one product, since passes over the result would cost more than it does."""
+    left = np.column_stack([-2 * a, (a**2).sum(axis=1), np.ones(len(a), a.dtype)])
+    return left @ np.column_stack([b, np.ones(len(b), b.dtype), (b**2).sum(axis=1)]).T

@@ -60,6 +60,8 @@ class CommitteeStream:
         stream._committee.restore(state["committee"])
         stream._column_moments[:], stream._target_moments[:] = state["columns"], state["targets"]
         stream._scales = np.array(state["scales"], np.float64).reshape(2, -1)
+        if not stream._scales.size:
+            raise ValueError("the targets have no scale")
         return stream
 
     def __reduce__(self) -> tuple[Any, ...]:

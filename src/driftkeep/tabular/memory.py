@@ -179,8 +179,10 @@ class Memory:
         gram = np.array(state["gram"], np.float64).reshape(size, size)
         sums = np.array(state["sums"], np.float64).reshape(size, -1)
         sample = Rows.from_state(state["sample"], columns)
-        surveyed = np.array(state["surveyed"], np.float64)
-        return cls(setup, scaling, float(state["level"]), sample, gram, sums, surveyed)
+        surveyed, level = np.array(state["surveyed"], np.float64), float(state["level"])
+        if surveyed.ndim != 1 or len(surveyed) > sums.shape[1] or not abs(level) < 1e31:
+            raise ValueError("the long memory is damaged")
+        return cls(setup, scaling, level, sample, gram, sums, surveyed)
 
 
 def survey(rows: Rows, setup: Setup) -> Scaling:
