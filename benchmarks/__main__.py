@@ -33,6 +33,7 @@ NAMES = (
     "fleet",
     "export",
     "kills",
+    "installs",
 )
 HEAD = """# Figures
 

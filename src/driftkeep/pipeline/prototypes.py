@@ -7,6 +7,7 @@ import numpy as np
 
 from driftkeep.contract import Array
 from driftkeep.drift import meaning, settings
+from driftkeep.learners.gram import narrowed
 from driftkeep.learners.predictor import Predictor, span
 from driftkeep.learners.ridge import Group, Ridge
 from driftkeep.memory.memory import Memory
@@ -101,7 +102,9 @@ class Prototypes:
             for concept, segments in sorted(subject.by_concept.items()):
                 if pooled := [segment for segment in self._usable(segments) if segment.pooled]:
                     summed = np.array([segment.sum for segment in pooled], float).sum(axis=0)
-                    yield Group(concept, summed, sum(segment.windows for segment in pooled))
+                    yield Group(
+                        concept, narrowed(summed), sum(segment.windows for segment in pooled)
+                    )
 
     def _directions(self, segments: Sequence[Segment]) -> list[Array]:
         keys = [(segment, segment.windows) for segment in segments]
