@@ -38,7 +38,18 @@ class _TableEstimator(BaseEstimator, ABC):
     n_labels_: int
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Start afresh, and learn the rows in order."""
+        """Start afresh, and learn the rows in order.
+
+        Parameters
+        ----------
+        X, y
+            As in `predict_then_learn`. At least one row must have a label or target.
+
+        Returns
+        -------
+        self
+            This model.
+        """
         fresh = type(self)(**self.get_params()).partial_fit(X, y)
         if not fresh.n_labels_:
             raise InputError("Input y contains NaN or None only, so there is nothing to learn")
@@ -47,7 +58,13 @@ class _TableEstimator(BaseEstimator, ABC):
         return self
 
     def save(self, path: store.PathLike) -> None:
-        """Write a file for `driftkeep.load`. It holds a sample of the rows that were learned."""
+        """Write the model to a file that `driftkeep.load` opens.
+
+        Parameters
+        ----------
+        path
+            The file. It will hold a sample of the rows that were learned.
+        """
         store.write(path, self._kind, self.state())
 
     @property
@@ -56,7 +73,14 @@ class _TableEstimator(BaseEstimator, ABC):
         return self.__sklearn_is_fitted__() and self.n_labels_ > 0
 
     def info(self) -> State:
-        """Its `task`, `method`, `columns`, counts of `rows` and `labelled`, and `classes`."""
+        """Describe the model, as plain data.
+
+        Returns
+        -------
+        dict
+            Its `task`, `method` and `columns`, and the counts of `rows` and of `labelled` ones.
+            Once it has rows, also its size in `bytes` and a classifier's `classes`.
+        """
         facts: State = {"task": self.task, "method": self.get_params().get("method", "mixture")}
         if not self.__sklearn_is_fitted__():
             return facts | {"columns": [], "rows": 0, "labelled": 0}
@@ -74,7 +98,7 @@ class _TableEstimator(BaseEstimator, ABC):
         return [event_for(change, self._columns, self._labels()) for change in self._stream.changes]
 
     def state(self) -> State:
-        """All that is needed to go on as if never stopped."""
+        """All that `from_state` needs to go on as if never stopped, as plain data."""
         state: State = {"params": self.get_params()}
         if hasattr(self, "_stream"):
             state |= {"columns": self._columns.state(), "stream": self._stream.state()}
@@ -83,6 +107,7 @@ class _TableEstimator(BaseEstimator, ABC):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        """Rebuild a model from `state`, which is what `state()` returned."""
         model = cls(**state["params"])
         if "stream" in state:
             model._begin(Columns(**state["columns"]))
@@ -166,6 +191,11 @@ class Classifier(ClassifierMixin, _TableEstimator):
 
     `predict_then_learn` follows a stream, with a mixture of time scales. `predict` is for other
     rows: it asks only the long memory, which knows every class that was never contradicted.
+
+    Parameters
+    ----------
+    seed
+        Fixes the model's random choices. A whole number, 0 or more.
     """
 
     _kind, task = "classifier", "classification"
@@ -175,11 +205,25 @@ class Classifier(ClassifierMixin, _TableEstimator):
 
     @property
     def classes_(self) -> Array:
+        """The classes met so far, in the order of the columns of `predict_proba`."""
         check_is_fitted(self)
         return self._classes.in_order()[0]
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learn further rows. `classes` is never needed, but adds columns to `predict_proba`."""
+        """Learn further rows, in order.
+
+        Parameters
+        ----------
+        X, y
+            As in `predict_then_learn`.
+        classes
+            Never needed. Any that are new get a column in `predict_proba`.
+
+        Returns
+        -------
+        self
+            This model.
+        """
         self.predict_then_learn(X, y)
         if classes is not None:
             self._encode(values_of(classes))
@@ -189,15 +233,25 @@ class Classifier(ClassifierMixin, _TableEstimator):
     def predict_then_learn(
         self, X: Any, y: Any, delay: Any = 0, *, probabilities: bool = False
     ) -> Array:
-        """Each row's class, from the labels of earlier rows that have come by then.
+        """Follow a stream: answer each row from the labels so far, and then learn it.
 
-        Args:
-            delay: how many later rows are answered without a row's label: one number, or one for
-                each row. Labels not yet due wait for the next call.
-            probabilities: give a column for each of `classes_`, in place of the class.
+        Parameters
+        ----------
+        X
+            The rows in order of time: an array or a frame of shape (rows, columns).
+        y
+            Each row's label. None, NaN or "" leaves it unlabelled.
+        delay
+            How many later rows are answered without a row's label: one number, or one for each row.
+            Labels not yet due wait for the next call.
+        probabilities
+            True gives a column for each of `classes_`, in place of the class.
 
-        Before any label the answer is a blank that is no class ("", or a negative number), and all
-        probabilities are equal.
+        Returns
+        -------
+        numpy.ndarray
+            Each row's class or probabilities. Before any label, the class is a blank ("", or a
+            negative number) and all probabilities are equal.
         """
         accepted = self._accept(X, y, delay)
         self._stream.make_room(len(self._classes.labels))
@@ -207,12 +261,34 @@ class Classifier(ClassifierMixin, _TableEstimator):
         return self._classes.decode(self._follow(*accepted, _likeliest))
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class of each row, whatever the rows' order."""
+        """Classify rows that are not the stream's next. Nothing is learned.
+
+        Parameters
+        ----------
+        X
+            An array or a frame of shape (rows, columns). The rows' order does not matter.
+
+        Returns
+        -------
+        numpy.ndarray
+            The likeliest class of each row.
+        """
         codes = self._taught_codes()
         return self.classes_[self._predict(X, lambda scores: scores[:, codes].argmax(axis=1))]
 
     def predict_proba(self, X: Any) -> Array:
-        """Probabilities, with a column for each of `classes_`."""
+        """Give the probability of each class. Nothing is learned.
+
+        Parameters
+        ----------
+        X
+            As in `predict`.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each row of `X`, and a column for each of `classes_`.
+        """
         codes = self._taught_codes()
         return self._predict(X, lambda scores: _smoothed(scores[:, codes]))
 
@@ -231,6 +307,7 @@ class Classifier(ClassifierMixin, _TableEstimator):
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        """Rebuild a model from `state`, which is what `state()` returned."""
         model = super().from_state(state)
         if "stream" in state:
             model._classes = Classes(state["labels"])
@@ -242,9 +319,21 @@ class Classifier(ClassifierMixin, _TableEstimator):
 class Regressor(RegressorMixin, _TableEstimator):
     """Learns a value from a drifting table, as `Classifier` learns a class.
 
-    `method="committee"` swaps the mixture for the online committee machine that `driftkeep.theory`
-    studies. Only it uses `hidden` (units), `activation` (as there), `eta` (the learning
-    rate, 2 / `hidden` unless given) and `gamma` (weight decay). It reports no events.
+    Parameters
+    ----------
+    method
+        `"mixture"` mixes several time scales. `"committee"` is the online committee machine that
+        `driftkeep.theory` studies, and reports no events.
+    hidden
+        For the committee only: the number of hidden units.
+    activation
+        For the committee only: `"erf"`, `"relu"`, `"tanh"`, `"leaky_relu"` or `"gelu"`.
+    eta
+        For the committee only: the learning rate. By default 2 / `hidden`.
+    gamma
+        For the committee only: the weight decay.
+    seed
+        Fixes the model's random choices. A whole number, 0 or more.
     """
 
     _kind, task = "regressor", "regression"
@@ -267,23 +356,56 @@ class Regressor(RegressorMixin, _TableEstimator):
         self.seed = seed
 
     def partial_fit(self, X: Any, y: Any) -> Self:
-        """Learn further rows."""
+        """Learn further rows, in order.
+
+        Parameters
+        ----------
+        X, y
+            As in `predict_then_learn`.
+
+        Returns
+        -------
+        self
+            This model.
+        """
         self.predict_then_learn(X, y)
         return self
 
     def predict_then_learn(self, X: Any, y: Any, delay: Any = 0) -> Array:
-        """Each row's value, from the targets of earlier rows that have come by then; 0 before any.
+        """Follow a stream: answer each row from the targets so far, and then learn it.
 
-        Args:
-            delay: how many later rows are answered without a row's target: one number, or one for
-                each row. Targets not yet due wait for the next call.
+        Parameters
+        ----------
+        X
+            The rows in order of time: an array or a frame of shape (rows, columns).
+        y
+            Each row's target, or NaN where it has none.
+        delay
+            How many later rows are answered without a row's target: one number, or (not for the
+            committee) one for each row. Targets not yet due wait for the next call.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each row's value, in the units of `y`. It is 0 before any target.
         """
         if self.method == "committee" and np.ndim(delay):
             raise InputError("method='committee' takes one delay for all rows")
         return self._follow(*self._accept(X, y, delay), np.ravel)
 
     def predict(self, X: Any) -> Array:
-        """The value of each row, whatever the rows' order."""
+        """Estimate the value of rows that are not the stream's next. Nothing is learned.
+
+        Parameters
+        ----------
+        X
+            An array or a frame of shape (rows, columns). The rows' order does not matter.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each row's value, in the targets' units.
+        """
         return self._predict(X, np.ravel)
 
     def _encode(self, labels: Array) -> Array:

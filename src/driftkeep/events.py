@@ -9,10 +9,25 @@ Kind = Literal["virtual", "real", "recalled", "new_class"]
 
 @dataclass(frozen=True)
 class Event:
-    """One verdict on a stream.
+    """A change that a model noticed in a stream.
 
-    `time` is when the change began and `noticed` when it was reported: seconds into
-    `recording`, or row numbers for a feature table.
+    Attributes
+    ----------
+    kind
+        `"virtual"`: the input changed, as when a sensor is turned. `"real"`: what the input means
+        changed. `"recalled"`: an earlier meaning came back. `"new_class"`: a label is new.
+    subject, recording
+        Where it happened. Both are empty for a feature table.
+    time, noticed
+        When the change began, and when it was reported: seconds into the recording, or row numbers
+        for a feature table.
+    sentence
+        The change in words, which is also what `str(event)` gives.
+    evidence
+        The facts behind the verdict, by name. They differ from kind to kind.
+    undo
+        A call, as text, that takes out the recording that caused it, if its label was a slip. None
+        for events that have no such remedy.
     """
 
     kind: Kind

@@ -24,10 +24,21 @@ _MISFITS = (
 
 
 def load(path: store.PathLike, **options: Any) -> Any:
-    """The `Recognizer`, `Classifier` or `Regressor` saved in `path`.
+    """Open a saved model.
 
-    A file holds numbers and text, never code. So a model with a network or a strategy of your
-    own needs it again: `load(path, network=MyNetwork())`.
+    Parameters
+    ----------
+    path
+        A file that a model's `save` wrote.
+    **options
+        For a `Recognizer` only: keywords of its constructor. A file holds no code, so a network or
+        a strategy of your own must be given again: `load(path, network=MyNetwork())`. The window,
+        hop, seed and rate can't be changed.
+
+    Returns
+    -------
+    Recognizer, Classifier or Regressor
+        Whichever was saved.
     """
     kind, state, version = store.read(path)
     try:

@@ -133,10 +133,25 @@ class Recognizer:
         unknown: bool = True,
         progress: Progress = unwatched,
     ) -> Outcome:
-        """Test, then train, in order. `data` is anything that `read` takes or returns.
+        """Learn labelled recordings in order. Each window is answered before it is learned.
 
-        With `replace`, its labels replace those that the same stretches had. If it fails, the
-        model is as it was. `progress` is told of the seconds of signal done.
+        If the call fails, the model stays as it was.
+
+        Parameters
+        ----------
+        data
+            Anything that `read` takes or returns.
+        replace
+            True lets these labels replace those that the same stretches were learned with.
+        unknown
+            As in `predict`.
+        progress
+            A function that is called with the seconds of signal done since its last call.
+
+        Returns
+        -------
+        Outcome
+            The unsmoothed answers with the given `label` beside them, and the changes noticed.
         """
         recordings, before = list(read(data)), self.memory
         try:
@@ -160,11 +175,27 @@ class Recognizer:
         *,
         among: Collection[str] = (),
     ) -> pl.DataFrame:
-        """A row for each window: subject, recording, start, end, predicted, confidence.
+        """Name the activity in each window. No label is read, and the model does not change.
 
-        It never reads labels and never changes the model. `smooth=False` answers each window
-        alone. `unknown=False` forces the best guess, with no `unknown` and no `not_worn`.
-        `context` is one from `contexts()`.
+        Parameters
+        ----------
+        data
+            Anything that `read` takes or returns. Give all of a subject's recordings in one call.
+        smooth
+            False answers each window alone, without regard to its neighbours.
+        unknown
+            False forces the best guess, so that no answer is `unknown` or `not_worn`.
+        context
+            A number from `contexts()`, to answer with what the labels meant then. By default the
+            subject's current one.
+        among
+            The labels to choose from. By default all.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each window: `subject`, `recording`, `start` and `end` (seconds into the
+            recording), `predicted`, and `confidence`, the chance that the best guess is right.
         """
         return self.recognise(data, smooth, unknown, context, among=among).predictions
 
@@ -179,7 +210,22 @@ class Recognizer:
         witness: hindsight.Witness | None = None,
         among: Collection[str] = (),
     ) -> Outcome:
-        """As `predict`, with the bouts and any recalibration that this call needed."""
+        """Answer as `predict` does, and also give the bouts and any change of the sensor.
+
+        Parameters
+        ----------
+        data, smooth, unknown, context, among
+            As in `predict`.
+        progress
+            As in `learn`.
+        witness
+            For `suggest`: a function that is shown each recording's windows as they are answered.
+
+        Returns
+        -------
+        Outcome
+            Its `predictions` are what `predict` returns.
+        """
         recordings = list(read(data, ignore_labels=True))
         derived = self.derived() if self.memory else Derived(self._new_memory(recordings))
         among = [among] if isinstance(among, str) else list(map(as_text, among))
@@ -195,7 +241,22 @@ class Recognizer:
     def score(
         self, data: Any, smooth: bool = True, unknown: bool = True, progress: Progress = unwatched
     ) -> Score:
-        """Compare the answers of `predict` with the labels in `data`. It changes nothing."""
+        """Compare the answers of `predict` with the labels in `data`. The model does not change.
+
+        Parameters
+        ----------
+        data
+            Labelled recordings: anything that `read` takes or returns.
+        smooth, unknown
+            As in `predict`.
+        progress
+            As in `learn`.
+
+        Returns
+        -------
+        Score
+            The accuracy, the F1 of each activity, the confusion and the worst mistakes.
+        """
         if self.memory is None or not self.classes:
             raise InputError("the model knows no activity yet; first let it learn data with labels")
         recordings = read(data)
@@ -211,10 +272,24 @@ class Recognizer:
         valid_hours: float = VALID_HOURS,
         progress: Progress = unwatched,
     ) -> pl.DataFrame:
-        """Each subject's minutes and bouts of each activity, by local day, hour or recording.
+        """Add the answers up into each subject's minutes and bouts of each activity.
 
-        The minutes of a period add up to its `recorded_minutes`, since `unknown` and `not_worn`
-        are rows too. `valid_day` is true from `valid_hours` of wear.
+        Parameters
+        ----------
+        data
+            Anything that `read` takes or returns.
+        by
+            The period: a local `"day"` or `"hour"`, or a `"recording"`.
+        valid_hours
+            The hours of wear from which `valid_day` is true.
+        progress
+            As in `learn`.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each subject, period and activity. `unknown` and `not_worn` have rows too, so
+            the `minutes` of a period add up to its `recorded_minutes`.
         """
         check_summary(by, valid_hours)
         recordings = read(data, ignore_labels=True)
@@ -225,10 +300,24 @@ class Recognizer:
     def suggest(
         self, data: Any, n: int = 6, seconds: float = 10, progress: Progress = unwatched
     ) -> pl.DataFrame:
-        """The `n` stretches of `seconds` whose labels would help most, the best first.
+        """Find the stretches whose labels would help most. The model does not change.
 
-        Each row has subject, recording, start, end, predicted and reason. With a column `label`
-        added, the table is what `read` takes as `labels`. It changes nothing.
+        Parameters
+        ----------
+        data
+            Anything that `read` takes or returns.
+        n
+            How many stretches to ask for.
+        seconds
+            The length of each.
+        progress
+            As in `learn`.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each stretch, the best first: `subject`, `recording`, `start`, `end`,
+            `predicted` and `reason`. With a column `label` added, `read` takes it as `labels`.
         """
         check_request(n, seconds)
         recordings = read(data, ignore_labels=True)
@@ -240,22 +329,42 @@ class Recognizer:
 
     @_in_turn
     def contexts(self) -> pl.DataFrame:
-        """A row for each subject's context: its number, whether it is current, its meanings."""
+        """List each subject's contexts. A context is what their labels meant at some time.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each: `subject`, its number `context` (0 is as first taught), whether it is
+            `current`, and its `meanings` in words.
+        """
         return summary.contexts(self.memory)
 
     @_in_turn
     def info(self) -> State:
-        """What the model knows, as plain data. `hop` is the step between its answers now."""
+        """Describe what the model knows, as plain data.
+
+        Returns
+        -------
+        dict
+            The settings, the windows learned of each label (`classes`), the `subjects` and the
+            `events`, among others. `hop` is the seconds between answers at present.
+        """
         known = summary.describe(self.memory) if self.memory else {}
         empty: State = {"classes": {}, "subjects": [], "events": []}
         return self._settings() | empty | known | {"hop": self.hop / self.per_hop()}
 
     @_in_turn
     def rename(self, old: str, new: str, subject: str | None = None) -> None:
-        """Give an activity another name.
+        """Give an activity another name, in place.
 
-        With no `subject`, it holds for everyone and for the past, and joins two classes if both
-        exist. With one, it holds for them from now on, and the old meaning is kept as a context.
+        Parameters
+        ----------
+        old, new
+            The present label, and the one to take its place.
+        subject
+            With None, the new name holds for everyone and for the past, and two classes are joined
+            if both exist. With a subject, it holds for them from now on, and the old meaning is
+            kept as a context.
         """
         relabelling.rename(self._taught("rename"), old, new, subject)
 
@@ -263,10 +372,21 @@ class Recognizer:
     def forget(
         self, data: Any = None, subject: str | None = None, recording: str | None = None
     ) -> list[str]:
-        """Take recordings out as if they had never been learned. Their labels are not needed.
+        """Take recordings out of the model, as if they had never been learned.
 
-        `subject` and `recording` choose among those in `data`. A `subject` alone needs no data.
-        It returns a sentence on anything that remains, and none if all is gone.
+        Parameters
+        ----------
+        data
+            The recordings: anything that `read` takes or returns. Labels are not needed.
+        subject
+            Forget only this subject's recordings in `data`. With no `data`, forget the subject.
+        recording
+            Forget only the recording of this name in `data`.
+
+        Returns
+        -------
+        list of str
+            A sentence on anything that remains in the model. Empty if all is gone.
         """
         memory = self._taught("forget")
         if data is None and subject is None:
@@ -290,7 +410,19 @@ class Recognizer:
         return remains + stays
 
     def merge(self, other: "Recognizer") -> "Recognizer":
-        """Add all that `other` learned to this model, and return it. `other` is left as it is."""
+        """Add all that another model has learned to this one. Only `ridge` models merge.
+
+        Parameters
+        ----------
+        other
+            A model with the same seed, window, hop, rate and channels, which has learned none of
+            the same recordings. It does not change.
+
+        Returns
+        -------
+        Recognizer
+            This model.
+        """
         if not isinstance(other, Recognizer):
             raise InputError(f"merge takes a Recognizer, as `load` gives, not {other!r}")
         theirs = Recognizer.from_state(other.state(), **other.options)
@@ -307,17 +439,38 @@ class Recognizer:
         return self
 
     def save(self, path: store.PathLike) -> None:
-        """Write the model atomically. A new file is private to its owner. `load` opens it."""
+        """Write the model to a file that `load` opens.
+
+        Parameters
+        ----------
+        path
+            The file. It is replaced atomically, and a new one is private to its owner.
+        """
         store.write(path, "recognizer", self.state())
 
     @_in_turn
     def export(
         self, path: store.PathLike, to: str = "onnx", subject: str | None = None, check: Any = None
     ) -> "Exported":
-        """Write the model for a device: one file with `to="onnx"`, or a folder with `to="c"`.
+        """Write a `ridge` model for a device, and measure how well the export agrees with Python.
 
-        With a `subject` it holds their prototypes, meanings and calibration. It is compared with
-        Python on the data in `check`, or else on simulated motion.
+        Parameters
+        ----------
+        path
+            The file or folder to write.
+        to
+            `"onnx"` for one file, or `"c"` for a folder of source code.
+        subject
+            Whose prototypes, meanings and calibration it holds. By default it answers as `predict`
+            does for data that names no subject.
+        check
+            The data to compare on: anything that `read` takes or returns. By default simulated
+            motion.
+
+        Returns
+        -------
+        Exported
+            The files, the memory that they need, and the agreement.
         """
         from driftkeep.export import Frozen, export
 
@@ -329,10 +482,25 @@ class Recognizer:
 
     @_in_turn
     def state(self) -> State:
+        """The settings and all that was learned, as plain data for `from_state`."""
         return {"settings": self._settings(), "memory": self.memory and memory_state(self.memory)}
 
     @classmethod
     def from_state(cls, state: State, **options: Any) -> "Recognizer":
+        """Rebuild a model from plain data.
+
+        Parameters
+        ----------
+        state
+            What `state()` returned.
+        **options
+            As in `load`.
+
+        Returns
+        -------
+        Recognizer
+            A model that goes on where the other stopped.
+        """
         settings = dict(state["settings"])
         if settings["method"] == _OWN_STRATEGY and "method" not in options:
             raise InputError(

@@ -67,6 +67,11 @@ class Classifier(_Adapter, base.Classifier):
 
     Each row given to `predict_one` counts as the stream's next. Once labels stop coming, the
     answers are those of the long memory, which knows every class.
+
+    Parameters
+    ----------
+    seed
+        Fixes the model's random choices. None counts as 0.
     """
 
     _classes: Classes
@@ -80,18 +85,53 @@ class Classifier(_Adapter, base.Classifier):
         return True
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Learn one row.
+
+        Parameters
+        ----------
+        x
+            A dict from features' names to their values. Features may appear and vanish.
+        y
+            The row's label. A row whose label is None or NaN is not learned.
+        """
         dialogue, row = self._row_to_learn(x)
         code = self._classes.code(y)
         if not math.isnan(code):
             dialogue.learn(row, code, len(self._classes.labels))
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """Give each class's probability for the stream's next row.
+
+        Parameters
+        ----------
+        x
+            As in `learn_one`.
+        **kwargs
+            Ignored. River's interface has them.
+
+        Returns
+        -------
+        dict
+            From each class to its probability. Empty before any label.
+        """
         if self._dialogue is None:
             return {}
         scores = self._dialogue.scores(self._row_to_ask(x))
         return dict(zip(self._classes.labels, scores, strict=False))
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
+        """Classify the stream's next row.
+
+        Parameters
+        ----------
+        x, **kwargs
+            As in `predict_proba_one`.
+
+        Returns
+        -------
+        label
+            The likeliest class, or None before any label.
+        """
         if self._dialogue is None:
             return None
         code, labels = self._dialogue.likeliest(self._row_to_ask(x)), self._classes.labels
@@ -99,17 +139,44 @@ class Classifier(_Adapter, base.Classifier):
 
 
 class Regressor(_Adapter, base.Regressor):
-    """A mixture of time scales, as `driftkeep.Regressor.predict_then_learn` runs it."""
+    """A mixture of time scales, as `driftkeep.Regressor.predict_then_learn` runs it.
+
+    Parameters
+    ----------
+    seed
+        Fixes the model's random choices. None counts as 0.
+    """
 
     def __init__(self, seed: int | None = 0) -> None:
         super().__init__(seed, None)
         self.seed = seed
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Learn one row.
+
+        Parameters
+        ----------
+        x
+            A dict from features' names to their values. Features may appear and vanish.
+        y
+            The row's target. A row whose target is NaN is not learned.
+        """
         target = numeric_target(y)
         if not math.isnan(target):
             dialogue, row = self._row_to_learn(x)
             dialogue.learn(row, target, 1)
 
     def predict_one(self, x: dict[Any, Any]) -> float:
+        """Estimate the value of the stream's next row.
+
+        Parameters
+        ----------
+        x
+            As in `learn_one`.
+
+        Returns
+        -------
+        float
+            The value, in the targets' units. It is 0 before any target.
+        """
         return self._dialogue.scores(self._row_to_ask(x))[0] if self._dialogue else 0.0

@@ -62,11 +62,30 @@ def wearer(
     rate: float = 50,
     start: datetime | None = None,
 ) -> pl.DataFrame:
-    """A recording of `(activity, seconds)` bouts: time, label, acceleration (g), rotation (rad/s).
+    """Simulate a labelled recording from a watch.
 
-    The activities are walking, running, sitting, standing, lying, cycling and stairs. `person`
-    changes the style and `seed` only the noise. Time is in seconds, or date-times from `start`.
+    Parameters
+    ----------
+    bouts
+        `(activity, seconds)` pairs, in order. The activities are walking, running, sitting,
+        standing, lying, cycling and stairs.
+    seed
+        Another number gives other noise, in the same style of moving.
+    person
+        Another number gives another style of moving.
+    rate
+        Samples per second.
+    start
+        The date and time of the first row. Without it, time is in seconds from 0.
 
+    Returns
+    -------
+    polars.DataFrame
+        A row for each sample: `time`, `label`, `acc_x` to `acc_z` in g, and `gyro_x` to `gyro_z` in
+        rad/s.
+
+    Examples
+    --------
     >>> wearer([("walking", 10), ("sitting", 5)]).shape
     (750, 8)
     """
@@ -88,10 +107,22 @@ def wearer(
 
 
 def turned(frame: pl.DataFrame, matrix: ArrayLike, since: float = 0.0) -> pl.DataFrame:
-    """`frame` as a sensor would record it that is turned or mirrored from `since` seconds on.
+    """Show what a turned or mirrored sensor would have recorded.
 
-    Each acceleration `a` becomes `matrix @ a`. Rotation is a pseudo-vector, so a mirror also
-    changes its sign.
+    Parameters
+    ----------
+    frame
+        A recording as `wearer` gives it. It does not change.
+    matrix
+        The 3 × 3 turn or mirror. Each acceleration `a` becomes `matrix @ a`. So does rotation,
+        whose sign a mirror also changes.
+    since
+        The seconds after the first row from which the sensor is turned.
+
+    Returns
+    -------
+    polars.DataFrame
+        A copy of `frame` with the new values.
     """
     turn = np.asarray(matrix, float)
     elapsed = frame["time"] - frame["time"][0]

@@ -30,8 +30,14 @@ _MINUTES = ((_FINISH - _BEGIN).sum() / _MINUTE).round(6)
 class Diary:
     """What each subject did at each recorded moment, on their own clock. `Diary.of` makes one.
 
-    `changes` has each drift event with its local time, if known. `fixed_zones` names the zones in
-    the data that are only an offset from UTC, and so never change their clocks.
+    Attributes
+    ----------
+    pieces
+        The answered spans of time, from which `table` and `timeline` are made.
+    changes
+        Each drift event with its local time, or with None if that is not known.
+    fixed_zones
+        The zones in the data that are only an offset from UTC, and so never change their clocks.
     """
 
     pieces: pl.DataFrame
@@ -40,7 +46,20 @@ class Diary:
 
     @classmethod
     def of(cls, outcome: Answered, recordings: Sequence[Recording]) -> "Diary":
-        """From what `Recognizer.recognise` gave for these recordings. No sample is read again."""
+        """Make a diary from a model's answers. No sample is read again.
+
+        Parameters
+        ----------
+        outcome
+            What `Recognizer.recognise` returned.
+        recordings
+            The recordings that it answered, as `read` returned them.
+
+        Returns
+        -------
+        Diary
+            The diary of all their subjects.
+        """
         origins = {(r.subject, r.name): r.origin for r in recordings}
         names = pl.DataFrame(
             [(r.subject, r.name) for r in recordings],
@@ -59,7 +78,18 @@ class Diary:
 
     @classmethod
     def join(cls, diaries: Sequence["Diary"]) -> "Diary":
-        """One diary from one or more, each of other subjects."""
+        """Join the diaries of different subjects.
+
+        Parameters
+        ----------
+        diaries
+            One or more. No subject may be in two of them.
+
+        Returns
+        -------
+        Diary
+            The diary of all their subjects.
+        """
         return cls(
             pl.concat(diary.pieces for diary in diaries),
             [change for diary in diaries for change in diary.changes],
@@ -67,15 +97,20 @@ class Diary:
         )
 
     def table(self, by: str = "day", valid_hours: float = VALID_HOURS) -> pl.DataFrame:
-        """A row for each subject, period and activity, with its `minutes` and `bouts`.
+        """Add the diary up into minutes and bouts of each activity.
 
         Parameters
         ----------
         by
-            The period: `"day"`, `"hour"` or `"recording"`. Its `recorded_minutes` and
-            `wear_minutes` stand on each of its rows.
+            The period: `"day"`, `"hour"` or `"recording"`.
         valid_hours
             The hours of wear from which `valid_day` is true.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each subject, period and activity, with its `minutes` and `bouts`, and the
+            whole period's `recorded_minutes` and `wear_minutes`. Days and hours have `valid_day`.
         """
         check_summary(by, valid_hours)
         pieces = _with_periods(self.pieces) if by == "recording" else self._counted_once
@@ -104,7 +139,14 @@ class Diary:
         return table.join(valid, ["subject", "day"], "left", maintain_order="left")
 
     def timeline(self) -> pl.DataFrame:
-        """Dated time as spans within one hour: subject, local `clock`, `seconds` and activity."""
+        """List what was done when. Recordings with no date are left out.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each span, which lies within one hour: `subject`, its local start `clock`, its
+            length in `seconds`, and `activity`.
+        """
         seconds = (_FINISH - _BEGIN) / MICROSECONDS
         dated = self._counted_once.filter("dated")
         return dated.select("subject", "clock", seconds.alias("seconds"), "activity")
@@ -137,7 +179,13 @@ class Diary:
 
 
 def check_summary(by: str, valid_hours: float) -> None:
-    """Refuse settings that `Diary.table` would, before any work is done."""
+    """Raise `InputError` for settings that `Diary.table` would refuse, before any work is done.
+
+    Parameters
+    ----------
+    by, valid_hours
+        As in `Diary.table`.
+    """
     if by not in list(_KEYS):
         raise InputError(f"a summary is by day, hour or recording, not by {by!r}")
     if not (isinstance(valid_hours, Real) and 0 <= float(valid_hours) <= 24):

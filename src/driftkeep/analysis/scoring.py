@@ -29,9 +29,16 @@ _RESEMBLES = ("resembles_subject", "resembles_recording", "resembles_label")
 class Score:
     """What `Recognizer.score` gives. Time with no label counts for nothing.
 
-    `spans` holds all recorded time, cut wherever the label or the answer changes. `learned_share`
-    is the share of the data's windows that the model had learned, and `untaught` lists the labels
-    that it does not know.
+    Attributes
+    ----------
+    spans
+        All recorded time, with a new row wherever the label or the answer changes.
+    events
+        The changes of the sensor that were noticed.
+    learned_share
+        The share of the data's windows that the model had learned. Above 0, the score flatters it.
+    untaught
+        The labels in the data that the model does not know.
     """
 
     spans: pl.DataFrame = field(repr=False)
@@ -148,10 +155,26 @@ def score(
     learned_share: float,
     nearest_taught: NearestTaught,
 ) -> Score:
-    """Compare what `Recognizer.recognise` gave for these recordings with their labels.
+    """Compare answers with labels. `Recognizer.score` is the usual way to call this.
 
-    `classes` are the labels that the model knows, and `learned_share` is the share of the
-    recordings' windows that it has learned.
+    Parameters
+    ----------
+    outcome
+        What `Recognizer.recognise` returned.
+    recordings
+        The recordings that it answered, with their labels.
+    classes
+        The labels that the model knows.
+    learned_share
+        The share of the recordings' windows that the model has learned.
+    nearest_taught
+        A function from a recording and a stretch's start and end, in seconds, to the subject,
+        recording and label of the taught segment that is most like it, or to None.
+
+    Returns
+    -------
+    Score
+        The accuracy, the F1 of each activity, the confusion and the worst mistakes.
     """
     known = [*classes, NOT_WORN]
     spans = with_labels(answered_spans(outcome, recordings), recordings, known)

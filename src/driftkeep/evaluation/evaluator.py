@@ -54,35 +54,71 @@ def evaluate(
 ) -> Evaluation:
     """Teach `data` to each method in stages, and measure what it gains and loses.
 
-    Args:
-        data: anything that `driftkeep.read` takes or gives, a feature table with `target`, or
-            the `Examples` from `prepare`, which are then not read again.
-        stages: "class" (the default for recordings), "subject", "recording", "time" (the
-            default for tables), a column's name, or a value for each example.
-        methods: one method, a list, or a dict from names to methods. A method is a name with
-            any options, as in "replay:network=cnn"; a `Strategy`, its class, or a list that joins
-            some; an untaught `Recognizer`, scikit-learn `partial_fit` model or River model; or a
-            function from `(problem, seed)` to a new learner.
-        seeds: how many, from 0, or which. Seeds other than 0 also shuffle classes and subjects.
-        folds: cross-validate over the subjects, in this many folds.
-        tune: the values to try of each option, chosen among on part of the training data.
-        network: a name or a `torch.nn.Module`, for every neural method.
-        subject_known: tell every method whose data it is asked about.
-        smooth: score `predict` with its defaults, and not each window's own best guess.
-        stage_count: by default two classes, one subject, recording or value, or a fifth of the
-            time make a stage.
-        held_out: the subjects to test on, or a mask over the examples. By default every fourth
-            subject where the stages allow, else the last quarter of each stage and class.
-        groups: a file or frame with a row for each subject, to compare groups by its columns.
-        forward_transfer, prequential, reference: measures that cost extra training.
-        label_delay, label_share, block: in test-then-train, labels come this many examples
-            late, for this share of them, after blocks of this many.
-        jobs, scheduler: local processes (all cores by default), or a Dask scheduler's address.
-        on_progress: called with the share of the work that each finished run was.
-        preparing: the keywords of `prepare`, such as `window`, `hop` and `target`.
+    A stage is a part of the data that is learned before the next. An example is a labelled window,
+    or a row of a table. docs/evaluation.md defines the measures.
 
-    Raises:
-        InputError: for unusable data or settings; as `LeakError`, for a split that leaks.
+    Parameters
+    ----------
+    data
+        Anything that `driftkeep.read` takes or returns, a feature table with `target`, or the
+        `Examples` from `prepare`, which are then not read again.
+    stages
+        `"class"` (the default for recordings), `"subject"`, `"recording"`, `"time"` (the default
+        for tables), a column's name, or a value for each example.
+    methods
+        One method, a list, or a dict from names to methods. A method is a name with any options, as
+        in `"replay:network=cnn"`; a `Strategy`, its class, or a list that joins some; an untaught
+        `Recognizer`, scikit-learn `partial_fit` model or River model; or a function from
+        `(problem, seed)` to a new learner.
+    seeds
+        How many, from 0, or which. Seeds other than 0 also shuffle classes and subjects.
+    folds
+        Cross-validate over the subjects, in this many folds.
+    tune
+        A dict from options to the values to try. The best are chosen on part of the training data.
+    network
+        A name or a `torch.nn.Module`, for every neural method.
+    subject_known
+        True tells every method whose data it is asked about.
+    smooth
+        True scores `predict` with its defaults, and not each window's own best guess.
+    stage_count
+        The number of stages. By default two classes, one subject, recording or value, or a fifth of
+        the time make a stage.
+    held_out
+        The subjects to test on, or a mask over the examples. By default every fourth subject where
+        the stages allow, else the last quarter of each stage and class.
+    groups
+        A file or frame with a row for each subject, to compare groups by its columns.
+    forward_transfer
+        False skips measuring how much the earlier stages help to learn the next.
+    prequential
+        False skips test-then-train, in which each example is answered before it is learned.
+    reference
+        False skips the model that learns all stages at once, for comparison.
+    label_delay
+        In test-then-train, labels come this many examples late.
+    label_share
+        In test-then-train, the share of examples that get a label.
+    block
+        In test-then-train, how many examples are answered at a time. By default one row of a table,
+        or up to a twentieth of the windows and at least 8.
+    jobs, scheduler
+        The number of local processes (all cores by default), or the address of a Dask scheduler.
+    on_progress
+        A function that is called after each run, with that run's share of all the work.
+    **preparing
+        The keywords of `prepare`, such as `window`, `hop` and `target`.
+
+    Returns
+    -------
+    Evaluation
+        Every measure of every method. Begin with its `summary()`.
+
+    Raises
+    ------
+    InputError
+        For unusable data or settings. It is a `LeakError` if tested samples would also be learned.
     """
     seeds, named = _listed(seeds), name_methods(methods)
     examples = _examples(data, column_named(stages), preparing, named.values())

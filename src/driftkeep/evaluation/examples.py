@@ -18,7 +18,17 @@ Reads = Literal["features", "windows"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Examples:
-    """What `prepare` gives: the labelled windows of some recordings, or rows of a table."""
+    """What `prepare` returns: the labelled windows of some recordings, or rows of a table.
+
+    Attributes
+    ----------
+    y
+        Each example's label or target.
+    origin
+        A frame with each example's `subject`, `recording`, `start` and `end`.
+    notes
+        Sentences on what was mended or left out.
+    """
 
     y: Array
     origin: pl.DataFrame
@@ -49,6 +59,7 @@ class Examples:
 
     @property
     def is_table(self) -> bool:
+        """Whether the examples are rows of a feature table, and not windows."""
         return not self.signals
 
     @cached_property

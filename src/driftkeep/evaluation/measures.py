@@ -52,18 +52,54 @@ class Score:
 
 
 def average_accuracy(matrix: ArrayLike) -> float:
-    """The mean of the last row of `matrix`, whose `[t, j]` scores stage j after stage t."""
+    """Average the stages' scores once all stages are learned.
+
+    Parameters
+    ----------
+    matrix
+        A square array whose `[t, j]` is the score on stage j after learning through stage t, as
+        `Evaluation.matrix` gives it.
+
+    Returns
+    -------
+    float
+        The mean of the last row.
+    """
     return float(mean(_square(matrix)[-1]))
 
 
 def backward_transfer(matrix: ArrayLike) -> float:
-    """The mean change in earlier stages' scores since each was learned. Negative is a loss."""
+    """Measure what later learning did to the earlier stages.
+
+    Parameters
+    ----------
+    matrix
+        As in `average_accuracy`. Higher must be better, so negate an RMSE.
+
+    Returns
+    -------
+    float
+        The mean change in their scores since each was learned. Negative is a loss. NaN for one
+        stage.
+    """
     scores = _square(matrix)
     return float(mean((scores[-1] - scores.diagonal())[:-1]))
 
 
 def forgetting(matrix: ArrayLike) -> float:
-    """The mean fall of earlier stages' scores from their best since each was learned."""
+    """Measure how far the earlier stages have fallen from their best.
+
+    Parameters
+    ----------
+    matrix
+        As in `average_accuracy`. Higher must be better, so negate an RMSE.
+
+    Returns
+    -------
+    float
+        The mean fall from each one's best score, between its own stage and the last but one, to its
+        final score. Positive is a loss. NaN for one stage.
+    """
     scores = _square(matrix)
     return float(mean([scores[j:-1, j].max() - scores[-1, j] for j in range(len(scores) - 1)]))
 

@@ -25,14 +25,27 @@ def prepare(
 ) -> Examples:
     """Read `data` and cut its windows once, for any number of calls to `evaluate`.
 
-    Args:
-        data: anything that `driftkeep.read` takes or gives, or a feature table.
-        window, hop: in seconds, for recordings. By default 2.56, or the length of ready-cut
-            clips, and half the window.
-        target: the column to predict, which says that `data` is a feature table.
-        task: "classification" or "regression", where a numeric target leaves it in doubt.
-        column: a column of the recordings' table to keep, to make stages by.
-        reading: the keywords of `driftkeep.read`.
+    Parameters
+    ----------
+    data
+        Anything that `driftkeep.read` takes or returns, or a feature table.
+    window
+        For recordings, the seconds in a window. By default 2.56, or the length of ready-cut clips.
+    hop
+        For recordings, the seconds between windows. By default half the window.
+    target
+        The column to predict. Giving it says that `data` is a feature table.
+    task
+        `"classification"` or `"regression"`, where a numeric target leaves it in doubt.
+    column
+        A column of the recordings' table to keep, to make stages by.
+    **reading
+        The keywords of `driftkeep.read`.
+
+    Returns
+    -------
+    Examples
+        What `evaluate` takes as its `data`.
     """
     settings = {
         "files": _paths(data),

@@ -70,19 +70,50 @@ class Evaluation:
         return self.by_run().drop("fold").group_by("method", "seed", maintain_order=True).mean()
 
     def margins(self, method: str | None = None) -> dict[str, float]:
-        """Half the width of each measure's 95% interval, over the folds and the seeds."""
+        """Say how uncertain each of a method's measures is, over the folds and the seeds.
+
+        Parameters
+        ----------
+        method
+            The method's name. It may be left out if only one was run.
+
+        Returns
+        -------
+        dict
+            From each measure to half the width of its 95% interval. NaN for a single run.
+        """
         rows = self._measured[self._name(method)]
         return {key: self.margin([row[key] for row in rows]) for key in rows[0]}
 
     def margin(self, values: ArrayLike) -> float:
-        """The same for any figure, given its value in each of a method's `runs`."""
+        """Say how uncertain a figure of your own is, as `margins` does for the measures.
+
+        Parameters
+        ----------
+        values
+            The figure in each of a method's `runs`, in their order.
+
+        Returns
+        -------
+        float
+            Half the width of the 95% interval of their mean.
+        """
         return measures.margin(np.reshape(values, (-1, len(self.settings["seeds"]))))
 
     def pairs(self, measure: str | None = None) -> pl.DataFrame:
-        """Each two methods' difference on the same folds and seeds, the better method first.
+        """Compare each two methods on the same folds and seeds.
 
-        `margin` is half of its 95% interval, and `wins` counts the runs in which `method` leads.
-        The `measure` is a column of `by_run`, by default the final score.
+        Parameters
+        ----------
+        measure
+            A measure among the columns of `by_run`. By default the final score.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each pair: the better `method`, the one `against` it, their mean `difference`,
+            half the width of its 95% interval (`margin`), and in how many of the `runs` the better
+            one `wins`.
         """
         measure, known = measure or self.score.name, next(iter(self._measured.values()))[0]
         if measure not in known:
@@ -98,13 +129,21 @@ class Evaluation:
         return pl.DataFrame(rows, _PAIR_COLUMNS, orient="row").fill_nan(None)
 
     def tuning(self) -> pl.DataFrame:
-        """A row for each method, fold and point of the grid: its score, and if it was chosen."""
+        """A row for each method, fold and setting tried: its score, and whether it was chosen."""
         return _frame(self._tried)
 
     def predictions(self, every: bool = False) -> pl.DataFrame:
-        """Each final answer on the held-out data, with its place and its truth.
+        """List the final answers on the held-out data.
 
-        `every` adds those after each earlier stage, the reference's, and test-then-train's.
+        Parameters
+        ----------
+        every
+            True adds the answers after each earlier stage, the reference's and test-then-train's.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each answer, with its method, fold, seed, place in the data and truth.
         """
         return pl.concat(
             frame.select(pl.lit(name).alias("method"), pl.all())
@@ -114,29 +153,66 @@ class Evaluation:
         )
 
     def matrix(self, method: str | None = None) -> Array:
-        """`[t, j]` is the score on stage j's held-out data after learning through stage t."""
+        """Give the score on every stage after every stage.
+
+        Parameters
+        ----------
+        method
+            The method's name. It may be left out if only one was run.
+
+        Returns
+        -------
+        numpy.ndarray
+            `[t, j]` is the score on stage j's held-out data after learning through stage t.
+        """
         return mean([run.progress.matrix for run in self.runs[self._name(method)]])
 
     def confusion(self, method: str | None = None) -> Array:
-        """Final counts over all folds: true by predicted as in `classes`, then no answer."""
+        """Count the final answers for each true class: the sum over folds, and mean over seeds.
+
+        Parameters
+        ----------
+        method
+            The method's name. It may be left out if only one was run.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each true class and a column for each answer, in the order of `classes`. A
+            last column counts the answers that name no class.
+        """
         if not self.classes:
             raise InputError("regression has no classes to confuse")
         return mean(self._confusions(self._name(method)))
 
     def by_class(self) -> pl.DataFrame:
-        """Final recall, precision and F1 of each class."""
+        """A row for each method and class: its tested `examples`, recall, precision and F1."""
         return self._stacked(self._classes)
 
     def by_subject(self) -> pl.DataFrame:
-        """The final score on each subject's held-out data."""
+        """A row for each method and subject: their held-out `examples`, and the final score."""
         return self._stacked(self._subjects)
 
     def by_group(self) -> pl.DataFrame:
-        """The mean score of each group's tested subjects, and the gap across the grouping."""
+        """Compare the groups of subjects that `evaluate` was given as `groups`.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each method and group, with the mean score of its tested subjects. `gap` is
+            the highest less the lowest of these means within one grouping.
+        """
         return self._stacked(self._groups)
 
     def rolling(self) -> pl.DataFrame:
-        """Test-then-train scores over the last twentieth of the stream, beside repeating."""
+        """Follow the test-then-train score along the stream.
+
+        Returns
+        -------
+        polars.DataFrame
+            For each method and number of `examples` seen, the score over the latest twentieth of
+            the stream. `repeat_last` is the score of repeating the last label.
+        """
         return self._stacked(self._rolling)
 
     def to_frame(self) -> pl.DataFrame:

@@ -29,7 +29,18 @@ class _Table(NamedTuple):
 
 
 def markdown(result: Evaluation) -> str:
-    """A table with a row for each method, and one of their pairs if there are several."""
+    """Set an evaluation's results as Markdown.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+
+    Returns
+    -------
+    str
+        A table with a row for each method, and one of their pairs if there are several.
+    """
     parts = []
     for caption, header, rows, texts in _tables(result):
         rule = "|" + " --- |" * texts + " --: |" * (len(header) - texts)
@@ -39,7 +50,18 @@ def markdown(result: Evaluation) -> str:
 
 
 def latex(result: Evaluation) -> str:
-    """The tables of `markdown` as floats, for a document that loads the package booktabs."""
+    """Set an evaluation's results as LaTeX.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+
+    Returns
+    -------
+    str
+        The tables of `markdown` as floats, for a document that loads the package booktabs.
+    """
     parts = []
     for caption, header, rows, texts in _tables(result):
         lines = [

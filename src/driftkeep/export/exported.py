@@ -31,8 +31,10 @@ class Exported:
         In bytes. For C, upper bounds on a Cortex-M4F, with the stack. For ONNX, the size of the
         file, and None.
     agreement
-        The share of `windows` windows for which it gave Python's label. None where there is no
-        C compiler to try it with.
+        The share of windows for which it gave Python's label. None where there is no C compiler to
+        try it with.
+    windows
+        How many windows were compared.
     """
 
     files: list[Path]
@@ -45,7 +47,22 @@ class Exported:
 
 
 def export(frozen: Frozen, path: Path, to: str, check: Sequence[Recording] | None) -> Exported:
-    """It is compared with Python on the recordings of `check`, or else on simulated motion."""
+    """Write a model for a device. `Recognizer.export` is the usual way to call this.
+
+    Parameters
+    ----------
+    frozen
+        The model, from `Frozen.of`.
+    path, to
+        As in `Recognizer.export`.
+    check
+        The recordings on which the export is compared with Python. None for simulated motion.
+
+    Returns
+    -------
+    Exported
+        The files, the memory that they need, and the agreement.
+    """
     if (form := str(to).strip().lower()) not in ("onnx", "c"):
         raise InputError(f"a model can be exported to 'onnx' or 'c', not {to!r}")
     if store.is_model(path):

@@ -17,7 +17,21 @@ from driftkeep.windows import WHOLE, Layout
 
 @dataclass(frozen=True, eq=False)
 class Frozen:
-    """It gives `per_hop` answers in each hop. Window `k` starts at sample `k * step // per_hop`."""
+    """A `ridge` model as it answers one subject, ready for `export`. `Frozen.of` makes one.
+
+    Attributes
+    ----------
+    derived
+        The solved model, from `Recognizer.derived()`.
+    subject
+        Whom it answers.
+    predictor
+        What turns a window's features into probabilities.
+    calibration
+        The turn, gain and offset that the subject's samples get first.
+    per_hop
+        The number of answers in each hop. Window `k` starts at sample `k * step // per_hop`.
+    """
 
     derived: Derived
     subject: Subject
@@ -27,7 +41,22 @@ class Frozen:
 
     @classmethod
     def of(cls, derived: Derived, name: str | None, per_hop: int, recalibrate: bool) -> "Frozen":
-        """With no `name`, it answers as `predict` does for data that names no subject."""
+        """Fix a model for one subject.
+
+        Parameters
+        ----------
+        derived, per_hop
+            What the `Recognizer` methods of these names return.
+        name
+            The subject. With None, it answers as `predict` does for data that names no subject.
+        recalibrate
+            The model's setting of that name.
+
+        Returns
+        -------
+        Frozen
+            What `export` takes.
+        """
         memory = derived.memory
         if not isinstance(memory.learner, Ridge):
             raise InputError(
@@ -47,6 +76,7 @@ class Frozen:
 
     @property
     def layout(self) -> Layout:
+        """The channels, rate and windows that the model takes."""
         return self.derived.memory.layout
 
     @property
@@ -65,7 +95,7 @@ class Frozen:
         return -(self.overhang * self.per_hop // self.layout.step)
 
     def affine(self) -> tuple[Array, Array]:
-        """The calibration as `(sample - offset) @ matrix`."""
+        """The calibration as `offset` and `matrix`, to apply as `(sample - offset) @ matrix`."""
         rig, offset = self.derived.memory.rig, np.zeros(len(self.layout.channels), np.float32)
         for mount, adjustment in zip(rig.mounts, self.calibration, strict=True):
             offset[mount.channels] = adjustment.offset
@@ -73,11 +103,11 @@ class Frozen:
         return offset, rig.apply(linear, np.eye(len(offset), dtype=np.float32)[..., None])[..., 0]
 
     def features(self, windows: Array) -> Array:
-        """Python's own features of `(n, channels, length)` raw windows."""
+        """Python's own features of raw `windows`, of shape `(n, channels, length)`: a row each."""
         memory = self.derived.memory
         return memory.features(memory.rig.apply(self.calibration, windows))
 
     def labels(self, windows: Array) -> Array:
-        """Python's own best guess for each window, as its number among the predictor's labels."""
+        """Python's own best guess for each of `windows`, as its place in the predictor's labels."""
         coordinates = self.predictor.project(self.features(windows))
         return self.predictor.probabilities(coordinates).argmax(axis=1)

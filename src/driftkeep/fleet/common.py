@@ -50,9 +50,25 @@ def learn_common(
     progress: Progress = unwatched,
     **settings: Any,
 ) -> Learned:
-    """Teach all subjects to the model in `path`, which is saved on the way and at the end.
+    """Teach all of a fleet's subjects to one model. Recordings that it has had are skipped.
 
-    If it isn't there yet, it begins as the model in `start_from`, or as `Recognizer(**settings)`.
+    Parameters
+    ----------
+    fleet
+        The recordings. What can't be learned is added to its `failures`.
+    path
+        The model's file, which is continued if it exists. It is saved on the way and at the end.
+    start_from
+        A model file to begin from if `path` does not exist yet. By default a new model.
+    progress
+        A function that is called with the seconds of signal done since its last call.
+    **settings
+        The keywords of `Recognizer`. Except for `recalibrate`, they must agree with a saved model.
+
+    Returns
+    -------
+    Learned
+        How much was learned, and the events.
     """
     with store.locked(path):
         model = continued(Path(path), start_from, settings)

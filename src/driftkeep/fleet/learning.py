@@ -22,7 +22,21 @@ BATCH_ROWS = 300_000
 
 @dataclass
 class Learned:
-    """`recordings` were learned now and `skipped` before. `windows` counts each label's gain."""
+    """What `learn_common` or `learn_personal` did.
+
+    Attributes
+    ----------
+    recordings
+        How many recordings were learned now.
+    skipped
+        How many had been learned before.
+    windows
+        How many windows each label gained.
+    events
+        The changes that were noticed.
+    notes
+        Remarks, such as on labels that were not learned.
+    """
 
     recordings: int = 0
     skipped: int = 0
@@ -31,6 +45,7 @@ class Learned:
     notes: list[str] = field(default_factory=list)
 
     def add(self, other: "Learned") -> None:
+        """Add the counts, events and notes of `other` to these, in place."""
         self.recordings += other.recordings
         self.skipped += other.skipped
         self.windows += other.windows

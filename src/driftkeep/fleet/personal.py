@@ -29,8 +29,22 @@ _PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}
 
 
 def personal_path(folder: store.PathLike, subject: str) -> Path:
-    """Where a subject's model is kept. No two subjects share a file, on any file system.
+    """Say where a subject's model is kept. No two subjects share a file, on any file system.
 
+    Parameters
+    ----------
+    folder
+        The folder of personal models.
+    subject
+        The subject's name, in any case.
+
+    Returns
+    -------
+    pathlib.Path
+        The file, whether or not it exists.
+
+    Examples
+    --------
     >>> personal_path("models", "Ann").name
     'ann.dk'
     """
@@ -49,9 +63,21 @@ def learn_personal(
     progress: Progress = unwatched,
     **settings: Any,
 ) -> Learned:
-    """Teach each subject's own model in `folder`. Workers save each one as they finish it.
+    """Teach each subject a model of their own. Each is saved as soon as it is finished.
 
-    One that isn't there yet begins as the model in `start_from`, or as `Recognizer(**settings)`.
+    Parameters
+    ----------
+    fleet, progress, **settings
+        As in `learn_common`.
+    folder
+        Where the models are kept. It is made if need be, and models in it are continued.
+    start_from
+        A model file to begin from, for subjects who have none yet. By default a new model.
+
+    Returns
+    -------
+    Learned
+        The totals over all subjects.
     """
     folder, start_from = Path(folder).absolute(), start_from and Path(start_from).absolute()
     model_in = partial(continued, start_from=start_from, settings=settings)

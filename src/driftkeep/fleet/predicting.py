@@ -28,17 +28,40 @@ Keep = Callable[[Outcome, list[Recording]], Kept]
 def recognise(
     fleet: Fleet, model: store.PathLike, progress: Progress = unwatched, **question: Any
 ) -> Outcome:
-    """As `Recognizer.recognise`, with a model file or a folder of personal models."""
+    """Answer all of a fleet's recordings, as `Recognizer.recognise` does.
+
+    Parameters
+    ----------
+    fleet
+        The recordings. What can't be answered is added to its `failures`.
+    model
+        A model file, or a folder of personal models.
+    progress
+        A function that is called with the seconds of signal done since its last call.
+    **question
+        The keywords of `Recognizer.predict`, and `recalibrate` to override the model's setting.
+
+    Returns
+    -------
+    Outcome
+        Everyone's answers and events.
+    """
     outcomes = _answer_all(fleet, model, _outcome, progress, **question)
     return _joined(outcomes, fleet.entries)
 
 
 def diary(fleet: Fleet, model: store.PathLike, progress: Progress = unwatched) -> Diary:
-    """Everyone's diary, by a model file or a folder of personal models.
+    """Find what each subject did and when, without holding everyone's windows in memory.
 
-    Its `table()` is what `Recognizer.summarise` gives. Workers send back bouts, so no process
-    holds everyone's windows. What had to be left out is added to `fleet.failures`, and `progress`
-    is told of the seconds of signal done.
+    Parameters
+    ----------
+    fleet, model, progress
+        As in `recognise`.
+
+    Returns
+    -------
+    Diary
+        Its `table()` is what `Recognizer.summarise` gives.
     """
     if not (diaries := _answer_all(fleet, model, Diary.of, progress)):
         reasons = "; ".join(map(str, fleet.failures[:3]))

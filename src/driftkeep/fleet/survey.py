@@ -24,7 +24,15 @@ _MOST_REREADS, _TAPER = 8, 3
 
 
 class Failure(NamedTuple):
-    """Files, or a subject, that had to be left out."""
+    """Files, or a subject, that had to be left out.
+
+    Attributes
+    ----------
+    source
+        The files' paths, or the subject's name.
+    reason
+        Why, in words.
+    """
 
     source: str
     reason: str
@@ -98,7 +106,12 @@ class Fleet:
     **reading
         The keywords of `read`.
 
-    `failures` grows with each file that has to be left out, and `notes` says what was mended.
+    Attributes
+    ----------
+    failures
+        A `Failure` for each file or subject that has had to be left out so far.
+    notes
+        Sentences on what was mended in reading.
     """
 
     def __init__(
@@ -123,9 +136,23 @@ class Fleet:
         least_rows: int,
         rows_for_a_subject: int = 0,
     ) -> Iterator[tuple[Batch, Result]]:
-        """Do `work` on batches of whole subjects, in order.
+        """Share recordings out among the workers, in batches of whole subjects.
 
-        A batch of `least_rows` is worth sending, and each subject costs `rows_for_a_subject` more.
+        Parameters
+        ----------
+        work
+            The function that a worker calls on each `Batch`.
+        entries
+            The recordings, from this fleet's `entries`.
+        least_rows
+            The rows of signal that make a batch worth sending.
+        rows_for_a_subject
+            What each subject costs beyond their signal, counted in rows.
+
+        Returns
+        -------
+        iterator
+            Each batch with what `work` returned for it, in order.
         """
         subjects: dict[str, list[Entry]] = {}
         for entry in entries:

@@ -78,7 +78,13 @@ class Recording:
         return hashlib.sha256(combined).hexdigest()[:32]
 
     def labelled_seconds(self) -> dict[str, float]:
-        """How long each label holds."""
+        """Measure how long each label holds.
+
+        Returns
+        -------
+        dict
+            From each label to its seconds.
+        """
         rows: Counter[str] = Counter()
         for chunk in self.track.chunks(self.labeller):
             counts = np.bincount(chunk.codes + 1, minlength=len(chunk.names) + 1)[1:]
@@ -92,9 +98,18 @@ class Recording:
 
 
 class Recordings(Sequence[Recording]):
-    """Recordings in the order of their files, but each subject's dated ones in order of time.
+    """What `read` returns: a sequence of `Recording`.
 
-    `notes` says what was skipped or mended, and `guesses` how each file was understood.
+    They are in the order of their files, but each subject's dated ones are in order of time.
+
+    Parameters
+    ----------
+    recordings
+        The recordings, in that order.
+    notes
+        Sentences on what was skipped or mended. Kept as an attribute.
+    guesses
+        How each file was understood. Kept as an attribute.
     """
 
     def __init__(
@@ -127,11 +142,29 @@ class Recordings(Sequence[Recording]):
         return tuple(dict.fromkeys(name for recording in self for name in recording.channels))
 
     def subset(self, recordings: Iterable[Recording]) -> "Recordings":
-        """The given recordings, with the same notes."""
+        """Choose some of the recordings.
+
+        Parameters
+        ----------
+        recordings
+            Those to keep.
+
+        Returns
+        -------
+        Recordings
+            Those recordings, with the same `notes` and `guesses`.
+        """
         return Recordings(recordings, self.notes, self.guesses)
 
     def summary(self) -> pl.DataFrame:
-        """A row for each recording, with the counts of what was mended."""
+        """Describe each recording, and count what was mended in it.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each: `subject`, `recording`, `rows`, `rate_hz`, `duration_s`, and the counts
+            of `gaps`, of `repeated` and `backward` times, and of what was `missing`.
+        """
         schema = {"subject": pl.String, "recording": pl.String, "rows": pl.Int64}
         schema |= dict.fromkeys(("rate_hz", "duration_s"), pl.Float64)
         schema |= dict.fromkeys(("gaps", "repeated", "backward", "missing"), pl.Int64)
@@ -147,7 +180,14 @@ class Recordings(Sequence[Recording]):
         return pl.DataFrame(rows, schema, orient="row")
 
     def to_frame(self) -> pl.DataFrame:
-        """The canonical table, whole and in memory: subject, recording, time, label, channels."""
+        """Load all the samples into one table, in memory.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each sample: `subject`, `recording`, `time` (seconds into the recording),
+            `label`, and the channels. Acceleration is in g, and rotation in rad/s.
+        """
         schema = {"subject": pl.String, "recording": pl.String, "time": pl.Float64}
         frames = [pl.DataFrame(schema={**schema, "label": pl.String})]
         frames += [_frame(recording, chunk) for recording in self for chunk in recording.chunks()]

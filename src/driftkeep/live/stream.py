@@ -24,7 +24,19 @@ _LONGEST_LAG = 600.0
 
 
 class Window(NamedTuple):
-    """The answer for a window, given before its `label`, if it has one, was learned."""
+    """The answer for one window, given before its label was learned.
+
+    Attributes
+    ----------
+    subject, recording
+        Whose stream it is, and the stream's name.
+    start, end
+        Seconds into the stream.
+    predicted, confidence
+        The answer, and the chance that the best guess is right.
+    label
+        Its label if it had one by then, or None.
+    """
 
     subject: str
     recording: str
@@ -37,7 +49,17 @@ class Window(NamedTuple):
 
 @dataclass
 class Update:
-    """The windows that were answered, the events, and sentences on whatever was passed over."""
+    """What a `Live` has to tell since its last call.
+
+    Attributes
+    ----------
+    windows
+        A `Window` for each answer.
+    events
+        The changes that were noticed.
+    problems
+        A sentence on each thing that was passed over.
+    """
 
     windows: list[Window] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
@@ -114,14 +136,36 @@ class Live:
         return self._reader.malformed
 
     def push(self, chunk: Any) -> Update:
-        """Take any number of rows: a frame, a mapping of columns or of one row, or an array."""
+        """Take the stream's next rows, answer the windows that they complete, and learn.
+
+        Parameters
+        ----------
+        chunk
+            Any number of rows: a frame, a mapping of columns or of one row, or an array.
+
+        Returns
+        -------
+        Update
+            The new answers, events and problems.
+        """
         if isinstance(chunk, str | bytes):
             raise InputError("`push` takes rows as a frame or an array; for text, call `feed`")
         with self.model.lock:
             return self._took(self._open_reader().push(chunk))
 
     def feed(self, text: str | bytes) -> Update:
-        """Take CSV with its header first, or JSON lines, cut anywhere."""
+        """Take the stream's next text, as `push` takes rows. Malformed lines are skipped.
+
+        Parameters
+        ----------
+        text
+            CSV with its header first, or JSON lines. It may be cut anywhere.
+
+        Returns
+        -------
+        Update
+            As from `push`.
+        """
         with self.model.lock:
             told = self._reader.problem
             update = self._took(self._open_reader().feed(text))
@@ -130,13 +174,35 @@ class Live:
             return update
 
     def take(self, arrivals: Iterable[LiveSamples | LabelSpan]) -> Update:
-        """Take what a `LiveReader` gave, so that senders with readers of their own can share it."""
+        """Take rows that were read already, so that each of several senders can have a reader.
+
+        Parameters
+        ----------
+        arrivals
+            The samples and label spans that a `driftkeep.io.LiveReader` gave.
+
+        Returns
+        -------
+        Update
+            As from `push`.
+        """
         with self.model.lock:
             self._open_reader()
             return self._took(arrivals)
 
     def end(self, stream: Stream) -> Update:
-        """End one of the streams that `take` was given, and let the others go on."""
+        """End one of the streams that `take` was given, and let the others go on.
+
+        Parameters
+        ----------
+        stream
+            The `stream` of one of those arrivals.
+
+        Returns
+        -------
+        Update
+            Its last answers, events and problems.
+        """
         with self.model.lock:
             self._follow_edits()
             self._accepted.pop(stream, None)
@@ -145,7 +211,23 @@ class Live:
             return self._drained()
 
     def label(self, start: Any, end: Any, label: str, subject: str | None = None) -> Update:
-        """Label an earlier span, given on the stream's own clock or in seconds into it."""
+        """Label a span of the stream, and learn the windows whose middles lie in it.
+
+        Parameters
+        ----------
+        start, end
+            Times on the stream's own clock, or seconds into the stream. Windows older than
+            `look_back` are no longer held.
+        label
+            The activity.
+        subject
+            Whose stream it is. Needed where there are several.
+
+        Returns
+        -------
+        Update
+            As from `push`. Its `problems` say so if the label was not learned.
+        """
         span = {"start": start, "end": end, "label": label, "subject": subject}
         with self.model.lock:
             reader = self._open_reader()
@@ -157,7 +239,13 @@ class Live:
             return self._took(arrivals)
 
     def checkpoint(self, path: store.PathLike) -> None:
-        """Save the model as if the stream ended here. The stream goes on undisturbed."""
+        """Save the model as if the stream ended here. The stream goes on undisturbed.
+
+        Parameters
+        ----------
+        path
+            The file to write, for `driftkeep.load`.
+        """
         with self.model.lock:
             self._follow_edits()
             takes = [lane.take for lane in self._lanes.values()]
@@ -169,7 +257,13 @@ class Live:
         model.save(path)
 
     def close(self) -> Update:
-        """End the stream, learn what still waits, and give the last windows and events."""
+        """End the stream, and learn what still waits. Leaving a `with` block calls this.
+
+        Returns
+        -------
+        Update
+            The last answers, events and problems. Empty if the stream was closed already.
+        """
         with self.model.lock:
             if self._closed:
                 return Update()

@@ -35,17 +35,27 @@ class Shelf:
 
 
 class ReplayBuffer:
-    """Keeps `per_class` rows of each class. Every row seen of a class is equally likely kept.
+    """Keeps a random sample of each class's rows, to train on again later.
 
-    A `budget` bounds the rows of all classes together: each gets an equal share, and gives rows
-    up as new classes come. With neither number, 200 rows of each class are kept.
+    Every row seen of a class is equally likely to be kept. After Vitter (1985), "Random sampling
+    with a reservoir", with one reservoir for each class.
 
+    Parameters
+    ----------
+    per_class
+        The most rows kept of one class. By default 200, or as many as `budget` allows.
+    seed
+        Fixes which rows are kept and drawn.
+    budget
+        The most rows kept in all. Each class gets an equal share, and gives rows up as new classes
+        come.
+
+    Examples
+    --------
     >>> buffer = ReplayBuffer(per_class=2)
     >>> buffer.add(np.zeros((1000, 3)), ["sit"] * 999 + ["fall"])
     >>> buffer.counts
     {'sit': 2, 'fall': 1}
-
-    Vitter (1985), "Random sampling with a reservoir", with one reservoir for each class.
     """
 
     def __init__(
@@ -66,7 +76,7 @@ class ReplayBuffer:
         return {label: len(shelf.rows) for label, shelf in self.shelves.items()}
 
     def room(self, classes: int) -> int:
-        """How many rows each of so many classes may have."""
+        """How many rows each class may keep when there are `classes` classes."""
         if self.budget is None:
             return self.per_class
         if classes > self.budget:
@@ -80,7 +90,19 @@ class ReplayBuffer:
         source: Source | Sequence[Source] | Array = UNNAMED,
         notes: Array | None = None,
     ) -> None:
-        """Offer rows with their labels, and one source for all or one for each."""
+        """Offer rows to the buffer, which copies those that it keeps.
+
+        Parameters
+        ----------
+        x
+            The rows, along the first axis. All rows in a buffer have one shape.
+        y
+            Each row's label.
+        source
+            Where the rows came from: one `driftkeep.contract.Source` for all, or one for each.
+        notes
+            A vector to keep beside each row, such as a network's outputs.
+        """
         x, labels = np.asarray(x), np.asarray(y).tolist()
         self._check(x, labels)
         sources = [source] * len(x) if isinstance(source, Source) else source
@@ -93,12 +115,23 @@ class ReplayBuffer:
                 self._put(Kept(x[n], label, origin, _NO_NOTE if notes is None else notes[n]), place)
 
     def sample(self, size: int) -> tuple[Array, Array]:
-        """Rows and their labels, drawn with replacement. Every class is equally likely."""
+        """Draw rows at random, with replacement. Every class is equally likely.
+
+        Parameters
+        ----------
+        size
+            How many rows.
+
+        Returns
+        -------
+        x, y
+            The rows and their labels, as arrays.
+        """
         drawn = self.draw(size)
         return np.array([row.x for row in drawn]), np.array([row.label for row in drawn])
 
     def draw(self, size: int) -> list[Kept]:
-        """Like `sample`, with all that is kept of each row."""
+        """Draw `size` rows as `sample` does, as a list of `(x, label, source, note)`."""
         if not self.shelves:
             raise InputError("the buffer is empty: add rows before sampling")
         shelves = [shelf.rows for shelf in self.shelves.values()]
@@ -109,7 +142,15 @@ class ReplayBuffer:
         return [rows[int(u * len(rows))] for rows, u in zip(chosen, chances, strict=True)]
 
     def relabel(self, source: Source, label: Label) -> None:
-        """Rehearse the rows of `source` as `label`. Their notes are outdated, and dropped."""
+        """Give another label to the rows of one source. Their notes are outdated, and dropped.
+
+        Parameters
+        ----------
+        source
+            The `Source` that they were added with.
+        label
+            Their new label.
+        """
         moved = self._take(lambda row: row.source == source and row.label != label)
         room = self._make_room([label] if moved else [])
         for row, weight in moved:
@@ -117,7 +158,15 @@ class ReplayBuffer:
                 self._put(Kept(row.x, label, source), place)
 
     def discard(self, label: Label, subject: str | None = None) -> None:
-        """Stop rehearsing what `label` has meant so far, for one subject or for all."""
+        """Drop the rows of a label, as when its meaning is outdated.
+
+        Parameters
+        ----------
+        label
+            The label.
+        subject
+            Drop only the rows whose source has this subject. By default everyone's.
+        """
         self._take(lambda row: row.label == label and subject in (None, row.source.subject))
 
     def state(self) -> State:
@@ -128,6 +177,7 @@ class ReplayBuffer:
         return sizes | {"random": random, "shelves": shelves}
 
     def restore(self, state: State) -> None:
+        """Replace the contents and sizes with `state`, which is what `state()` returned."""
         self.per_class, self.budget = state["per_class"], state.get("budget")
         self._random.bit_generator.state = state["random"]
         self.shelves = {shelf["label"]: _unpack(shelf) for shelf in state["shelves"]}

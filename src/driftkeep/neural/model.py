@@ -20,7 +20,15 @@ _TEMPERATURE = 2.0
 
 
 class Model(nn.Module):
-    """What strategies work on. Calling it gives logits: `head(trunk(x))`."""
+    """The network that strategies work on. Calling it gives logits: `head(trunk(x))`.
+
+    Parameters
+    ----------
+    trunk
+        The module that turns each row into a vector.
+    head
+        The last layer, which turns that vector into an output for each class, and can grow.
+    """
 
     classifies = True
     jitter = 0.0
@@ -33,6 +41,7 @@ class Model(nn.Module):
         self.device = head.bias.device
 
     def move_to(self, device: torch.device) -> None:
+        """Move the weights to `device`, as float32."""
         self.device = device
         self.to(device, torch.float32)
 
@@ -42,42 +51,68 @@ class Model(nn.Module):
         return self.head.weight.shape[1]
 
     def forward(self, x: Tensor) -> Tensor:
+        """The outputs for the rows `x`, of shape (rows, outputs)."""
         return self.head(self.trunk(x))
 
     def steady(self, x: Tensor) -> Tensor:
-        """The outputs without dropout or other noise, and with gradients."""
+        """The outputs for the rows `x`, without dropout or other noise, and with gradients."""
         # cuDNN's recurrent layers give no gradient outside training.
         without_cudnn = torch.backends.cudnn.flags(enabled=False) if x.is_cuda else nullcontext()
         with without_cudnn, evaluating(self):
             return self(x)
 
     def prepare(self, y: Array) -> None:
-        """Make room for these rows before they are trained on."""
+        """Grow the head to have an output for each class number in `y`, before training on it."""
         self.head.grow(max(y.tolist()) + 1)
 
     def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
-        """The mean negative log likelihood."""
+        """The mean negative log likelihood of the class numbers `y`, given the logits `outputs`."""
         return functional.cross_entropy(outputs, y)
 
     def divergence(self, outputs: Tensor, earlier: Tensor) -> Tensor:
-        """How far `outputs` have moved from `earlier` ones, which may know fewer classes."""
+        """Measure how far the outputs have moved, as a loss for distillation.
+
+        Parameters
+        ----------
+        outputs, earlier
+            The logits for the same rows, now and before. The earlier may have fewer classes.
+
+        Returns
+        -------
+        torch.Tensor
+            The mean Kullback–Leibler divergence at a temperature of 2, times its square.
+        """
         now = functional.log_softmax(outputs[:, : earlier.shape[1]] / _TEMPERATURE, dim=1)
         before = functional.log_softmax(earlier / _TEMPERATURE, dim=1)
         return _TEMPERATURE**2 * (before.exp() * (before - now)).sum() / len(outputs)
 
     def answers(self, outputs: Tensor) -> Tensor:
-        """A probability for each of the head's outputs, including any that came later."""
+        """Turn the logits `outputs` into probabilities, with 0 for any class that came later."""
         return functional.pad(outputs.softmax(dim=1), (0, self.head.outputs - outputs.shape[1]))
 
     def groups(self, y: Array) -> Array:
-        """The class of each row. In regression all rows are one."""
+        """The class of each row, from its `y`. In regression all rows are of one class."""
         return y
 
     def tensor(self, array: Array) -> Tensor:
+        """`array` as a tensor on the model's device."""
         return torch.as_tensor(array, device=self.device)
 
     def apply_to(self, x: Array, function: Callable[[Tensor], Tensor]) -> Array:
-        """`function` of many rows, a block at a time, without dropout or gradients."""
+        """Run a function on many rows, a block at a time, without dropout or gradients.
+
+        Parameters
+        ----------
+        x
+            The rows, as an array.
+        function
+            From a tensor of rows to a tensor, such as the model itself or its `trunk`.
+
+        Returns
+        -------
+        numpy.ndarray
+            The results of all blocks, joined.
+        """
         with frozen(self):
             blocks = np.split(x, range(_BLOCK_ROWS, len(x), _BLOCK_ROWS))
             return np.concatenate([function(self.tensor(b.copy())).cpu().numpy() for b in blocks])
@@ -87,7 +122,20 @@ class Model(nn.Module):
         return {name: tensor.detach().clone() for name, tensor in self._tensors()}
 
     def as_of(self, snapshot: Weights, x: Tensor) -> Tensor:
-        """The outputs that the model gave when `snapshot` was taken."""
+        """Run the model with earlier weights, without dropout or gradients.
+
+        Parameters
+        ----------
+        snapshot
+            What `snapshot()` returned.
+        x
+            The rows, as a tensor.
+
+        Returns
+        -------
+        torch.Tensor
+            The outputs that the model would have given then.
+        """
         with frozen(self):
             return functional_call(self, snapshot, x)
 

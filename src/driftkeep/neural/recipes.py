@@ -24,10 +24,25 @@ _SPELLINGS = {"optimizer": "optimiser"}
 
 
 def make_learner(method: Any, problem: Problem, seed: int = 0, **options: Any) -> NeuralLearner:
-    """A learner for `method`: a string, a `Strategy` or its class, or a list of these.
+    """Make a neural learner, to train on arrays without a `Recognizer`.
 
-    A string joins strategies with `+`. Each `:` then adds a network, `online`,
-    `converge` or `option=value`. Keyword options win over those in the string.
+    Parameters
+    ----------
+    method
+        A string, a `Strategy` or its class, or a list of these. A string joins strategies with `+`.
+        Each `:` then adds a network, `online`, `converge` or `option=value`, as in
+        `"replay+ewc:cnn:epochs=10"`.
+    problem
+        The task and the shape of a row, as a `driftkeep.contract.Problem`.
+    seed
+        Fixes the random numbers.
+    **options
+        Any that `options_of(method)` lists. They win over those in the string.
+
+    Returns
+    -------
+    NeuralLearner
+        An untaught learner, with the methods of `driftkeep.contract.Learner`.
     """
     parts, spelled = _parse(method)
     options = {_SPELLINGS.get(name, name): value for name, value in (spelled | options).items()}
@@ -50,7 +65,18 @@ def make_learner(method: Any, problem: Problem, seed: int = 0, **options: Any) -
 
 
 def options_of(method: Any) -> list[str]:
-    """The names of all the options that `method` takes."""
+    """List the options that a method takes.
+
+    Parameters
+    ----------
+    method
+        As in `make_learner`.
+
+    Returns
+    -------
+    list of str
+        The names of its strategies' options, and then of those that all methods have.
+    """
     return [*_takers(_parse(method)[0]), *_SETTINGS, *_SPELLINGS]
 
 

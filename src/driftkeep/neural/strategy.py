@@ -10,10 +10,13 @@ from driftkeep.neural.rows import Batch, Rows
 
 
 class Strategy:
-    """A way to fight forgetting. Override what it needs; the rest does nothing.
+    """A way to fight forgetting. Override the methods that it needs; the rest do nothing.
 
-    Its constructor's arguments become options of the method. Its attributes are saved with the
-    model: numbers, text, arrays, tensors and a `ReplayBuffer`, in lists, tuples and dicts.
+    The trainer calls them with the `Model` that it trains. A stage is a run of rows that are
+    learned together, and an update is one step of the optimiser.
+
+    The constructor's arguments become options of the method. Attributes are saved with the model:
+    numbers, text, arrays, tensors and a `ReplayBuffer`, in lists, tuples and dicts.
     """
 
     keeps_data: ClassVar[bool] = False
@@ -24,39 +27,136 @@ class Strategy:
     """The options that it wants, of the method or of a partner, unless the user says otherwise."""
 
     def attach(self, model: Model, seed: int) -> None:
-        """Meet the model, once, before anything is learned or restored."""
+        """Look at or change the network, once, before anything is learned or restored.
+
+        Parameters
+        ----------
+        model
+            The network.
+        seed
+            For any random numbers of the strategy's own.
+        """
 
     def wants_subjects_apart(self) -> bool:
         """Whether each subject's rows should now be a stage of their own."""
         return False
 
     def begin_stage(self, model: Model, rows: Rows) -> None:
-        """Get ready for a stage. Online, `rows` is only its first batch."""
+        """Get ready for a stage, before its first update.
+
+        Parameters
+        ----------
+        model
+            The network.
+        rows
+            The stage's rows. Online, only its first batch.
+        """
 
     def rehearse(self, model: Model, size: int) -> tuple[Array, Array] | None:
-        """Rows and their `y`, to train on beside `size` new ones."""
+        """Add earlier rows to an update's batch.
+
+        Parameters
+        ----------
+        model
+            The network.
+        size
+            The number of new rows in the batch.
+
+        Returns
+        -------
+        tuple or None
+            The arrays `x` and `y` to add, as in `Rows`, or None to add nothing.
+        """
         return None
 
     def adjust(self, model: Model, batch: Batch, outputs: Tensor) -> Tensor:
-        """The outputs as the task's loss should see them."""
+        """Change the outputs before the task's loss is taken of them.
+
+        Parameters
+        ----------
+        model, batch
+            The network, and the rows of this update.
+        outputs
+            The network's outputs for the batch, as any earlier strategy has adjusted them.
+
+        Returns
+        -------
+        torch.Tensor
+            The outputs that the loss should see.
+        """
         return outputs
 
     def penalty(self, model: Model, batch: Batch, outputs: Tensor) -> Tensor | None:
-        """A term to add to the loss."""
+        """Add a term to an update's loss.
+
+        Parameters
+        ----------
+        model, batch
+            The network, and the rows of this update.
+        outputs
+            The network's outputs for the batch, not adjusted.
+
+        Returns
+        -------
+        torch.Tensor or None
+            A scalar to add, or None to add nothing.
+        """
         return None
 
     def correct_gradients(self, model: Model, batch: Batch) -> None:
-        """Change the weights' `grad` in place, before the optimiser reads it."""
+        """Change the weights' `grad` in place, before the optimiser reads it.
+
+        Parameters
+        ----------
+        model, batch
+            The network, and the rows of this update.
+        """
 
     def observe(self, model: Model, rows: Rows) -> None:
-        """See each row once, after it was trained on."""
+        """See each row once, after it was trained on, as to fill a buffer.
+
+        Parameters
+        ----------
+        model, rows
+            The network, and the rows that it has just learned.
+        """
 
     def end_stage(self, model: Model, rows: Rows) -> None:
-        """Consolidate, given all rows of the stage."""
+        """Note what later stages must protect, once a stage is learned.
+
+        Parameters
+        ----------
+        model, rows
+            The network, and all rows of the stage.
+        """
 
     def relabel(self, model: Model, source: Source, output: int) -> None:
-        """Make the rows that it keeps of `source` teach `output`."""
+        """Correct any rows that the strategy keeps, after their meaning has changed.
+
+        Parameters
+        ----------
+        model
+            The network.
+        source
+            The `Source` whose rows are to be corrected.
+        output
+            The number of the output that they should teach from now on.
+        """
 
     def answer(self, model: Model, x: Tensor, subject: str) -> Tensor | None:
-        """A column for each of the head's outputs, in place of the model's own answer."""
+        """Answer in the network's place, when predicting.
+
+        Parameters
+        ----------
+        model, x
+            The network, and the rows to answer.
+        subject
+            Whose rows they are.
+
+        Returns
+        -------
+        torch.Tensor or None
+            A column for each of the head's outputs, as from `model.answers`. None leaves the answer
+            to the next strategy, or to the network.
+        """
         return None

@@ -18,12 +18,28 @@ _BATCH_WINDOWS = 1 << 15
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`predictions` has a row for each window, and `events` the changes that were noticed.
+    """What `Recognizer.learn` and `Recognizer.recognise` return.
 
-    `repeated_windows` counts windows that had been learned before and were not counted again.
-    `replaced_windows` counts those that lost their old label. `refusals` has a sentence on each
-    label that was not learned, and `notes` on each device that gave less than the model takes.
-    `novelty` is, for each row, the chance that its motion is of a kind that was never taught.
+    Attributes
+    ----------
+    predictions
+        A row for each window, as `Recognizer.predict` describes. From `learn`, also its `label`.
+    events
+        The changes that were noticed.
+    origins
+        The date and time at which each `(subject, recording)` began, where it is known.
+    repeated_windows
+        How many windows had been learned before, and were not counted again.
+    refusals
+        A sentence on each label that was not learned.
+    replaced_windows
+        How many windows lost their old label.
+    notes
+        Other remarks, such as on a device that gave less than the model takes.
+    novelty
+        For each row of `predictions`, the chance that its motion is of a kind never taught.
+    reach
+        The seconds that may lie between two windows of one bout.
     """
 
     predictions: pl.DataFrame
@@ -52,13 +68,26 @@ class Outcome:
         return cls(pl.concat(frames), events, origins, novelty=np.concatenate(novelty))
 
     def with_clock(self) -> pl.DataFrame:
-        """The predictions with `clock`, each window's local start, where the files had one."""
+        """Give the predictions with their times of day.
+
+        Returns
+        -------
+        polars.DataFrame
+            `predictions`, with each window's local start as `clock` if any file had a date.
+        """
         return self._clocked(self.predictions, {"start": "clock"})
 
     def bouts(self) -> pl.DataFrame:
-        """A row for each run of one activity, with local clock times where the files had them.
+        """Join the windows into bouts: unbroken runs of one activity.
 
         Two bouts meet halfway between the middles of their windows. A gap ends a bout.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each bout: `subject`, `recording`, `start` and `end` (seconds into the
+            recording), `activity` and mean `confidence`. If any file had a date, also the local
+            `start_time` and `end_time`.
         """
         start, end = pl.col("start"), pl.col("end")
         same = pl.all_horizontal(pl.col(key) == pl.col(key).shift() for key in _KEYS)

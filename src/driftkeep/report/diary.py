@@ -26,9 +26,23 @@ def diary_page(
     valid_hours: float = VALID_HOURS,
     left_out: Sequence[str] = (),
 ) -> str:
-    """A self-contained HTML page. In print, each of several subjects begins on a new sheet.
+    """Make a page of what each subject did on each day. In print, each begins on a new sheet.
 
-    `valid_hours` is the wear that makes a day valid. `left_out` names files that were not used.
+    Parameters
+    ----------
+    diary
+        From `driftkeep.fleet.diary` or `Diary.of`.
+    title
+        The page's heading.
+    valid_hours
+        The hours of wear that make a day valid.
+    left_out
+        Files that were not used, to be named in the small print.
+
+    Returns
+    -------
+    str
+        Self-contained HTML, to be saved as UTF-8.
     """
     table, timeline = diary.table("day", valid_hours), diary.timeline()
     if table.is_empty():

@@ -13,7 +13,20 @@ _MOST_CELLS_ACROSS = 30
 
 
 def evaluation_page(result: Evaluation, title: str = "Evaluation") -> str:
-    """A self-contained HTML page that opens with the finding."""
+    """Make a page of an evaluation, with the finding first and then the plots.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+    title
+        The page's heading.
+
+    Returns
+    -------
+    str
+        Self-contained HTML, to be saved as UTF-8.
+    """
     sections = [
         _matrices(result),
         _curves(result),

@@ -41,7 +41,18 @@ _SHADES = ListedColormap(colormaps[SHARES](np.linspace(0.15, 1, 200)))
 
 
 def learning_figure(result: Evaluation) -> Figure:
-    """After each stage, the mean score on the stages so far."""
+    """Plot the mean score on the stages so far, after each stage.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A line for each method, in a band of its 95% interval if there were several runs.
+    """
     tested = "new subjects" if result.split["tests_strangers"] else "the stages so far"
     title = f"Learning: {score_name(result)} on {tested}"
     with _chart(result, title, "stages learned", _band_key(result)) as (figure, axes):
@@ -51,7 +62,18 @@ def learning_figure(result: Evaluation) -> Figure:
 
 
 def forgetting_figure(result: Evaluation) -> Figure:
-    """After each stage, the mean fall of earlier stages from their best."""
+    """Plot the mean fall of earlier stages from their best, after each stage.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A line for each method, in a band of its 95% interval if there were several runs.
+    """
     title = "Forgetting: fall from the best so far"
     with _chart(result, title, "stages learned", _band_key(result)) as (figure, axes):
         _draw_curves(axes, result, lambda matrix: forgetting(result.score.sign * matrix))
@@ -62,7 +84,18 @@ def forgetting_figure(result: Evaluation) -> Figure:
 
 
 def rolling_figure(result: Evaluation) -> Figure:
-    """The test-then-train score along the stream, beside repeating the last label."""
+    """Plot the test-then-train score along the stream.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned, with `prequential` on.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A line for each method, and one for repeating the last label.
+    """
     repeating = Line2D([], [], color=MUTED, ls=":", lw=1.2, label="repeat the last label")
     title = f"Test, then train: rolling {score_name(result)}"
     with _chart(result, title, "examples seen", extra=[repeating]) as (figure, axes):
@@ -79,7 +112,18 @@ def rolling_figure(result: Evaluation) -> Figure:
 
 
 def comparison_figure(result: Evaluation) -> Figure:
-    """Each method's final score with its interval, and its score when trained on all at once."""
+    """Plot each method's final score, beside its score when trained on all stages at once.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A row for each method, with its 95% interval if there were several runs.
+    """
     score, summary = result.score.name, result.summary()
     at_once: dict[str, Any] = {
         "color": INK,
@@ -102,7 +146,18 @@ def comparison_figure(result: Evaluation) -> Figure:
 
 
 def subjects_figure(result: Evaluation) -> Figure:
-    """The final score on each tested subject, worst first."""
+    """Plot the final score on each tested subject.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A row for each of up to 40 subjects, the worst first, with a mark for each method.
+    """
     score = result.score.name
     table = result.by_subject().partition_by("method")
     scores = np.array([method[score] for method in table])
@@ -121,7 +176,20 @@ def subjects_figure(result: Evaluation) -> Figure:
 
 
 def matrix_figure(result: Evaluation, method: str | None = None) -> Figure:
-    """The stage matrix, blank where a stage is not learned yet."""
+    """Plot the score on every stage after every stage.
+
+    Parameters
+    ----------
+    result
+        What `evaluate` returned.
+    method
+        The method's name. It may be left out if only one was run.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A heat map of `Evaluation.matrix`, blank where a stage is not learned yet.
+    """
     matrix = learned_cells(result, method)
     title = f"{_named(result, method)}: {score_name(result)} by stage"
     names = [str(stage + 1) for stage in range(len(matrix))]
@@ -129,7 +197,18 @@ def matrix_figure(result: Evaluation, method: str | None = None) -> Figure:
 
 
 def confusion_figure(result: Evaluation, method: str | None = None) -> Figure:
-    """For each true class, the share of its held-out examples given each answer."""
+    """Plot which classes are taken for which.
+
+    Parameters
+    ----------
+    result, method
+        As in `matrix_figure`. Not for regression.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A heat map: for each true class, the share of its held-out examples given each answer.
+    """
     shares = confusion_shares(result, method)[:, :-1]
     titles = (f"{_named(result, method)}: confusion", "answer", "true class")
     return _image(shares, result.classes, titles, are_shares=True)

@@ -21,7 +21,20 @@ _MISTAKES = (
 
 
 def score_page(score: Score, title: str = "Score") -> str:
-    """A self-contained HTML page of what `Recognizer.score` gave."""
+    """Make a page of how well a model's answers match the labels.
+
+    Parameters
+    ----------
+    score
+        What `Recognizer.score` returned.
+    title
+        The page's heading.
+
+    Returns
+    -------
+    str
+        Self-contained HTML, to be saved as UTF-8.
+    """
     sections = [
         Section("Each activity", _MEASURES, [Table(*wording.class_cells(score))]),
         Section("Confusion", blocks=[_confusion(score)]),

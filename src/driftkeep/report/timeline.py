@@ -37,7 +37,22 @@ def timeline_page(
     title: str = "Activity timeline",
     note: str | None = None,
 ) -> str:
-    """A self-contained HTML page. See `timeline_figure` for the columns of `predictions`."""
+    """Make a page with a timeline of the answers, the changes, and the time in each activity.
+
+    Parameters
+    ----------
+    predictions, events
+        As in `timeline_figure`.
+    title
+        The page's heading.
+    note
+        Small print to put under the opening sentences.
+
+    Returns
+    -------
+    str
+        Self-contained HTML, to be saved as UTF-8.
+    """
     if predictions.is_empty():
         return render_page(title, "The recordings hold no whole window of signal.", [], note)
     windows = timed(predictions)

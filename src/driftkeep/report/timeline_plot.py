@@ -35,10 +35,22 @@ _GREYS = {UNKNOWN: "#98a2b0", NOT_WORN: "#c5ccd6"}
 def timeline_figure(
     predictions: pl.DataFrame, events: Sequence[Event] = (), width: float = 9.6
 ) -> Figure:
-    """A panel for each of up to 12 subjects, `width` inches wide. Events are numbered in order.
+    """Plot the answers against time as solid bars, and any labels as pale bands.
 
-    `predictions` has subject, recording, start, end, predicted and confidence, and may have label
-    and clock. A solid bar is what the model said, and a pale band what the labels say.
+    Parameters
+    ----------
+    predictions
+        A frame with the columns of `Recognizer.predict`. It may also have `label`, and `clock` as
+        from `Outcome.with_clock`.
+    events
+        The changes to mark. They are numbered in order.
+    width
+        In inches.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A panel for each of up to 12 subjects.
     """
     return draw_timeline(timed(predictions), events, width)
 

@@ -17,22 +17,44 @@ from driftkeep.theory.starts import starting_overlaps
 
 
 class Committee(Model):
-    """The output Σ g(w_i·ξ) learns the target Σ g(B_m·ξ) by gradient descent, one ξ at a time.
+    """A network with one hidden layer that learns online from a teacher network, which may drift.
 
-    Each step has the learning rate `eta`/N, shrinks the students by 1 − `gamma`/N, and turns
-    each teacher at random, to an overlap of 1 − `delta`/N with its past self. `noise` is the
-    standard deviation of Gaussian noise on the labels, and the error is measured without it.
-    `delta` and `noise` may follow a schedule.
+    The output Σ g(w_i·ξ) of K student units learns the target Σ g(B_m·ξ) of M teacher units by
+    gradient descent, one input ξ of N dimensions at a time. Time is α = steps / N. See Saad and
+    Solla (1995), and Straat et al. (2018) for drift.
 
-    `switches` are (α, teacher) pairs: `[(100, 2), (200, 1)]` hands over to a second teacher, and
-    back. Matching units of two teachers have the overlap `similarity`. A share `replay` of the
-    examples is labelled by the other teachers who have had a turn.
+    A schedule is a function of α, (α, value) corners joined by straight lines, or text such as
+    `"0:0.5,20:0.8"` or `"wave:LOW,HIGH,PERIOD"`.
 
-    `activation` is "erf" or "relu". "tanh", "leaky_relu" and "gelu" can only be simulated, and
-    so can a `second_layer` of that many hidden units.
-
-    Give the starting overlaps `R` (K × M) and `Q` (K × K), or a preset `start` for `K` students
-    and `M` teachers. See Saad and Solla (1995), and Straat et al. (2018) for drift.
+    Parameters
+    ----------
+    activation
+        The function g: `"erf"` or `"relu"`. `"tanh"`, `"leaky_relu"` and `"gelu"` can only be
+        simulated.
+    eta
+        The learning rate. Each step uses `eta`/N.
+    delta
+        The drift: a number or a schedule. Each step turns each teacher unit at random, to an
+        overlap of 1 − `delta`/N with its past self.
+    gamma
+        The weight decay. Each step shrinks the students by 1 − `gamma`/N.
+    noise
+        The standard deviation of Gaussian noise on the labels: a number or a schedule. The error is
+        measured without it.
+    switches
+        (α, teacher) pairs: `[(100, 2), (200, 1)]` hands over to a second teacher, and back.
+    similarity
+        The overlap between matching units of two teachers.
+    replay
+        The share of the examples that is labelled by the other teachers who have had a turn.
+    second_layer
+        The number of units in a second hidden layer, or 0 for none. It can only be simulated.
+    R, Q
+        The starting overlaps w_i·B_m (K × M) and w_i·w_k (K × K). Give both or neither.
+    start
+        A preset in their place: `"perturbed"` (the default), `"aligned"`, `"A"`, `"B"` or `"C"`.
+    K, M
+        The numbers of student and teacher units. By default 2 each, or the shape of `R`.
     """
 
     def __init__(

@@ -17,15 +17,29 @@ class DivergenceWarning(RuntimeWarning):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curves:
-    """Learning curves at the times `alphas`. In a simulation, a first axis counts the runs.
+    """Learning curves, as `solve` and `simulate` return them.
 
-    `error` has shape (times,), `R` (times, K, M) and `Q` (times, K, K). `diverged_at` is the
-    time at which the weights ran away, or NaN. Later values are NaN too, except for erf units,
-    which only saturate. For LVQ, `error` weights the two `class_errors` by their priors.
+    In a simulation, everything but `alphas` has a further first axis, which counts the runs.
 
-    Where teachers take turns, `error` and `R` are those with the teacher of the moment, and
-    `teacher_errors` is (times, teachers). A second hidden layer's weights `V` are
-    (times, units, K).
+    Attributes
+    ----------
+    alphas
+        The times α = steps / N.
+    R, Q
+        The students' overlaps with the teacher of the moment, (times, K, M), and with each other,
+        (times, K, K).
+    error
+        The generalisation error against the teacher of the moment, (times,). For LVQ, it weights
+        the two `class_errors` by their priors.
+    diverged_at
+        The time at which the weights ran away, or NaN. Later values are NaN too, except for erf
+        units, which only saturate.
+    class_errors
+        For LVQ, each class's error, (times, 2). Otherwise None.
+    teacher_errors
+        Where teachers take turns, the error against each, (times, teachers). Otherwise None.
+    V
+        The weights of a second hidden layer, (times, units, K), or None.
     """
 
     alphas: Array

@@ -18,13 +18,25 @@ _SIDES = np.array([1.0, -1.0])
 
 
 class LVQ(Model):
-    """One prototype for each of two classes. The nearer wins, and moves toward an input of its
-    own class or away from another.
+    """Learning vector quantisation (LVQ1), with one prototype for each of two classes.
 
-    Class j is Gaussian around `separation` · B_j with variance `variances[j]`. `delta` moves
-    the centres (real drift). `prior`, the share of the first class, may follow a schedule
-    (virtual drift). The other settings are those of `Committee`, with a pair of centres for a
-    teacher. After Straat et al. (2018).
+    The prototype nearer to an input wins, and moves toward an input of its own class or away from
+    another. Class j is Gaussian around `separation` · B_j. After Straat et al. (2018).
+
+    Parameters
+    ----------
+    eta, gamma, switches, similarity, replay, R, Q
+        As in `Committee`, with the prototypes for students and the pair of B_j for a teacher.
+    delta
+        The drift of the centres (real drift), as in `Committee`.
+    separation
+        The distance of each class's centre from the origin.
+    variances
+        The variance of both classes, or of each.
+    prior
+        The share of the first class: a number, or a schedule as in `Committee` (virtual drift).
+    start
+        As in `Committee`, but `"C"` by default.
     """
 
     kind = LVQ_RULE

@@ -16,7 +16,18 @@ class Model(Dynamics):
     """A model that can be run. Times are α = steps / N."""
 
     def solve(self, alphas: Any) -> Curves:
-        """Integrate the equations for N → ∞, and report at the times `alphas`."""
+        """Compute the learning curves for N → ∞, by integrating the equations.
+
+        Parameters
+        ----------
+        alphas
+            The times α = steps / N at which to report.
+
+        Returns
+        -------
+        Curves
+            The error and the overlaps. If the weights ran away, a `DivergenceWarning` says so.
+        """
         return _announced(integrate(self, checks.times(alphas)))
 
     def simulate(
@@ -30,18 +41,48 @@ class Model(Dynamics):
         inputs: Any = None,
         jobs: int | None = None,
     ) -> Curves:
-        """Simulate `runs` times in `n` dimensions (1,000 by default), to the nearest step.
+        """Simulate learning in a finite number of dimensions.
 
-        `method` is "chain", exact for Gaussian inputs at a cost per step that does not grow
-        with `n`, or "explicit", with real weight vectors. The latter also takes `inputs`, a
-        table or its file, whose standardised rows are drawn at random and give the error.
-        The answer is the same for any number of threads, `jobs` (all cores by default).
+        Parameters
+        ----------
+        alphas
+            The times α = steps / N at which to report, each to the nearest step.
+        n
+            The number of dimensions N. By default 1,000, or the number of columns of `inputs`.
+        runs
+            How many independent runs to make.
+        seed
+            Fixes the random numbers.
+        method
+            `"chain"` is exact for Gaussian inputs, at a cost per step that does not grow with `n`.
+            `"explicit"` keeps real weight vectors. It is the default with `inputs`.
+        inputs
+            A table or its file, in place of Gaussian inputs. Its standardised rows are drawn at
+            random, and give the error. Not for `"chain"` or for LVQ.
+        jobs
+            The number of threads, all cores by default. It does not change the result.
+
+        Returns
+        -------
+        Curves
+            As from `solve`, with a first axis for the runs.
         """
         alphas = checks.times(alphas)
         return _announced(run_many(self, alphas, n, runs, seed, method, inputs, jobs))
 
     def replace(self, **changes: Any) -> Self:
-        """The same model with some settings changed."""
+        """Copy the model with other settings.
+
+        Parameters
+        ----------
+        **changes
+            Keywords of its constructor, such as `eta=0.1`.
+
+        Returns
+        -------
+        Committee or LVQ
+            A new model. This one does not change.
+        """
         for name in changes.keys() - self.settings.keys():
             raise InputError(f"{name!r} is not one of the settings: {', '.join(self.settings)}")
         return type(self)(**self.settings | changes)

@@ -80,10 +80,20 @@ def reproduce(
     scheduler: str | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> dict[str, "pl.DataFrame"]:
-    """Tables of printed and recomputed values, by name. It takes about a minute on two cores.
+    """Recompute the results of the paper in docs/theory-paper.md, beside those that it printed.
 
-    They are `table_1`, `table_2`, `table_3`, `learning_rate`, `weight_decay` and `thresholds`,
-    with the simulated `curves` behind the first two. The other arguments are those of `sweep`.
+    It takes about a minute on two cores.
+
+    Parameters
+    ----------
+    seed, jobs, scheduler, progress
+        As in `sweep`.
+
+    Returns
+    -------
+    dict
+        Polars frames by name: `table_1`, `table_2`, `table_3`, `learning_rate`, `weight_decay` and
+        `thresholds`, and the simulated `curves` behind the first two.
     """
     import polars as pl
 

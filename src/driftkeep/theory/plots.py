@@ -34,10 +34,22 @@ _LONGEST_LEGEND = 10
 def plot_curves(
     *curves: Curves, labels: Sequence[str] | None = None, teacher: int | None = None
 ) -> "Figure":
-    """Error against time: equations as lines, simulations as their mean ± one deviation.
+    """Plot error against time: equations as lines, simulations as their mean ± one deviation.
 
-    Curves with the same label share a colour. Where teachers take turns, `teacher` (from 1)
-    shows the error against that one throughout, in place of the teacher of the moment.
+    Parameters
+    ----------
+    *curves
+        What `solve` or `simulate` returned.
+    labels
+        A name for each. Curves with the same name share a colour.
+    teacher
+        Where teachers take turns, the one (from 1) to show the error against throughout. By default
+        the teacher of the moment.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One panel.
     """
     if labels is None:
         labels = [f"{len(c.error)} runs" if c.error.ndim == 2 else "N → ∞" for c in curves]
@@ -55,9 +67,19 @@ def plot_curves(
 
 
 def plot_overlaps(*curves: Curves) -> "Figure":
-    """R and Q against time. A simulation shows its first run, dashed.
+    """Plot the overlaps R and Q against time. A simulation shows its first run, dashed.
 
     Runs pair students with teachers each in their own way, so a mean over them would mislead.
+
+    Parameters
+    ----------
+    *curves
+        What `solve` or `simulate` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        R on the left, and Q on the right.
     """
     with canvas(panels=2) as (figure, (left, right)):
         for place, each in enumerate(curves):
@@ -77,9 +99,22 @@ def plot_overlaps(*curves: Curves) -> "Figure":
 
 
 def plot_sweep(table: "pl.DataFrame", values: Sequence[str] | None = None) -> "Figure":
-    """A panel for each of the columns `values` of a sweep: by default error and specialisation.
+    """Plot the results of a sweep against its settings.
 
     Two settings of five or more numbers give a phase diagram; anything else gives lines.
+
+    Parameters
+    ----------
+    table
+        What `sweep` returned.
+    values
+        The columns to show. By default `error` and `specialisation`, or `simulated_error` for a
+        network without equations.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A panel for each of `values`.
     """
     unsolved = "simulated_error" in table.columns and table["error"].is_null().all()
     values = values or (("simulated_error",) if unsolved else ("error", "specialisation"))

@@ -29,9 +29,22 @@ class Optimum(NamedTuple):
 
 
 def final_error(model: Model, until: float | None = None, window: float = 0.0) -> float:
-    """The error for N → ∞ once learning has settled, or NaN if it overflows.
+    """Compute the error at which learning ends, for N → ∞.
 
-    With `until`, the error at that time instead, or its mean over the `window` before it.
+    Parameters
+    ----------
+    model
+        A `Committee` or an `LVQ`.
+    until
+        The time α at which to take the error. By default once learning has settled, which it never
+        does under a schedule or switches.
+    window
+        The span of α before that time over which to average the error.
+
+    Returns
+    -------
+    float
+        The generalisation error, or NaN if it overflows.
     """
     curves = _ending(model, until, window)
     if curves.divergence:
@@ -40,16 +53,37 @@ def final_error(model: Model, until: float | None = None, window: float = 0.0) -
 
 
 def plateau_length(model: Model, until: float | None = None) -> float:
-    """How long the error stalls for N → ∞ before the students specialise; inf if they never do.
+    """Compute how long the error stalls before the students specialise, for N → ∞.
 
-    The plateau begins when the error is within 5% of its level where it is flattest, and ends
-    when specialisation is halfway to its final value.
+    The plateau begins when the error is within 5% of its level where it is flattest, and ends when
+    specialisation is halfway to its final value.
+
+    Parameters
+    ----------
+    model, until
+        As in `final_error`.
+
+    Returns
+    -------
+    float
+        A span of α. It is inf if the students never specialise, and NaN if the weights run away.
     """
     return plateau_of(whole_curve(model, until))
 
 
 def best_eta(model: Model, until: float | None = None, window: float = 0.0) -> Optimum:
-    """The learning rate with the lowest `final_error`, and that error."""
+    """Find the learning rate with the lowest `final_error`, between 0.01 and 10.
+
+    Parameters
+    ----------
+    model, until, window
+        As in `final_error`. A model with no drift and no decay needs `until`.
+
+    Returns
+    -------
+    Optimum
+        The pair of `value`, the learning rate, and its `error`.
+    """
     if until is None and model.delta == model.gamma == 0 and not model.drift.varies:
         raise InputError(
             "without drift or decay, any small enough eta does best in the end: "
@@ -59,7 +93,18 @@ def best_eta(model: Model, until: float | None = None, window: float = 0.0) -> O
 
 
 def best_gamma(model: Model, until: float | None = None, window: float = 0.0) -> Optimum:
-    """The weight decay with the lowest `final_error`, and that error."""
+    """Find the weight decay with the lowest `final_error`.
+
+    Parameters
+    ----------
+    model, until, window
+        As in `final_error`.
+
+    Returns
+    -------
+    Optimum
+        The pair of `value`, the weight decay, and its `error`.
+    """
     candidates = max(model.eta, model.delta) * np.geomspace(1e-4, 3, 12)
     return _best(model, "gamma", np.append(0, candidates), until, window)
 

@@ -34,13 +34,30 @@ def sweep(
     progress: Callable[[float], None] = lambda share: None,
     **grid: Any,
 ) -> "pl.DataFrame":
-    """A row for each combination of settings, such as `eta=[0.1, 0.5], K=range(2, 6)`.
+    """Find where learning ends for every combination of some settings.
 
-    After the settings come the `error` and `specialisation` for N → ∞, once settled or at the
-    time `until`, then `plateau_length` (for LVQ, `balanced_error`) and `diverged_at`. The
-    setting `n` adds `runs` simulations up to `until`, which is all that a network without
-    equations gets. Points are shared among `jobs` processes, or the workers of a Dask
-    `scheduler`; `progress` hears of each share of the work as it ends.
+    Parameters
+    ----------
+    model
+        A `Committee` or an `LVQ`, which gives the settings that are not swept.
+    until
+        As in `final_error`. Simulations need it.
+    runs, seed
+        As in `simulate`, for a grid that has `n`.
+    jobs, scheduler
+        The number of local processes (all cores by default), or the address of a Dask scheduler.
+    progress
+        A function that is called after each point, with that point's share of all the work.
+    **grid
+        The values of each setting, such as `eta=[0.1, 0.5], K=range(2, 6)`. The setting `n` adds
+        simulations in that many dimensions, which is all that a network without equations gets.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each combination: the settings, then for N → ∞ the `error`, `specialisation`,
+        `plateau_length` (for LVQ, `balanced_error`) and `diverged_at`. With `n`, also
+        `simulated_error`, `simulated_deviation` and `runs_diverged`.
     """
     import polars as pl
 

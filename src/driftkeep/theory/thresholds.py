@@ -14,10 +14,17 @@ _NUDGE = 1e-5
 
 
 def critical_delta(machine: Committee) -> float:
-    """The drift above which students that treat all teachers alike stay that way.
+    """Find the drift above which students that treat all teachers alike stay that way.
 
-    It holds for the machine's η, γ and noise, from any start. It is 0 if the students don't
-    specialise even without drift.
+    Parameters
+    ----------
+    machine
+        A `Committee` with at least two teacher units. Its η, γ and noise count; its start does not.
+
+    Returns
+    -------
+    float
+        That `delta`. It is 0 if the students don't specialise even without drift.
     """
     _require_committee(machine, "the critical delta")
     if machine.M < 2 or machine.eta == 0:
@@ -40,10 +47,20 @@ def critical_delta(machine: Committee) -> float:
 
 
 def critical_eta(machine: Committee) -> float:
-    """The learning rate above which perfect students are unstable, with no drift or decay.
+    """Find the learning rate above which perfect students are unstable, with no drift or decay.
 
-    Near them, the overlaps E of the students' small errors obey dE/dα = −η(GE + EG) + η²T(E),
-    where G and T are second and fourth moments of g′ on independent fields.
+    Near them, the overlaps E of the students' small errors obey dE/dα = −η(GE + EG) + η²T(E), where
+    G and T are second and fourth moments of g′ on independent fields.
+
+    Parameters
+    ----------
+    machine
+        A `Committee` with K = M. Only that number and its activation count.
+
+    Returns
+    -------
+    float
+        That `eta`.
     """
     _require_committee(machine, "the critical eta")
     K = machine.K
@@ -68,9 +85,19 @@ def critical_eta(machine: Committee) -> float:
 
 
 def runaway_eta(model: Model, until: float = 400) -> float:
-    """The lowest learning rate at which the weights have run away by the time `until`.
+    """Find the lowest learning rate at which the weights run away, for N → ∞.
 
-    For erf they grow slowly, so this depends on the time allowed.
+    Parameters
+    ----------
+    model
+        A `Committee` or an `LVQ`.
+    until
+        The time α by which they must have done so. For erf they grow slowly, so this matters.
+
+    Returns
+    -------
+    float
+        That `eta`, or inf if they do not run away even at 512.
     """
 
     def runs_away(eta: float) -> bool:
