@@ -41,6 +41,8 @@ def load(path: store.PathLike, **options: Any) -> Any:
         Whichever was saved.
     """
     kind, state, version = store.read(path)
+    if options and kind != "recognizer":
+        raise InputError(f"{path} is a model of feature tables, which takes no {min(options)}=")
     try:
         with np.errstate(invalid="raise"):  # such as NaN where a whole number belongs
             if kind == "recognizer" and version == 1:

@@ -207,6 +207,7 @@ class Recognizer:
         unknown: bool = True,
         context: int | None = None,
         progress: Progress = unwatched,
+        *,
         witness: hindsight.Witness | None = None,
         among: Collection[str] = (),
     ) -> Outcome:

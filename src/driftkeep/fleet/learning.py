@@ -108,7 +108,8 @@ def learn_in_turn(
 
     def attempt(entries: list[Entry]) -> None:
         outcome = model.learn([recordings[entry] for entry in entries])
-        learned.add(Learned(len(entries), events=outcome.events, notes=outcome.refusals))
+        notes = outcome.refusals + outcome.notes
+        learned.add(Learned(len(entries), events=outcome.events, notes=notes))
         assert model.memory
         sign(model.memory, entries)
 

@@ -10,9 +10,10 @@ import polars as pl
 
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
+from driftkeep.io.columns.names import parse_name
 from driftkeep.io.files import File, NoSignalError, parsing
 from driftkeep.io.options import Options, is_list
-from driftkeep.io.sheets import Sheet, listing, renamed
+from driftkeep.io.sheets import Sheet, frame_sheet, listing, renamed
 
 _KEYS = {
     "signal": ("x", "data", "clips", "signal", "signals", "samples", "windows"),
@@ -46,10 +47,19 @@ def clip_sheet(arrays: Sequence[Array], options: Options, name: str = "clip") ->
     if arrays[0].dtype.kind not in "fiu":
         raise InputError(f"{name}: clips must hold numbers, not {arrays[0].dtype}")
     lengths = np.concatenate([np.full(len(array), array.shape[1]) for array in arrays])
-    rows = np.concatenate([array.reshape(-1, width) for array in arrays], dtype=np.float32)
+    rows = np.concatenate(
+        [array.reshape(-1, width) for array in arrays],
+        dtype=np.float32 if arrays[1:] or len(arrays[0]) > 1 else float,
+    )
     frame = renamed(rows, options, name)[0].lazy()
     channels = [c for c in frame.collect_schema() if not options.columns or c[:7] != "column_"]
-    stated = {"channels": channels, "time_column": "-", "label_column": "-"}
+    clocks = [channel for channel in channels if parse_name(channel).is_time]
+    channels = [channel for channel in channels if channel not in clocks]
+    stated = {
+        "channels": channels,
+        "time_column": clocks[0] if clocks and len(lengths) == 1 else "-",
+        "label_column": "-",
+    }
     if options.labels is not None and options.label is None and not options.ignore_labels:
         counts = np.ones(len(rows), int) if np.size(options.labels) == len(rows) else lengths
         labels = pl.Series("label", _each(options.labels, len(counts), "labels"), pl.Categorical)
@@ -58,6 +68,8 @@ def clip_sheet(arrays: Sequence[Array], options: Options, name: str = "clip") ->
     sheet = Sheet.of(name, frame, options, has_header=False)
     sheet.format, sheet.cuts = "an array", lengths.cumsum()[:-1].tolist()
     sheet.stated = stated | {"subject_column": "-", "recording_column": "-", "rate": options.rate}
+    if clocks and len(lengths) > 1:
+        sheet.notes.append(f"{name}: clips take --rate, so the column {clocks[0]!r} is left out")
     if is_list(options.subject):
         sheet.subjects = _each(options.subject, len(lengths), "subjects")
     return sheet
@@ -75,6 +87,13 @@ def numpy_sheet(file: File, options: Options) -> Sheet:
     with parsing(file, "arrays of numbers or text"):
         loaded = np.load(io.BytesIO(file.read()), allow_pickle=False)
         arrays = {"x": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+    if (
+        len(shapes := {array.shape for array in arrays.values()}) == 1 < len(arrays)
+        and len(shapes.pop()) == 1
+    ):
+        sheet = frame_sheet(arrays, options, str(file))  # An array for each column.
+        sheet.file = file
+        return sheet
     keys = {role: key for key in arrays for role, usual in _KEYS.items() if key.lower() in usual}
     keys |= {"signal": next(iter(arrays))} if len(arrays) == 1 else {}
     if "signal" not in keys:

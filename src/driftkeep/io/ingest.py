@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta, timezone
-from itertools import chain, compress
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -21,8 +20,8 @@ from driftkeep.io.clocks.timebase import (
     timebase,
 )
 from driftkeep.io.clocks.track import Track
-from driftkeep.io.clocks.zones import WrittenZone
-from driftkeep.io.columns.motion import Motion, measure, sensor_rows
+from driftkeep.io.clocks.zones import zone_of
+from driftkeep.io.columns.motion import Motion, measure, sensor_rows, turn_per_g
 from driftkeep.io.columns.names import parse_name
 from driftkeep.io.columns.owners import NO_OFFSET, Owner, Part, Splitter
 from driftkeep.io.columns.roles import Roles
@@ -38,6 +37,7 @@ from driftkeep.io.text.rows import Span
 
 _FEWEST_IN_BURST = 16
 _MOST_OFFSETS = 64
+_OTHER_UNIT = 15
 _Late = dict[Track, list[tuple[Span, float]]]
 """The late labels of each track, with its last stamp above each."""
 
@@ -82,8 +82,14 @@ def ingest(
         if sheet.holds:
             track.find_idle()
         if (spans := late.get(parents[track])) and options.reads_label_column:
-            placer = LateLabels(base, track.zero, options, vocabulary)
-            track.late = placer.labeller(spans, parents[track].lost_by, sheet.name, sheet.notes)
+            own = base
+            if track.was_local:  # The stamps above the labels were not made true time.
+                own, spans = (
+                    base.zoned(track.origin, track.zero),
+                    [(s, track.last_stamp) for s, _ in spans],
+                )
+            placer = LateLabels(own, track.zero, options, vocabulary)
+            track.late = placer.labeller(spans, sheet.name, sheet.notes)
     _measure_motion(tracks)
     return tracks, base
 
@@ -255,9 +261,7 @@ def _set_clock(track: Track, base: Timebase, usual: Pace, options: Options) -> N
         track.pace = usual.in_seconds(base.per_second)
     track.zero = first_stamp(some, pace)
     if track.offsets:
-        moments, offsets = zip(*sorted(track.offsets), strict=True)
-        fixed = timezone(timedelta(seconds=offsets[0]))
-        base = replace(base, zone=WrittenZone(moments, offsets) if offsets[1:] else fixed)
+        base = replace(base, zone=zone_of(track.offsets))
     track.epoch, track.origin = base.epoch, base.origin(track.zero, options)
     track.survey()
 
@@ -269,6 +273,19 @@ def _measure_motion(tracks: Sequence[Track]) -> None:
             measures = measure(track.sensors, np.asarray(piece.values), track.pace.rate)
             for sensor, blocks in zip(track.sensors, measures, strict=True):
                 own.setdefault(sensor, {}).setdefault(track, []).append(blocks)
-    pooled = {sensor: Motion(list(chain(*parts.values()))) for sensor, parts in own.items()}
+    subjects: dict[str | None, list[Track]] = {}
     for track in tracks:
-        track.motions = [(Motion(own[s][track]), pooled[s]) for s in track.sensors]
+        subjects.setdefault(track.subject, []).append(track)
+
+    def pools(members: Sequence[Track]) -> dict[Sensor, Motion]:
+        sensors = dict.fromkeys(sensor for track in members for sensor in track.sensors)
+        return {s: Motion([part for t in members for part in own[s].get(t, ())]) for s in sensors}
+
+    has_gyro = len(subjects) > 1 and any(sensor.kind == "gyro" for sensor in own)
+    each = {name: pools(members) for name, members in subjects.items()} if has_gyro else {}
+    turns = list(filter(None, map(turn_per_g, each.values())))
+    # Subjects who differ so much wore devices with different units.
+    if not turns or max(turns) < _OTHER_UNIT * min(turns):
+        each = dict.fromkeys(subjects, pools(tracks))
+    for track in tracks:
+        track.motions = [(Motion(own[s][track]), each[track.subject][s]) for s in track.sensors]

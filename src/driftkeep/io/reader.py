@@ -25,7 +25,7 @@ from driftkeep.io.clocks.track import Track
 from driftkeep.io.columns.roles import Roles, assign_roles
 from driftkeep.io.columns.sensors import OTHER
 from driftkeep.io.columns.units import Recipe, make_recipe
-from driftkeep.io.files import File, NoSignalError, find_files, unzipped
+from driftkeep.io.files import File, NoSignalError, find_files, parsing, unzipped
 from driftkeep.io.formats import is_optional, single_sheet, tables_in, with_roles
 from driftkeep.io.groups import FileGroup
 from driftkeep.io.ingest import ingest
@@ -38,6 +38,7 @@ from driftkeep.io.recording import WEARER, Recording, Recordings
 from driftkeep.io.sheets import Sheet, frame_sheet, listing
 from driftkeep.io.spool import Spool
 
+_UNCOVERED_SECONDS = 3.0
 _MENDED = {
     "repeated": "rows dropped for repeating a time",
     "backward": "rows dropped for stepping back in time",
@@ -82,6 +83,9 @@ def read(
     >>> data.channels, data[0].duration
     (('acc_x', 'acc_y', 'acc_z'), 1.98)
     """
+    if _is_nested_clips(source):
+        with parsing("the list", "clips"):
+            source = np.array(source, np.float32)
     if getattr(source, "ndim", 0) == 3 and isinstance(labels, np.ndarray):
         labels = labels.ravel()
     options = Options(labels=labels, label=label, subject=subject, rate=rate, **overrides)
@@ -104,6 +108,14 @@ def _items(source: Any) -> list[Any]:
     if len(items) > 1 and _is_row(items[0]):
         return [items]
     return [r for item in items for r in (item if isinstance(item, Recordings) else [item])]
+
+
+def _is_nested_clips(source: Any) -> bool:
+    for _ in range(3):
+        if not (isinstance(source, list) and source):
+            return False
+        source = source[0]
+    return True
 
 
 def _is_row(item: Any) -> bool:
@@ -209,11 +221,13 @@ class _Reader:
         """One recording or its clips, each with what its own clock reads at time 0."""
         # Where a sensor comes twice, the first is used.
         tracks.sort(key=lambda track: bool(track.file and "uncal" in track.file.stem.lower()))
+        tracks = self._lasting(tracks)
         recipe = self._recipe(tracks)
         used = [t for t in tracks if any(sensor not in recipe.unused for sensor in t.sensors)]
         for sensor in recipe.unused:
             columns = ", ".join(sensor.columns)
-            self._notes.append(f"skipped: {columns} of {sensor.source}, for a better source")
+            why = "which read only 0" if sensor in recipe.dead else "for a better source"
+            self._notes.append(f"skipped: {columns} of {sensor.source}, {why}")
         if len(used) < len(tracks):
             recipe = self._recipe(used)
         lead = lead_of(used)
@@ -239,6 +253,23 @@ class _Reader:
                 self._annotate(recording, lead.start, sheet.stated["labels"])
             yield recording, lead.start
 
+    def _lasting(self, tracks: list[Track]) -> list[Track]:
+        """Rows count only where all sensors have them, so one that misses most is left out."""
+        lead, kept = lead_of(tracks), []
+        for track in tracks:
+            whole, own = (one.tally.rows / one.pace.rate for one in (lead, track))
+            sensor = track.sensors[0]
+            found = (
+                f"{', '.join(sensor.columns)} of {sensor.source} cover {own:,.0f} of {whole:,.0f} s"
+            )
+            if own < whole / 2 and not self._options.channels:
+                self._notes.append(f"skipped: {found}; name them in --channels to use that part")
+                continue
+            if own < whole - max(_UNCOVERED_SECONDS, 0.02 * whole):
+                self._notes.append(f"{found}, and the rest has no window; --channels can omit them")
+            kept.append(track)
+        return kept
+
     def _annotate(self, recording: Recording, start: float, annotations: Any) -> None:
         """Label it by the annotations that came with it. Those that can't be used cost nothing."""
         try:
@@ -259,7 +290,7 @@ class _Reader:
         key = tuple((pooled, own.one_g_among(pooled)) for own, pooled in motions)
         if key not in self._recipes:
             sensors = [sensor for track in tracks for sensor in track.sensors]
-            self._recipes[key] = make_recipe(sensors, motions, self._options)
+            self._recipes[key] = make_recipe(sensors, motions, self._options, whole=True)
         return self._recipes[key]
 
     def _subject(self, track: Track, given: object) -> str:

@@ -163,3 +163,9 @@ def offset_at(seconds: float, zone: tzinfo, fold: bool = False) -> float:
     moment = as_datetime(min(seconds, 4e9), None)
     offset = moment and zone.utcoffset(moment.replace(fold=fold))
     return offset.total_seconds() if offset else 0.0
+
+
+def offset_when(seconds: float, zone: tzinfo) -> float:
+    """By how many seconds `zone` is ahead of UTC at the moment `seconds` after 1970 began."""
+    offset = (moment := as_datetime(min(seconds, 4e9), zone)) and moment.utcoffset()
+    return offset.total_seconds() if offset else 0.0

@@ -40,6 +40,13 @@ class Timebase:
     date_known: bool = True
     counts_rows: bool = False
 
+    def zoned(self, origin: datetime | None, stamp: float) -> "Timebase":
+        """For stamps that count true time from `stamp`, whose moment is `origin`."""
+        if origin is None:
+            return self
+        epoch = dates.as_seconds(origin) - stamp / self.per_second
+        return replace(self, epoch=epoch, zone=origin.tzinfo)
+
     def origin(self, stamp: float, options: Options) -> datetime | None:
         """The date and time of a stamp, if known."""
         if self.epoch is None or not self.date_known:

@@ -60,8 +60,8 @@ class Track:
     """As in its sheet. They are in its time already."""
     offsets: list[tuple[float, int]] = field(default_factory=list)
     """From when, in seconds since 1970, its stamps were written with each offset from UTC."""
-    changes: Sequence[tuple[float, float]] = ()
-    """The stamps from which its local times lost some seconds. They are given back already."""
+    was_local: bool = False
+    """Whether its stamps were local times that summer time changed, and now count true time."""
     last_stamp: float = 0.0
     widest_step: float = math.inf
     """Between stamps. Infinite unless they all clearly rise."""
@@ -113,18 +113,13 @@ class Track:
             written = np.asarray(piece.stamps)
             walls, steps = np.r_[last, written / per_second + epoch], np.zeros(len(written))
             for row, seconds in clock_changes(walls, zone):
-                steps[row - 1] = seconds
-                self.changes = [*self.changes, (written[row - 1], seconds)]
+                steps[row - 1], self.was_local = seconds, True
             stamps = written + (lost + steps.cumsum()) * per_second
             self._follow(stamps)
             self.pieces.append(
-                piece._replace(stamps=spool.keep(stamps)[0]) if self.changes else piece
+                piece._replace(stamps=spool.keep(stamps)[0]) if self.was_local else piece
             )
             last, lost = walls[-1], lost + steps.sum()
-
-    def lost_by(self, stamp: float) -> float:
-        """The seconds that `follow_zone` gave back to a stamp as it was written."""
-        return sum(seconds for since, seconds in self.changes if since <= stamp)
 
     def some_stamps(self) -> Array:
         """The first few thousand."""

@@ -1,9 +1,11 @@
 """Changes of summer time: as a file's offsets show them, or as they lie in its local times."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -27,7 +29,7 @@ class WrittenZone(tzinfo):
         if local is None:
             return None
         wall = as_seconds(local.replace(tzinfo=None))
-        fitting = [offset for offset in self.offsets if self._at(wall - offset) == offset]
+        fitting = [offset for offset in set(self.offsets) if self._at(wall - offset) == offset]
         return timedelta(seconds=(min if local.fold else max)(fitting or [self._at(wall)]))
 
     def fromutc(self, moment: datetime) -> datetime:
@@ -42,6 +44,14 @@ class WrittenZone(tzinfo):
 
     def _at(self, moment: float) -> float:
         return self.offsets[max(0, bisect_right(self.moments, moment) - 1)]
+
+
+def zone_of(written: Iterable[tuple[float, float]]) -> tzinfo | None:
+    """From some moments, in seconds since 1970, each with the offset that it was written with."""
+    changes = [next(same) for _, same in groupby(sorted(written), itemgetter(1))]
+    if len(changes) < 2:
+        return timezone(timedelta(seconds=changes[0][1])) if changes else None
+    return WrittenZone(*zip(*changes, strict=True))
 
 
 def clock_changes(walls: Array, zone: tzinfo) -> Iterator[tuple[int, float]]:

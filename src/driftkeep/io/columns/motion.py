@@ -1,7 +1,7 @@
 """The evidence on a sensor's unit and gravity, from blocks of two seconds of a whole recording."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -102,6 +102,17 @@ def _size(gravity: float, least: float, most: float) -> float | None:
         return usual[0]
     counts = 2.0 ** round(math.log2(max(gravity, 1)))
     return counts if 64 <= counts <= 16384 and abs(gravity / counts - 1) < 0.2 else None
+
+
+def turn_per_g(motions: Mapping[Sensor, Motion]) -> float | None:
+    """The gyroscope's spread for each g of the accelerometer's. None without clear movement."""
+    acc, gyro = (
+        next((m for s, m in motions.items() if s.kind == k), None) for k in ("acc", "gyro")
+    )
+    if not (acc and gyro and acc.one_g) or (moving := acc.moving(0.1 * acc.one_g)) < 10:
+        return None
+    swing = acc.quantile(SPREAD, 0.75, moving) / acc.one_g
+    return gyro.quantile(SPREAD, 0.75, moving) / swing if swing > 0.1 else None
 
 
 def sensor_rows(sensors: Sequence[Sensor]) -> Iterator[slice]:

@@ -13,8 +13,16 @@ NAMING_ROLES = ("subject", "recording", "label")
 UNITS: dict[str, dict[str, float]] = {
     "time": {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
     | {"min": 1 / 60, "h": 1 / 3600, "days": 1 / 86400},
-    "acc": {"g": 1, "m/s2": 9.80665, "mg": 1e3, "cm/s2": 980.665, "ft/s2": 32.174},
+    "acc": {
+        "g": 1,
+        "m/s2": 9.80665,
+        "mg": 1e3,
+        "cm/s2": 980.665,
+        "ft/s2": 32.174,
+        "mm/s2": 9806.65,
+    },
     "gyro": {"rad/s": 1, "deg/s": 180 / math.pi, "mdeg/s": 180e3 / math.pi}
+    | {"mrad/s": 1e3, "rpm": 30 / math.pi}
     | {f"raw{most}": 2**15 / math.radians(most) for most in (250, 500, 1000, 2000)},
 }
 """How many of each unit make a second, a g or a radian per second.
@@ -33,10 +41,13 @@ _UNIT_SPELLINGS = {
     "mg": r"mg|millig",
     "m/s2": "m" + _SQUARED,
     "cm/s2": "cm" + _SQUARED,
+    "mm/s2": "mm" + _SQUARED,
     "ft/s2": "ft" + _SQUARED,
     "rad/s": r"rad(ian)?s?(/|per|p)?s(ec(ond)?)?(-1)?",
     "deg/s": r"(deg(ree)?s?|[°?o])(/|per)?s(ec(ond)?)?(-1)?|dps",
     "mdeg/s": r"mdps|mdeg/s",
+    "mrad/s": r"mrad/s(ec)?",
+    "rpm": r"rpm|rev/min",
 }
 
 

@@ -48,8 +48,10 @@ class Recipe:
     gravity: bool | None = None
     reasons: list[str] = field(default_factory=list)
     unused: list[Sensor] = field(default_factory=list)
+    dead: list[Sensor] = field(default_factory=list)
+    """Those of the unused that read only 0."""
     doubtful: bool = False
-    """Whether more rows could well show another unit of acceleration."""
+    """Whether more rows could well show another unit."""
     guessed_units: dict[str, str] = field(default_factory=dict)
     """For each sensor whose unit neither the user nor gravity gave, the one taken."""
 
@@ -88,9 +90,15 @@ def blank_absurd(values: Array) -> None:
 
 
 def make_recipe(
-    sensors: Sequence[Sensor], motions: Sequence[tuple[Motion, Motion]], options: Options
+    sensors: Sequence[Sensor],
+    motions: Sequence[tuple[Motion, Motion]],
+    options: Options,
+    whole: bool = False,
 ) -> Recipe:
-    """Choose among the sensors of one recording, and find their units from how each moves."""
+    """Choose among the sensors of one recording, and find their units from how each moves.
+
+    `whole` says that no more rows will come.
+    """
     readings = [
         Reading(sensor, range(rows.start, rows.stop), *motion)
         for sensor, rows, motion in zip(sensors, sensor_rows(sensors), motions, strict=True)
@@ -102,6 +110,16 @@ def make_recipe(
         shaken = _add_acceleration(recipe, prefix, here, options) or shaken
         for kind in ("gyro", "mag"):
             if reading := next((r for r in here if r.sensor.kind == kind), None):
+                is_dead = (
+                    kind == "gyro"
+                    and shaken
+                    and shaken[0] > _MOVING_G
+                    and not reading.pooled.blocks.size
+                )
+                if is_dead and whole and not options.channels:
+                    recipe.dead.append(reading.sensor)
+                    continue
+                recipe.doubtful |= bool(is_dead)
                 size, why = _gyro_unit(reading, shaken, options) if kind == "gyro" else (1, "as is")
                 recipe.add(prefix + kind, [(reading, size)], why)
                 if kind == "gyro" and not options.gyro_unit:

@@ -131,8 +131,8 @@ def _since(times: Times, origin: datetime, given: tzinfo | None) -> Iterator[Arr
         yield since
     elif times.zone is None and known:
         yield since - np.vectorize(dates.offset_at, otypes=[float])(times.seconds, known)
-    elif times.zone is not None and (offset := times.zone.utcoffset(None)):
-        yield since + offset.total_seconds()
+    elif times.zone is not None and times.zone != UTC:
+        yield since + np.vectorize(dates.offset_when, otypes=[float])(times.seconds, times.zone)
     else:
         yield from (since + offset for offset in _ZONE_OFFSETS)
 

@@ -11,7 +11,8 @@ from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.io.clocks import dates
 from driftkeep.io.clocks.timebase import EPOCH_RANGE, SPREADSHEET_RANGE
-from driftkeep.io.columns.names import UNITS
+from driftkeep.io.clocks.zones import zone_of
+from driftkeep.io.columns.names import UNITS, role_rank
 from driftkeep.io.labels.alignment import Times, line_up
 from driftkeep.io.labels.columns import span_columns, unpacked
 from driftkeep.io.labels.timeline import Labeller, closed, labels_and_stops
@@ -32,7 +33,24 @@ class Spans:
         self._sheet, self._options, self._vocabulary = sheet, options, vocabulary
         self._roles = roles = span_columns(sheet)
         table = _with_owners_filled(_whole(sheet), roles)
-        chosen = _in_tiers(table, options.tier, sheet.name)
+        # A table may give its tiers as columns, side by side.
+        side_by_side = {column.lower(): column for column in table.columns}
+        tiers = [tier for tier in options.tier or () if tier.lower() not in side_by_side]
+        picked = [side_by_side[tier.lower()] for tier in options.tier or () if tier not in tiers]
+        if picked:
+            roles["label"], joined = (
+                picked[0],
+                pl.concat_str(picked, separator="+", ignore_nulls=True),
+            )
+            table = table.with_columns(joined)
+        self._unused = [
+            c
+            for c in table.columns
+            if c not in (*roles.values(), *picked)
+            and role_rank(sheet.name_of(c), "label")
+            and table[c].dtype == pl.String
+        ]
+        chosen = _in_tiers(table, tiers, sheet.name)
         if {"start", "end"} <= roles.keys() and table[roles["start"]].equals(table[roles["end"]]):
             del roles["end"]
         labels, is_log = table[roles["label"]], not roles.keys() & {"end", "duration"}
@@ -86,7 +104,7 @@ class Spans:
             raise InputError(
                 f"no interval of {self._sheet.name} falls within the signal ({first.name} of "
                 f"{first.subject} lasts {first.duration:.6g} s{since}); check its times and names, "
-                "or give --timezone or --date-order"
+                f"or give {'--subject, ' * ('subject' in self._owners)}--timezone or --date-order"
             )
         faults = {
             "outside every recording": (hits == 0) & (self._codes != UNLABELLED),
@@ -97,6 +115,9 @@ class Spans:
             f"{self._where(rows.argmax())}: {fault} ({rows.sum():,} in all)"
             for fault, rows in faults.items()
             if rows.any()
+        ] + [
+            f"{self._sheet.name}: the labels in {c!r} are left out; --tier chooses a column"
+            for c in self._unused
         ]
 
     def _numbers_its_rows(self, recordings: Sequence[Recording]) -> bool:
@@ -230,7 +251,10 @@ class Spans:
             raise InputError(f"column {column!r} of {self._sheet.name} mixes kinds of time")
         seconds = np.array([[moment.micros / dates.MICRO for moment in stamps]])
         short = bool(texts.str.contains(r"^\d+:\d\d$").all())
-        return Times(seconds, "date" if stamps[0].dated else "time", stamps[0].zone, short)
+        zone = zone_of(
+            (m.micros / dates.MICRO, dates.offset_at(0, m.zone)) for m in stamps if m.zone
+        )
+        return Times(seconds, "date" if stamps[0].dated else "time", zone, short)
 
 
 def _with_owners_filled(table: pl.DataFrame, roles: dict[str, str]) -> pl.DataFrame:

@@ -1,19 +1,20 @@
 """Places late labels, whose times may be on a stream's own clock or in seconds into it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from driftkeep.errors import InputError
-from driftkeep.io.clocks.dates import MICRO, offset_at, parse_moment
+from driftkeep.io.clocks.dates import MICRO, offset_at, offset_when, parse_moment
 from driftkeep.io.clocks.timebase import Timebase
 from driftkeep.io.labels.timeline import Labeller
 from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary
 from driftkeep.io.options import Options
 from driftkeep.io.text.rows import Span, as_number
 
+_MOST_OPEN = 64
 _SLACK = 2.0
 """In seconds: how far a label may run ahead of the rows, and how short it is unlikely to be."""
 _ELAPSED = "seconds into the stream"
@@ -88,27 +89,29 @@ class LateLabels:
                     raise InputError(
                         "only one of the label and the stream names a zone; give --timezone"
                     )
-                seconds += offset_at(seconds, self._zone) * (1 if moment.zone else -1)
+                seconds += (
+                    offset_when(seconds, self._zone)
+                    if moment.zone
+                    else -offset_at(seconds, self._zone)
+                )
             ways[f"dates ({order})"] = seconds - (base.epoch or 0) - start
         return ways
 
     def labeller(
-        self,
-        spans: Sequence[tuple[Span, float]],
-        lost_by: Callable[[float], float],
-        name: str,
-        notes: list[str],
+        self, spans: Sequence[tuple[Span, float]], name: str, notes: list[str]
     ) -> Labeller:
-        """For a saved stream's late labels, each with the last stamp above it.
-
-        `lost_by` gives the seconds that changes of summer time took from a stamp.
-        """
-        placed = []
+        """For a saved stream's late labels, each with the last stamp above it."""
+        placed: list[list[float]] = []
         for span, stamp in spans:
             try:
-                latest = stamp / self._base.per_second - self._start + (lost := lost_by(stamp))
-                *times, remark = self.place(span, latest, lost)
-                placed.append(times)
+                start, end, code, remark = self.place(
+                    span, now := stamp / self._base.per_second - self._start
+                )
+                # A label that reaches into the future lasts only until the next one starts.
+                for other in placed[-_MOST_OPEN:]:
+                    if other[0] < start < other[1]:
+                        other[1] = min(other[1], max(start, now))
+                placed.append([start, end, code])
             except InputError as error:
                 remark = f"{span.label!r} from {span.start} to {span.end} is left out: {error}"
             notes += [f"{name}: {remark}"] if remark else []
