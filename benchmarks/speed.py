@@ -68,11 +68,15 @@ def beside_peer(what, path, ours):
         rate, command = ours["windows"] / ours[job], command_time(job, path, "--model", model)
         yield Figure(
             f"{what}: `{job}`",
-            f"Python {ours[job]:.2f} s, {rate:,.0f} windows/s; command {command:.1f} s",
+            f"Python {ours[job]:.3g} s, {rate:,.0f} windows/s; command {command:.1f} s",
             "; ".join(f"{name} {peer[job]:,.0f}" for name, peer in peers.items()),
             " and ".join(f"{rate / peer[job]:.1f}×" for peer in peers.values()) + " as fast",
         )
     model.unlink()
+    if ours["learn"] < 1:  # There the save, which no peer makes, is much of the time.
+        ratio = ours["windows"] / ours["unsaved"] / peers["River"]["learn"]
+        took = f"Python {ours['unsaved']:.3f} s"
+        yield Figure(f"{what}: `learn` without the save", took, "River", f"{ratio:.1f}× as fast")
 
 
 def one_day(folder):
@@ -120,12 +124,14 @@ if __name__ == "__main__":
     from driftkeep.simulated import wearer
 
     warm, source = dk.Recognizer(), Path(sys.argv[1])
-    warm.learn(wearer([("walking", 60), ("sitting", 10)]))
+    for seed in (0, 1):  # The second loads the kernels that compare it with the first.
+        warm.learn(wearer([("walking", 60), ("sitting", 10)], seed=seed))
     warm.predict(wearer([("walking", 10)]))
     del warm
     began, model = time.perf_counter(), dk.Recognizer()
     windows = model.learn(source).predictions.height
+    facts = {"unsaved": time.perf_counter() - began, "windows": windows}
     model.save(saved := source.with_suffix(".dk"))
-    facts = {"learn": time.perf_counter() - began, "peak": peak_mebibytes(), "windows": windows}
+    facts |= {"learn": time.perf_counter() - began, "peak": peak_mebibytes()}
     facts["predict"] = best_time(lambda: model.predict(source), 1)
     print(json.dumps({**facts, "size": saved.stat().st_size}))

@@ -11,7 +11,7 @@ from driftkeep.drift.references import References
 from driftkeep.memory.repeats import Repeats, unix_time
 from driftkeep.memory.subject import LearnedRecording, Subject
 from driftkeep.pipeline.derived import Answerer, recent_segments
-from driftkeep.pipeline.glimpses import Origin, Run, show
+from driftkeep.pipeline.glimpses import Origin, Passage, show
 from driftkeep.pipeline.measuring import Measured
 from driftkeep.pipeline.teaching import Teacher
 from driftkeep.windows import View
@@ -96,8 +96,8 @@ class Follower:
             self._taught.add(teacher.learned.key)
             self._held.append(_Held(teacher, self._order, tick, tick.calibration))
         regular = compress(labels, (tick.share == 1).tolist())
-        runs = [Run(origin, label, len(list(same))) for label, same in groupby(regular)]
-        for verdicts, noticed in show(monitor, self._memory, tick, runs, first):
+        passages = [Passage(origin, label, len(list(same))) for label, same in groupby(regular)]
+        for verdicts, noticed in show(monitor, self._memory, tick, passages, first):
             for verdict in verdicts:
                 if isinstance(verdict, Moved):
                     moves.append(verdict)

@@ -25,7 +25,7 @@ class Origin(Protocol):
     def origin(self) -> datetime | None: ...
 
 
-class Run(NamedTuple):
+class Passage(NamedTuple):
     """The next regular `windows`, which have one source and any one label."""
 
     source: Origin
@@ -34,14 +34,14 @@ class Run(NamedTuple):
 
 
 def show(
-    monitor: Monitor, memory: Memory, batch: Measured, runs: Iterable[Run], order: int
+    monitor: Monitor, memory: Memory, batch: Measured, passages: Iterable[Passage], order: int
 ) -> Iterator[tuple[list[Verdict], float]]:
     """Any verdicts on each glimpse, with the time at which it ends.
 
-    A glimpse lies within one of the `runs`. `order` numbers the batch's first window.
+    A glimpse lies within one of the `passages`. `order` numbers the batch's first window.
     """
     size, end, spans = round(settings.GLIMPSE / memory.layout.window_weight), 0, []
-    for source, label, count in runs:
+    for source, label, count in passages:
         first, end = end, end + count
         if monitor.heeds(label):
             begins = range(first, end - size // 2 + 1, size)

@@ -25,7 +25,7 @@ from driftkeep.pipeline import units
 from driftkeep.pipeline.answers import Answers, best_guess
 from driftkeep.pipeline.derived import Derived
 from driftkeep.pipeline.devices import view_notes
-from driftkeep.pipeline.glimpses import Run, show
+from driftkeep.pipeline.glimpses import Passage, show
 from driftkeep.pipeline.measuring import Job, Measured, in_bulks, measured_ahead
 from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.smoothing import Chain, smooth_novelty
@@ -167,7 +167,7 @@ class _Timeline:
         for parts, batch in measured:
             if batch is None:
                 continue
-            numbers, still, runs, end = np.empty(len(batch), int), np.empty(len(batch)), [], 0
+            numbers, still, passages, end = np.empty(len(batch), int), np.empty(len(batch)), [], 0
             for (_, number), count in parts:
                 if not count:
                     continue
@@ -176,10 +176,10 @@ class _Timeline:
                     stillness = wear.Stillness()
                 latest = numbers[rows] = number
                 still[rows] = stillness(batch.levels[rows], self._hop)
-                runs.append(Run(recording, None, batch.share[rows].tolist().count(1)))
+                passages.append(Passage(recording, None, batch.share[rows].tolist().count(1)))
                 if self._question.witness:
                     self._question.witness(recording, batch[rows])
-            for verdicts, noticed in show(monitor, memory, batch, runs, order):
+            for verdicts, noticed in show(monitor, memory, batch, passages, order):
                 self._plan(verdicts, noticed)
             order += len(batch)
             progress(len(batch) * self._hop)
