@@ -229,7 +229,11 @@ class Recognizer:
         """
         recordings = list(read(data, ignore_labels=True))
         derived = self.derived() if self.memory else Derived(self._new_memory(recordings))
-        among = [among] if isinstance(among, str) else list(map(as_text, among))
+        among = (
+            [among]
+            if isinstance(among, str)
+            else list(map(as_text, () if among is None else among))
+        )
         known = derived.memory.spellings() if among else {}
         if strange := [label for label in among if label_key(label) not in known]:
             raise InputError(f"the model has no activity '{strange[0]}' to choose")
@@ -262,6 +266,8 @@ class Recognizer:
             raise InputError("the model knows no activity yet; first let it learn data with labels")
         recordings = read(data)
         outcome = self.recognise(recordings, smooth, unknown, progress=progress)
+        if outcome.predictions.is_empty():
+            raise too_short(recordings, self.window)
         learned = lookup.learned_share(self.memory, recordings)
         nearest = partial(lookup.nearest_taught, self.memory)
         return score(outcome, recordings, self.classes, learned, nearest)
@@ -347,8 +353,9 @@ class Recognizer:
         Returns
         -------
         dict
-            The settings, the windows learned of each label (`classes`), the `subjects` and the
-            `events`, among others. `hop` is the seconds between answers at present.
+            The settings, `classes`, `subjects` and `events`, among others. `classes` counts each
+            label's learned windows, less the one on each side of a change of label. `hop` is the
+            seconds between answers at present.
         """
         known = summary.describe(self.memory) if self.memory else {}
         empty: State = {"classes": {}, "subjects": [], "events": []}
@@ -524,7 +531,8 @@ class Recognizer:
             with one_blas_thread():
                 self.derived().solved(WHOLE)
             self.per_hop()
-            memory.rehearse()
+            if isinstance(self.options.get("network", ""), str):  # Yours may refuse made-up rows.
+                memory.rehearse()
 
     def prepare(self, signals: Sequence[Signal]) -> Memory:
         """The memory, made for these recordings or streams if they are the first. Checks them."""

@@ -234,3 +234,26 @@ def test_naming_a_recording_with_no_data_forgets_nothing():
     with pytest.raises(dk.InputError, match="give the data"):
         model.forget(subject="ann", recording="ann's day 0")
     assert same(model.state(), taught().state())
+
+
+def test_two_devices_that_lay_flat_together_are_not_taken_for_one():
+    def device(seed, activity):
+        frame = wearer([("sitting", 300), (activity, 40)], seed=seed, start=datetime(2026, 3, 1))
+        noise = np.random.default_rng(seed).normal([[0], [0], [1]], 0.003, (3, len(frame)))
+        still = pl.col("label") == "sitting"
+        flat = zip(("acc_x", "acc_y", "acc_z"), noise, strict=True)
+        return frame.with_columns(
+            pl.when(still).then(pl.Series(k, v)).otherwise(k) for k, v in flat
+        )
+
+    model = learned(device(0, "walking"))
+    for replace in (False, True):
+        model.learn(device(1, "cycling"), replace=replace)
+        assert min(model.info()["classes"][label] for label in ("walking", "cycling")) > 25
+
+
+@pytest.mark.parametrize("rows", [1850, 2000, 2150, 3000])
+def test_an_excerpt_that_ends_with_a_short_bout_contradicts_nothing(rows):
+    bouts = [("walking", 17), ("cycling", 3), ("running", 17), ("cycling", 3), ("running", 3)] * 2
+    model = learned(frame := wearer(bouts, start=datetime(2026, 3, 1)))
+    assert model.learn(frame[:rows].with_columns(pl.col("^acc_.$").round(3))).refusals == []

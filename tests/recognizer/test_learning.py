@@ -234,3 +234,9 @@ def test_predict_can_be_held_to_some_activities():
     assert set(model.predict(running, among=["running", "sitting"])["predicted"]) == {"running"}
     with pytest.raises(dk.InputError, match="no activity 'flying'"):
         model.predict(running, among=["flying"])
+
+
+def test_the_activities_to_choose_among_follow_a_subjects_renaming():
+    (model := taught()).rename("running", "training", subject="ann")
+    answers = model.predict(day(5, ["running"]), among=["running", "sitting"])
+    assert set(answers["predicted"]) == {"training"}

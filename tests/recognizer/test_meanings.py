@@ -188,7 +188,9 @@ def test_a_stretch_is_corrected_from_the_whole_file_or_an_excerpt(first_row):
     before = sum(model.info()["classes"].values())
     model.learn(frame.with_columns(label=pl.when(TIME >= 80).then(LABEL))[first_row:], replace=True)
     counts = model.info()["classes"]
-    assert np.allclose([counts["running"], sum(counts.values())], [29, before - 2], atol=1)
+    assert np.allclose(
+        [counts["running"], sum(counts.values())], [29, before - 2 * (not first_row)], atol=1
+    )
     for activity in ("sitting", "walking", "running"):
         assert share(model, day(5, [activity]), activity) > 0.95
 

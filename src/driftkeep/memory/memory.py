@@ -85,7 +85,8 @@ class Memory:
             return
         twin, (subject, segment), layout = copy.deepcopy(self.network), first, self.layout
         shape = (len(layout.channels), layout.length)
-        rows = np.ones((2, *(shape if twin.reads == "windows" else [self.features.size])), "f4")
+        size = (2, *(shape if twin.reads == "windows" else [self.features.size]))
+        rows = np.random.default_rng(0).standard_normal(size, np.float32)
         chances = [twin.predict_proba(rows, name) for name in (subject.name, "")]
         if not np.isfinite(chances).all() or not all(isinstance(k, str) for k in twin.classes):
             raise ValueError("the network is damaged")

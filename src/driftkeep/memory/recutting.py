@@ -30,7 +30,7 @@ class Recut:
         self._per_hop = memory.layout.parts if fine else 1
         self.identity, self.extent = "", 0
         self._subject = memory.subject(recording.subject)
-        repeats = Repeats(self._subject if placing else Subject(""), memory.layout, anywhere=True)
+        repeats = Repeats(self._subject if placing else Subject(""), memory.layout, fine)
         repeats.begin(unix_time(recording.origin), recording)
         columns = [[np.empty(0, kind) for kind in ("u8", "u8", "O", "u8", "i8")]]
         for batch in self._batches(repeats.known):

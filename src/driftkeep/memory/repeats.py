@@ -7,17 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from driftkeep.contract import Array
-from driftkeep.io import Recording
+from driftkeep.memory.clocks import Calendar
 from driftkeep.memory.segment import NO_TIME, ROW, TICKS_A_SECOND, window_keys
 from driftkeep.memory.subject import Subject
 from driftkeep.windows import Layout, Windows
 from driftkeep.windows.fingerprints import FLAT, Known
 
-_ROUNDING, _OTHER_G = 0.006, 0.005
-"""How far a window's mean may move: rounded to a hundredth, or with 9.81 m/s² taken for 1 g."""
 _MOST_PIECES = 1024
-_HOUR = 3600
-_MOSTLY = 0.8
 
 
 class Match(NamedTuple):
@@ -30,16 +26,15 @@ class Match(NamedTuple):
 
 class Repeats:
     """Signal is known again by its fingerprints. A dated recording whose numbers were rounded or
-    converted has other fingerprints, and is known by its clock and its windows' means. With
-    `anywhere` it is known by its clock alone.
+    converted has other fingerprints, and is known by its clock and its windows' means. `fine`
+    says that all fine windows are cut.
     """
 
-    def __init__(self, subject: Subject, layout: Layout, anywhere: bool = False) -> None:
-        self.known, self._layout, self._anywhere = Known(), layout, anywhere
+    def __init__(self, subject: Subject, layout: Layout, fine: bool = False) -> None:
+        self.known, self._fine = Known(), fine
         self._keys = Known()
         self._codes: dict[str, int] = {}
-        self._dated: dict[int, list[tuple[float, Array]]] = defaultdict(list)
-        """By the hour since 1970: the origins of learned recordings, and their windows in it."""
+        self._calendar = Calendar(layout)
         self._entered: list[tuple[Array, Array]] = []
         self._origin: float | None = None
         origins = {recording.key: recording.origin for recording in subject.recordings}
@@ -60,11 +55,11 @@ class Repeats:
             self.known.add(rows["fingerprint"], rows["lead"], codes)
             self._keys.add(_keys(rows), rows["lead"], codes + 1)
             if self._origin is not None:
-                hours = (self._origin + rows["time"] / TICKS_A_SECOND) // _HOUR
-                for hour in set(hours.tolist()):
-                    self._dated[int(hour)].append((self._origin, rows.compress(hours == hour)))
+                self._calendar.add(self._origin, rows, codes)
         self._entered, self._origin, self._repeating = [], origin, True
-        self._same_clock = None if origin is None else self._with_clock(origin, signal)
+        self._same_clock = (
+            None if origin is None else self._calendar.overlap(origin, signal, self._fine)
+        )
 
     def enter(self, rows: Array, labels: Array) -> None:
         """Take windows that are learned now. Later recordings will know them."""
@@ -84,7 +79,7 @@ class Repeats:
             self._repeating = self._repeating and bool(windows.fingerprints.min() >= FLAT)
             return seen
         if self._same_clock and not seen.all():
-            seen = np.where(seen, seen, self._by_clock(rows, *self._same_clock))
+            seen = np.where(seen, seen, self._same_clock.fingerprints(rows))
         # A flat signal looks the same wherever it occurs, so the last lively window speaks for it.
         lively = np.where(windows.fingerprints < FLAT, np.arange(len(seen)), -1)
         repeating = np.append(seen != 0, self._repeating)[np.maximum.accumulate(lively)]
@@ -99,6 +94,11 @@ class Repeats:
         before = np.array(list(self._codes), object)[
             np.where(same, same - 1, self.known.notes(seen))
         ]
+        if self._same_clock:
+            codes = np.array([self._codes.get(label, -1) for label in windows.labels.tolist()])
+            before = np.where(
+                self._same_clock.agrees(rows, codes) & (same == 0), windows.labels, before
+            )
         # Near a change of label, a neighbour's other label is no contradiction. Nor is any on
         # flat signal.
         unsure = (windows.mixed & (same == 0)) | (windows.fingerprints >= FLAT)
@@ -111,75 +111,6 @@ class Repeats:
     def _joined(self) -> tuple[Array, Array]:
         rows, codes = zip(*self._entered, strict=True)
         return np.frombuffer(b"".join(own.tobytes() for own in rows), ROW), np.concatenate(codes)
-
-    def _with_clock(self, origin: float, signal: object) -> tuple[Array, Array, Array] | None:
-        """The learned windows in the signal's time, their times in it, and which are its own.
-
-        A whole recording can be compared with them wherever it begins. A stream must begin alike.
-        """
-        if isinstance(signal, Recording):
-            hours = range(int(origin // _HOUR), int((origin + signal.duration) // _HOUR) + 1)
-            keys = (
-                hours if len(hours) < len(self._dated) else [h for h in self._dated if h in hours]
-            )
-            near, end = [own for hour in keys for own in self._dated.get(hour, ())], signal.duration
-        else:
-            near = [
-                own for hour in self._dated.values() for own in hour if abs(own[0] - origin) < 1
-            ]
-            end = np.inf
-        times = [own["time"] / TICKS_A_SECOND + (at - origin) for at, own in near]
-        inside = [(time > 0) & (time < end) for time in times]
-        if not (counts := [np.count_nonzero(own) for own in inside]) or not any(counts):
-            return None
-        rows = np.concatenate([own[kept] for (_, own), kept in zip(near, inside, strict=True)])
-        time, sure = (
-            np.concatenate(times)[np.concatenate(inside)],
-            np.full(len(rows), self._anywhere),
-        )
-        if isinstance(signal, Recording) and not self._anywhere:
-            levels = _levels_at(signal, self._layout, time)
-            whole, source = np.isfinite(levels[:, 0]), np.arange(len(near)).repeat(counts)
-            alike = np.bincount(source, _are_alike(levels, rows["level"]))
-            sure = (alike > _MOSTLY * np.bincount(source, whole))[source]
-        order = time.argsort()
-        return rows[order], time[order], sure[order]
-
-    def _by_clock(self, rows: Array, learned: Array, times: Array, sure: Array) -> Array:
-        layout, time = self._layout, rows["time"] / TICKS_A_SECOND
-        at = ((times[1:] + times[:-1]) / 2).searchsorted(time)
-        apart = abs(times[at] - time) - 0.5 / layout.rate - 1 / TICKS_A_SECOND
-        reach = layout.hop / 2 / (layout.parts if self._anywhere else 1)
-        alike = _are_alike(rows["level"], learned["level"][at])
-        return learned["fingerprint"][at] * ((alike & (apart <= 0)) | (sure[at] & (apart <= reach)))
-
-
-def _are_alike(levels: Array, before: Array) -> Array:
-    levels = levels.astype(float)
-    return np.asarray((abs(levels - before) <= _ROUNDING + _OTHER_G * abs(levels)).all(axis=1))
-
-
-def _levels_at(recording: Recording, layout: Layout, middles: Array) -> Array:
-    """The `level` of a window around each of these times. NaN where it passes an edge."""
-    columns = {
-        n: recording.channels.index(c)
-        for n, c in enumerate(layout.channels[:3])
-        if c in recording.channels
-    }
-    half, step = layout.length / layout.rate / 2, 1 / recording.rate
-    edges = np.array([middles - half, middles + half]).round(6)
-    # Running sums of the values and of the rows, up to each edge.
-    sums, total = np.full((*edges.shape, 4), np.nan), np.zeros((1, 4))
-    for chunk in recording.chunks():
-        values = np.zeros((len(chunk), 4))
-        values[:, list(columns)], values[:, 3] = chunk.values[:, list(columns.values())], 1
-        values[np.isnan(values).any(axis=1)] = 0
-        running = np.vstack([total, total + values.cumsum(axis=0)])
-        time, total = np.append(chunk.time, chunk.time[-1] + step), running[-1:]
-        here = (edges >= time[0] - step / 2) & (edges <= time[-1] + step / 2)
-        sums[here] = np.column_stack([np.interp(edges[here], time, own) for own in running.T])
-    within = sums[1] - sums[0]
-    return within[:, :3] / np.where(within[:, 3:] > 0, within[:, 3:], np.nan)
 
 
 def _keys(rows: Array) -> Array:

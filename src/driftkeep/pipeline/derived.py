@@ -125,8 +125,12 @@ class Derived:
     def answerer(
         self, subject: Subject, view: View, context: int | None = None, among: Collection[str] = ()
     ) -> Answerer:
-        """It chooses `among` these labels, if it knows any of them."""
+        """It chooses `among` these activities, under the names that the subject has for them."""
         learner, keys = self.memory.learner, set(map(label_key, among))
+        for other in self.memory.subjects.values() if keys else ():
+            for concept, label, _ in other.renamings:
+                if {label_key(concept.label), label_key(label)} & set(map(label_key, among)):
+                    keys.add(label_key(subject.contexts.meaning(concept, context)))
         personal = {label for label in self.personal_labels if label_key(label) not in keys}
         if isinstance(learner, Ridge):
             prototypes = self.solved(view)

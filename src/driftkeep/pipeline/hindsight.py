@@ -31,6 +31,7 @@ from driftkeep.pipeline.outcome import Outcome
 from driftkeep.pipeline.smoothing import Chain, smooth_novelty
 from driftkeep.windows import View, Windows, windows
 from driftkeep.windows.fingerprints import UNMARKED
+from driftkeep.windows.layout import too_short
 
 _BLOCK_WINDOWS = 8192
 """Prototypes adapt to this many regular windows of a subject at a time: about three hours."""
@@ -94,6 +95,8 @@ def recognise(
         answers |= timeline.answers(measured, progress)
         events += timeline.events()
     outcome = Outcome.of(((r, answers[r]) for r in recordings), events, labelled=False)
+    if outcome.predictions.is_empty():
+        notes.append(str(too_short(recordings, memory.layout.window)))
     return replace(outcome, notes=notes, reach=memory.layout.reach)
 
 
