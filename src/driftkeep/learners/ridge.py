@@ -18,7 +18,7 @@ from driftkeep.learners.metric import Metric, Spread
 from driftkeep.limits import MAX_VIEWS
 from driftkeep.windows import View
 
-_NARROWEST, _USUAL_WIDTH, _WIDEST = 512, 1344, 1536
+_USUAL_WIDTH, _WIDEST = 1344, 1536
 _RIDGE = 0.05
 _PRIOR_ROWS, _PRIOR_VARIANCE = 50, 0.5
 # A few people understate how people differ. So those differences count this many times more,
@@ -38,8 +38,7 @@ class Ridge:
     """`layer` expands features. Each view of the signal has its own `Gram` of those values."""
 
     def __init__(self, features: int, seed: int, width: int | None = None) -> None:
-        usual = min(max(11 * features // 5, _NARROWEST), _USUAL_WIDTH)
-        usual = min(max(usual, 3 * features // 2), _WIDEST)
+        usual = min(max(_USUAL_WIDTH, 3 * features // 2), _WIDEST, 256 + 8 * features)
         if not 2 <= (width := width or usual) <= _WIDEST:
             raise ValueError("the random layer has the wrong size")
         self.layer = Expansion(features, width, seed)
