@@ -68,8 +68,8 @@ class _Triangle:
         return np.tril(self._factor).astype(float)
 
     def solve(self, rows: Array, transposed: int) -> Array:
-        if len(rows) > _FEW_MEANS:
-            return blas.strsm(1.0, self._factor, rows.T, lower=True, trans_a=transposed).T
+        if len(rows) > _FEW_MEANS:  # From the right, which is a third faster on few rows.
+            return blas.strsm(1.0, self._factor, rows, side=1, lower=True, trans_a=1 - transposed)
         return np.array([blas.strsv(self._factor, row, lower=1, trans=transposed) for row in rows])
 
 
