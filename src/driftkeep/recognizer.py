@@ -491,7 +491,9 @@ class Recognizer:
     @_in_turn
     def state(self) -> State:
         """The settings and all that was learned, as plain data for `from_state`."""
-        return {"settings": self._settings(), "memory": self.memory and memory_state(self.memory)}
+        with one_blas_thread():
+            memory = self.memory and memory_state(self.memory)
+        return {"settings": self._settings(), "memory": memory}
 
     @classmethod
     def from_state(cls, state: State, **options: Any) -> "Recognizer":

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from driftkeep.learners.expansion import UNIT, Expansion
 from driftkeep.learners.gram import Gram, column_sums
-from driftkeep.learners.metric import Metric, Spread
+from driftkeep.learners.metric import Metric, Spread, Summed, Unsummed
 from driftkeep.learners.predictor import Predictor, span
 from driftkeep.learners.ridge import Group, Ridge
 from driftkeep.windows import WHOLE
@@ -86,7 +86,7 @@ def test_few_rows_give_the_distances_that_the_whole_factor_gives(rows):
     less, more = values.sum(axis=0, keepdims=True) / rows**0.5, values[:1] - values[-1:]
     spread = Spread(
         0.02,
-        np.asfortranarray(values.T @ values),
+        Summed(np.asfortranarray(values.T @ values)),
         less,
         more.astype("f4"),
         random.uniform(50, 99, 200),
@@ -99,6 +99,9 @@ def test_few_rows_give_the_distances_that_the_whole_factor_gives(rows):
     np.testing.assert_allclose(quick @ quick.T, plain @ plain.T, rtol=1e-3, atol=1e-2)
     np.testing.assert_allclose(weights, its, atol=1e-4)
     np.testing.assert_allclose(few.root() @ quick.T, means.T, atol=1e-2)
+    for summed, count in ((few, rows), (whole, 999)):
+        unsummed = spread._replace(total=Unsummed(values), rows=count)
+        np.testing.assert_array_equal(Metric(layer, np.arange(200), unsummed).root(), summed.root())
 
 
 def test_mixing_and_adapting_match_their_plain_twins():

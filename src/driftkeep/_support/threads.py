@@ -23,13 +23,14 @@ def keep_to_one_core() -> None:
 
 def ahead(items: Iterator[Result], job: str) -> Iterator[Result]:
     """The same items, each made in the `job`'s thread while the caller takes the one before."""
-    coming = in_background(job, next, items, None)
-    try:
-        while (item := coming.result()) is not None:
-            coming = in_background(job, next, items, None)
+    item = next(items, None)  # The caller would only wait for the first.
+    while item is not None:
+        coming = in_background(job, next, items, None)
+        try:
             yield item
-    finally:
-        wait([coming])
+        finally:
+            wait([coming])
+        item = coming.result()
 
 
 def in_background(job: str, work: Callable[..., Any], *arguments: Any) -> Future[Any]:

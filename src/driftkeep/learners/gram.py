@@ -1,6 +1,7 @@
 """The sum of outer products of whole-number rows, kept exactly."""
 
 from concurrent.futures import Future
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,28 @@ _EXACT_IN_FLOAT32 = 2**24
 
 
 class Gram:
-    """`Σ h hᵀ` over the rows added. Full blocks are added in a second thread."""
+    """`Σ h hᵀ` over the rows added. Full blocks are added in a second thread.
+
+    The matrix is made only once it is needed: a few rows are far smaller than their products.
+    """
 
     def __init__(self, size: int) -> None:
-        self._sum = np.zeros((size, size))
+        self._size = size
         self._waiting, self._spare = np.empty((2, _BLOCK_ROWS, size), np.float32)
         self._count, self._sign = 0, 1
         self.rows = 0
         self._adding: Future[None] | None = None
+
+    @cached_property
+    def _sum(self) -> Array:
+        return np.zeros((self._size, self._size))
 
     def __getstate__(self) -> dict[str, Any]:
         return {"sum": self.lower().T, "rows": self.rows}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Gram.__init__(self, len(state["sum"]))
-        self._sum[:], self.rows = state["sum"], state["rows"]
+        self._sum, self.rows = np.array(state["sum"], order="C"), state["rows"]
 
     def add(self, rows: Array, sign: int = 1) -> None:
         """A `sign` of -1 takes the rows out."""
@@ -62,11 +70,18 @@ class Gram:
             self._count = 0
         return self._sum.T
 
+    def unsummed(self) -> Array | None:
+        """All the rows, as long as none is in the matrix."""
+        is_empty = self._adding is None and "_sum" not in vars(self)
+        return self._waiting[: self._count] if is_empty else None
+
     def state(self) -> State:
-        return {"rows": self.rows, "products": narrowed(lapack.dtrttp(self.lower(), "L")[0])}
+        matrix = self.lower() if (rows := self.unsummed()) is None else _products(rows).T
+        pack = lapack.get_lapack_funcs("trttp", [matrix])
+        return {"rows": self.rows, "products": narrowed(pack(matrix, "L")[0])}
 
     def restore(self, state: State) -> None:
-        packed, size = state["products"], len(self._sum)
+        packed, size = state["products"], self._size
         if packed.shape != (size * (size + 1) // 2,) or packed.dtype.kind != "i":
             raise ValueError("the sums have the wrong size or type")
         self._wait()

@@ -14,14 +14,41 @@ _NEGLIGIBLE = 1e-6
 _FEW_MEANS = 4
 
 
-class Spread(NamedTuple):
-    """`share * (total - less.T @ less + more.T @ more) + diag(ridge)`, from so many `rows`.
+class Summed(NamedTuple):
+    """Second moments as a matrix, of which only the lower triangle holds."""
 
-    Only the lower triangle of `total` holds.
-    """
+    matrix: Array
+
+    def lower(self) -> Array:
+        return self.matrix
+
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal()
+
+    def column(self, number: int) -> Array:
+        return np.concatenate([self.matrix[number, :number], self.matrix[number:, number]])
+
+
+class Unsummed(NamedTuple):
+    """The same, as the whole-number rows whose products they are."""
+
+    rows: Array
+
+    def lower(self) -> Array:
+        return np.asarray(blas.dsyrk(1.0, self.rows.T, lower=True))
+
+    def diagonal(self) -> Array:
+        return np.asarray(np.einsum("ij,ij->j", self.rows, self.rows))
+
+    def column(self, number: int) -> Array:
+        return np.asarray(self.rows[:, number] @ self.rows)
+
+
+class Spread(NamedTuple):
+    """`share * (total - less.T @ less + more.T @ more) + diag(ridge)`, from so many `rows`."""
 
     share: float
-    total: Array
+    total: Summed | Unsummed
     less: Array
     more: Array
     ridge: Array
@@ -57,7 +84,7 @@ class Metric:
 class _Triangle:
     def __init__(self, spread: Spread) -> None:
         share, total, less, more, ridge, _ = spread
-        matrix = blas.dsyrk(-share, less.T, share, total, lower=True).astype(np.float32)
+        matrix = blas.dsyrk(-share, less.T, share, total.lower(), lower=True).astype(np.float32)
         matrix = blas.ssyrk(share, more.T, 1.0, matrix, lower=True, overwrite_c=True)
         np.fill_diagonal(matrix, matrix.diagonal() * (1 + _ROUNDING) + ridge)
         self._factor, failed = lapack.spotrf(matrix, lower=True, overwrite_a=True, clean=False)
@@ -102,7 +129,7 @@ def _low_rank(spread: Spread) -> Array | None:
     """
     share, total, less, more, ridge, most = spread
     known = len(less) + len(more)
-    rows = np.concatenate([more, less, np.empty((most, len(total)))])
+    rows = np.concatenate([more, less, np.empty((most, len(ridge)))])
     signs = np.where(np.arange(len(rows)) < len(more), 1.0, -1.0)
     left = total.diagonal() + signs[:known] @ np.square(rows[:known])
     least = _NEGLIGIBLE * ridge.min() / share
@@ -110,8 +137,7 @@ def _low_rank(spread: Spread) -> Array | None:
         if left[pivot := left.argmax()] <= least:
             rows = rows[:end]
             break
-        column = np.concatenate([total[pivot, :pivot], total[pivot:, pivot]])
-        column += (signs[:end] * rows[:end, pivot]) @ rows[:end]
+        column = total.column(pivot) + (signs[:end] * rows[:end, pivot]) @ rows[:end]
         rows[end] = column / np.sqrt(left[pivot])
         left -= np.square(rows[end])
     return rows[known:] * np.sqrt(share) if abs(left).max() <= 1e3 * least else None

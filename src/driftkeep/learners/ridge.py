@@ -14,11 +14,12 @@ from driftkeep.contract import Array, State
 from driftkeep.errors import InputError
 from driftkeep.learners.expansion import UNIT, Expansion
 from driftkeep.learners.gram import Gram
-from driftkeep.learners.metric import Metric, Spread
+from driftkeep.learners.metric import Metric, Spread, Summed, Unsummed
 from driftkeep.limits import MAX_VIEWS
 from driftkeep.windows import View
 
 _USUAL_WIDTH, _WIDEST = 1344, 1536
+_FEW_ROWS = 128
 _RIDGE = 0.05
 _PRIOR_ROWS, _PRIOR_VARIANCE = 50, 0.5
 # A few people understate how people differ. So those differences count this many times more,
@@ -68,9 +69,7 @@ class Ridge:
         columns = np.flatnonzero(self.layer.computable(available))
         grams = [gram for own, gram in self.grams.items() if own.covers(view)]
         share = 1 / ((rows := sum(gram.rows for gram in grams)) + _PRIOR_ROWS)
-        total = sum((gram.lower() for gram in grams[1:]), grams[0].lower())
-        if len(columns) < len(total):
-            total = total[np.ix_(columns, columns)]
+        total = _second_moments(grams, columns)
         between_classes, between_people = _scatters(groups, columns)
         between_people *= _MORE_BETWEEN_PEOPLE**0.5
         ridge = UNIT**2 * (_RIDGE + _PRIOR_VARIANCE * _PRIOR_ROWS * share)
@@ -91,6 +90,14 @@ class Ridge:
         self.grams = {}
         for saved in state["moments"]:
             self.gram(View.from_state(saved["view"])).restore(saved)
+
+
+def _second_moments(grams: Sequence[Gram], columns: Array) -> Summed | Unsummed:
+    rows = None if grams[1:] else grams[0].unsummed()
+    if rows is not None and 0 < len(rows) <= _FEW_ROWS:
+        return Unsummed(rows.take(columns, axis=1).astype(float))
+    total = sum((gram.lower() for gram in grams[1:]), grams[0].lower())
+    return Summed(total[np.ix_(columns, columns)] if len(columns) < len(total) else total)
 
 
 def _scatters(groups: Sequence[Group], columns: Array) -> tuple[Array, Array]:

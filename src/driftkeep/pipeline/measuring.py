@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, fields, replace
+from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
@@ -150,8 +151,11 @@ def measured_ahead(
         counts = [(tag, len(job.windows) if job else 0) for tag, job in bulk]
         return counts, measure(memory, jobs) if jobs else None
 
+    opening = list(islice(bulks := iter(bulks), 2))
+    if len(opening) == 1:  # The caller would only wait for it.
+        yield work(opening.pop())
     coming: deque[Future] = deque()
-    for bulk in bulks:
+    for bulk in chain(opening, bulks):
         coming.append(in_background("measure", work, bulk))
         if len(coming) > _BULKS_AHEAD:
             yield coming.popleft().result()

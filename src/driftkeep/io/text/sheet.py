@@ -224,7 +224,6 @@ class TextSheet(Sheet):
                 has_header=False,
                 separator=self.dialect.separator,
                 schema={column: schema.get(column) or pl.String for column in columns},
-                encoding="utf8-lossy",
                 truncate_ragged_lines=True,
                 **settings,
             )
