@@ -161,8 +161,10 @@ def test_running_scales(rng):
 def test_a_thinned_sample_keeps_rare_classes_and_each_class_weight(rng):
     sample, y = Rows.empty(1), (rng.random(50_000) < 0.001).astype(float)
     for rows in np.split(np.arange(50_000), 50):
-        sample = sample + Rows(rows[:, None] * 1.0, y[rows], rows, np.ones(1_000))
-        sample = sample.thinned(1_000, True, 0)
+        new = Rows(rows[:, None] * 1.0, y[rows], rows, np.ones(1_000))
+        plain = (sample + new).thinned(1_000, True, 0)
+        sample = sample.thinned_with(new, 1_000, True, 0)
+        np.testing.assert_equal(sample.state(), plain.state())
     assert len(sample) <= 1_000
     assert sample.y.sum() == y.sum()
     assert sample.weight.sum() == pytest.approx(50_000, rel=0.15)

@@ -59,7 +59,8 @@ class Columns:
         if is_numeric and {"text", "late text"}.isdisjoint(self.kinds):
             return table
         columns = self._matched(table, others_allowed)
-        return np.concatenate(list(map(cells.block, columns, self.names, self.kinds)), axis=1)
+        blocks = map(cells.block, columns, self.names, self.kinds)
+        return np.concatenate([block.T for block in blocks]).T  # Each column is written in one run.
 
     def packed(self, features: Mapping[Any, Any]) -> bytes | None:
         """The quick way for a dict that holds a number for each column and nothing else."""

@@ -70,7 +70,7 @@ class Memory:
             gram += hidden.T @ hidden
             sums += hidden.T @ (_targets(block, self.setup, self.level, outputs) * root)
         size = int(np.clip(_SAMPLE_CELLS // rows.x.shape[1], *_SAMPLE_ROWS))
-        sample = (self.sample + rows).thinned(size, *self.setup)
+        sample = self.sample.thinned_with(rows, size, *self.setup)
         return replace(self, sample=sample, gram=gram, sums=sums)
 
     def outgrown(self, latest: Rows) -> bool:

@@ -44,6 +44,22 @@ class Rows:
         """
         if len(self) <= size:
             return self
+        kept, weight = self._draw(size, classify, seed)
+        return Rows(self.x.take(kept, axis=0), self.y[kept], self.number[kept], weight)
+
+    def thinned_with(self, other: "Rows", size: int, classify: bool, seed: int) -> "Rows":
+        """As `(self + other).thinned`, with one copy of the columns and not two."""
+        if len(self) + len(other) <= size:
+            return self + other
+        both = self.with_x(self.x[:, :0]) + other.with_x(other.x[:, :0])
+        kept, weight = both._draw(size, classify, seed)
+        x, own = np.empty((len(kept), self.x.shape[1])), kept.searchsorted(len(self))
+        self.x.take(kept[:own], axis=0, out=x[:own], mode="clip")
+        other.x.take(kept[own:] - len(self), axis=0, out=x[own:], mode="clip")
+        return Rows(x, both.y[kept], both.number[kept], weight)
+
+    def _draw(self, size: int, classify: bool, seed: int) -> tuple[Array, Array]:
+        """The places of the rows that are kept, and their weights."""
         groups = self.groups(classify)
         counts = np.bincount(groups)
         quota = _even_share(counts, size)
@@ -56,8 +72,7 @@ class Rows:
             own = by_group[ends[group] - counts[group] : ends[group]]
             bar[group] = np.partition(own, -quota - 1)[-quota - 1]
         kept = np.flatnonzero(priority > bar[groups])
-        weight = np.maximum(self.weight, bar[groups])
-        return Rows(self.x.take(kept, axis=0), self.y[kept], self.number[kept], weight[kept])
+        return kept, np.maximum(self.weight, bar[groups])[kept]
 
     def with_x(self, x: Array) -> "Rows":
         return Rows(x, self.y, self.number, self.weight)
