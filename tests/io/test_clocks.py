@@ -194,6 +194,40 @@ def test_labels_in_local_time_land_after_a_change_of_summer_time(day):
     assert rows["time"][-1] == pytest.approx(3999.9)
 
 
+def autumn_night(first_minute, minutes):
+    """Berlin's local times, from so many minutes after the first 02:00."""
+    began = datetime(2026, 10, 25, tzinfo=UTC) + timedelta(minutes=first_minute)
+    moments = (began + timedelta(seconds=n / 2) for n in range(120 * minutes))
+    local = [m.astimezone(ZoneInfo("Europe/Berlin")).replace(tzinfo=None) for m in moments]
+    return pl.DataFrame({"time": local, "acc_x": 0.0, "acc_y": 0.0, "acc_z": 1.0})
+
+
+def labelled_minutes(signal, start, end, timezone="Europe/Berlin"):
+    labels = {"start": [f"2026-10-25 {start}"], "end": [f"2026-10-25 {end}"], "label": ["sleep"]}
+    time = read(signal, labels=labels, timezone=timezone).to_frame().drop_nulls()["time"]
+    return round(time.min() / 60), round(time.max() / 60)
+
+
+def test_a_label_in_the_hour_that_comes_twice_goes_to_the_pass_that_was_recorded():
+    assert labelled_minutes(autumn_night(0, 65), "02:10", "02:20") == (10, 20)
+    assert labelled_minutes(autumn_night(50, 60), "02:10", "02:20") == (20, 30)
+    both = autumn_night(-30, 180)
+    assert labelled_minutes(both, "01:40", "03:10") == (10, 160)
+    assert labelled_minutes(both, "02:10:00+01:00", "02:20:00+01:00") == (100, 110)
+    for start in ("01:40", "02:10"):
+        with pytest.raises(InputError, match="comes twice"):
+            labelled_minutes(both, start, "02:20")
+
+
+def test_local_times_that_leave_the_autumn_hour_open_say_so():
+    assert "give --timezone" in read(autumn_night(50, 20)).notes[0]
+    assert read(autumn_night(50, 20), timezone="Europe/Berlin").notes == []
+    second = autumn_night(65, 100)
+    assert "comes twice" in read(second, timezone="Europe/Berlin").notes[0]
+    assert labelled_minutes(second, "03:10", "03:20", timezone="+01:00") == (65, 75)
+    assert read(autumn_night(125, 10), timezone="Europe/Berlin").notes == []
+
+
 def test_each_recording_of_a_table_keeps_the_offset_that_it_was_written_with(walk):
     parts = [
         with_time(walk, [stamp + offset for stamp in walk.stamps()]).with_columns(

@@ -192,7 +192,7 @@ def parsing(what: object, kind: str) -> Iterator[None]:
     except BaseException as error:
         # Not `str(error)`, which fails in liac-arff if the value that it quotes has a percent sign.
         cause = format_exception_only(error)[0].partition(": ")[2].partition("\n")[0][:200]
-        cause = cause.replace("<exception str() failed>", type(error).__name__)
+        cause = cause.replace("<exception str() failed>", "") or type(error).__name__
         raise InputError(f"can't read {what} as {kind}; it may be damaged ({cause})") from None
 
 

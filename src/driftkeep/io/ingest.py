@@ -20,7 +20,7 @@ from driftkeep.io.clocks.timebase import (
     timebase,
 )
 from driftkeep.io.clocks.track import Track
-from driftkeep.io.clocks.zones import zone_of
+from driftkeep.io.clocks.zones import is_ambiguous, zone_of
 from driftkeep.io.columns.motion import Motion, measure, sensor_rows, turn_per_g
 from driftkeep.io.columns.names import parse_name
 from driftkeep.io.columns.owners import NO_OFFSET, Owner, Part, Splitter
@@ -79,6 +79,7 @@ def ingest(
             "trials, give --recording-column, else --time-column or --rate"
         )
     for track in tracks:
+        sheet.notes += _on_summer_time(track, base) if not began else ()
         if sheet.holds:
             track.find_idle()
         if (spans := late.get(parents[track])) and options.reads_label_column:
@@ -92,6 +93,23 @@ def ingest(
             track.late = placer.labeller(spans, sheet.name, sheet.notes)
     _measure_motion(tracks)
     return tracks, base
+
+
+def _on_summer_time(track: Track, base: Timebase) -> Iterator[str]:
+    """Where local times with no offset leave it open which of autumn's two hours is meant."""
+    if base.zone or not (origin := track.origin):
+        return
+    source = track.sensors[0].source
+    if track.tally.set_back:
+        yield (
+            f"{source}: its clock goes back an hour, so later clock times are an hour ahead, and a "
+            "label in that hour holds both times; if summer time ended, give --timezone"
+        )
+    elif not track.was_local and is_ambiguous(origin):
+        yield (
+            f"{source} begins at {origin:%H:%M}, which comes twice as summer time ends, and the "
+            "first is taken; for the second, give --timezone as an offset, such as +01:00"
+        )
 
 
 def _stated_timebase(sheet: Sheet, roles: Roles, options: Options) -> Timebase:

@@ -107,6 +107,8 @@ class Tally:
     backward: int = 0
     restarts: int = 0
     missing: int = 0
+    set_back: bool = False
+    """Whether its clock went back by just an hour."""
     idle: Sequence[tuple[float, float]] = ()
     """When its device slept and only repeated a sample."""
 

@@ -205,6 +205,7 @@ class Track:
             latest = time[-1:]
         tally.duration = float(latest.max(initial=0))
         tally.unstamped, tally.repeated, tally.backward, tally.restarts = clock.counts()
+        tally.set_back = abs(clock.shift - 3600) < 1
 
     def put_in_order(self, spool: Spool, longest_seam: float = np.inf) -> bool:
         """Sort rows that are only out of order.

@@ -54,6 +54,12 @@ def zone_of(written: Iterable[tuple[float, float]]) -> tzinfo | None:
     return WrittenZone(*zip(*changes, strict=True))
 
 
+def is_ambiguous(moment: datetime) -> bool:
+    """Whether its zone's clocks show this time twice."""
+    first, second = (moment.replace(fold=fold).utcoffset() or timedelta() for fold in (0, 1))
+    return first > second
+
+
 def clock_changes(walls: Array, zone: tzinfo) -> Iterator[tuple[int, float]]:
     """Each row at which local times, in seconds, change with `zone`, and the seconds they lose.
 

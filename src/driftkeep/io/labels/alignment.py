@@ -53,7 +53,7 @@ def line_up(
         way
         for reading in (readings if origin else ())
         for as_dates in _as_dates(reading, origin or dates.EPOCH)
-        for way in _since(as_dates, origin or dates.EPOCH, zone)
+        for way in _since(as_dates, origin or dates.EPOCH, zone, recording)
     ]
     ways = [(way, False) for way in _elapsed(times, recording, start)]
     # Times of day come first only where the zone is known. Else some zone would always fit.
@@ -123,18 +123,34 @@ def _as_dates(times: Times, origin: datetime) -> Iterator[Times]:
         yield from (Times(seconds / size, "date", UTC) for size in sizes)
 
 
-def _since(times: Times, origin: datetime, given: tzinfo | None) -> Iterator[Array]:
+def _since(
+    times: Times, origin: datetime, given: tzinfo | None, recording: Recording
+) -> Iterator[Array]:
     """Dates as seconds into a recording: one way if both zones are known, else one for each."""
     since = times.seconds - dates.as_seconds(origin)
     known = given or (origin.tzinfo if origin.utcoffset() else None)
     if (times.zone is None) == (origin.tzinfo is None):
         yield since
     elif times.zone is None and known:
-        yield since - np.vectorize(dates.offset_at, otypes=[float])(times.seconds, known)
+        offsets = np.vectorize(dates.offset_at, otypes=[float])
+        first, second = (since - offsets(times.seconds, known, fold) for fold in (False, True))
+        yield _in_the_recording(first, np.maximum(first, second), recording)
     elif times.zone is not None and times.zone != UTC:
         yield since + np.vectorize(dates.offset_when, otypes=[float])(times.seconds, times.zone)
     else:
         yield from (since + offset for offset in _ZONE_OFFSETS)
+
+
+def _in_the_recording(first: Array, second: Array, recording: Recording) -> Array:
+    """Intervals in the hour that comes twice in autumn, in the pass that was recorded."""
+    early, late = (times.clip(0, recording.duration) for times in (first, second))
+    has_early, has_late = early[1] > early[0], late[1] > late[0]
+    if (has_early & has_late & (early != late).any(axis=0)).any():
+        raise InputError(
+            f"it has a time that comes twice in {recording.name}, as summer time ends; write its "
+            "times with their offsets, such as +02:00 and +01:00"
+        )
+    return np.where(has_late & ~has_early, second, first)
 
 
 def _fit(times: Array, duration: float) -> float:
