@@ -88,6 +88,50 @@ def test_a_second_column_of_labels_is_named_and_can_be_chosen():
     assert seconds_of(read(WALK, labels=labels, tier="posture,activity")) == {"sit+read": (0, 10)}
 
 
+def test_tiers_of_any_name_are_not_lost_in_silence():
+    labels = {"start": [0, 20], "end": [20, 50], "Legs": ["walk", None], "Posture": [None, "sit"]}
+    assert "'Legs' are left out" in read(WALK, labels=labels).notes[0]
+    labels["Trunk"] = labels.pop("Posture")
+    assert seconds_of(read(WALK, labels=labels, tier="legs,trunk")) == {
+        "walk": (0, 20),
+        "sit": (20, 50),
+    }
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "expected", "said"),
+    [
+        ("0:20", "0:40", (20, 40), "from the first row"),
+        (20, 40, (15, 35), "on the clock"),
+        (0, 60, (0, 60), "from the first row"),
+        (5, 65, (0, 60), ""),
+    ],
+)
+def test_labels_for_a_clock_that_does_not_begin_at_0(start, end, expected, said):
+    labels = {"start": [start], "end": [end], "label": ["a"]}
+    data = read(WALK.with_columns(TIME + 5), labels=labels)
+    assert seconds_of(data) == {"a": expected}
+    assert [said in note for note in data.notes] == [True] * bool(said)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tier\t\t0\t30000\t30000\t1\ntier\t\t30000\t45000\t15000\t2\n",
+        "tier\t\t0.000\t30.000\t30.000\t1\ntier\t\t30.000\t45.000\t15.000\t2\n",
+        "start,duration (mins),label\n0:00:00,0.5,1\n0:00:30,0.25,2\n",
+        "start,minutes,label\n0:00:00,0.5,1\n0:00:30,0.25,2\n",
+        "start,duration,label\n0:00:00,0:30,1\n0:00:30,0:15,2\n",
+        "start,duration,label\n0:00,30,1\n0:30,15,2\n",
+        "start,duration (min),label\n0:00,0.5,1\n0:30,0.25,2\n",
+        "0:00-0:30 a\n0:30-0:45 b\n",
+    ],
+)
+def test_label_files_from_elan_or_typed_by_hand(tmp_path, text):
+    (path := tmp_path / "labels.txt").write_text(text)
+    assert sorted(seconds_of(read(WALK, labels=path)).values()) == [(0, 30), (30, 45)]
+
+
 def test_a_clock_among_arrays_is_no_channel(tmp_path):
     rows, names = WALK[:, :4].to_numpy(), WALK.columns[:4]
     np.save(tmp_path / "one.npy", rows)

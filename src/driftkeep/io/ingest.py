@@ -53,6 +53,8 @@ def ingest(
     tracks, late = _gather(sheet, Splitter(sheet, roles, options, vocabulary), spool)
     if not tracks:
         raise NoSignalError(f"{sheet.name} has no rows of samples")
+    for track in tracks if roles.counter else ():
+        track.follow_counter(spool)
     base = base or _timebase(sheet, roles, tracks, options, spool)
     if began := sheet.began:
         base = replace(base, epoch=began.micros / MICRO, zone=began.zone)

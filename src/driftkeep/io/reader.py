@@ -230,6 +230,7 @@ class _Reader:
             self._notes.append(f"skipped: {columns} of {sensor.source}, {why}")
         if len(used) < len(tracks):
             recipe = self._recipe(used)
+        self._notes += recipe.notes
         lead = lead_of(used)
         sheet = lead.sheet
         for track in tracks:

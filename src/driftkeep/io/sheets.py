@@ -53,6 +53,8 @@ class Sheet:
     """The date and time at which its clock reads 0."""
     pauses: Array = field(default_factory=lambda: np.empty((0, 2)))
     """Rows of when its clock stood still, and for how long."""
+    ticks: float = 0.0
+    """How many of its clock's ticks make a second, where its tool is known to count so."""
     holds: bool = False
     """Whether its device repeats the last sample while it sleeps."""
     worn_at: tuple[str, ...] = ()

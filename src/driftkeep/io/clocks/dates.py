@@ -32,7 +32,13 @@ _MOMENT = re.compile(
 # Abbreviations such as IST stand for several zones, so these times count as naming none.
 _ZONE_NAME = re.compile(r"(?<=[\dm]) (?!gmt)(?:[a-z]{1,2}[esd]t|msk)(?=$| \d{4}$)|\[[\w/]+\]$")
 _YEAR_LAST = re.compile(r"([a-z]{3} \d\d?) (\d\d:\d\d:\S+(?: [gu]\S+)?) (\d{4})$")
-_SECONDS = r"^(?<before>.*?\d:\d\d):(?<seconds>\d\d(?:[.,]\d+|:\d{3})?)(?<after>(?:[^\d:_].*)?)$"
+_UNPADDED = re.compile(r"(?<=\d):(\d\d?):(\d\d?)(?!\d)")
+_SECONDS = (
+    r"^(?<before>.*?\d:\d\d?):(?<seconds>\d\d?)(?:(?<mark>[.,:])(?<fraction>\d{1,9}))?"
+    r"(?<after>(?:[^\d:_].*)?)$"
+)
+_MILLISECONDS = r"^0?\d{1,3}$"
+"""After a colon, such digits count milliseconds. Loggers pad them to any width, or not at all."""
 
 
 class Moment(NamedTuple):
@@ -51,6 +57,7 @@ def looks_like_moment(text: str) -> bool:
 def parse_moment(text: str, order: str) -> Moment | None:
     """Read a date-time, a date, `h:mm[:ss]` or `m:ss.f`. `order` is "dmy" or "mdy"."""
     text = _ZONE_NAME.sub("", " ".join(text[:80].lower().split()))
+    text = _UNPADDED.sub(lambda parts: f":{parts[1]:0>2}:{parts[2]:0>2}", text, 1)
     found = _MOMENT.fullmatch(_YEAR_LAST.sub(r"\1 \3 \2", text))
     if not found or not (found["date"] or found["hour"]):
         return None
@@ -66,8 +73,8 @@ def parse_moment(text: str, order: str) -> Moment | None:
     if found["half"]:
         hour = hour % 12 + (12 if found["half"].startswith("p") else 0)
     fraction = found["fraction"] or ""
-    # After a colon the digits count milliseconds, which some loggers don't pad.
-    fraction = fraction.zfill(3) if found["mark"] == ":" else fraction
+    if found["mark"] == ":" and re.match(_MILLISECONDS, fraction):
+        fraction = fraction[-3:].zfill(3)
     zone = zone_named(found["zone"]) if found["zone"] else None
     offset = zone.utcoffset(None) if zone else None
     seconds = days * 86400 + hour * 3600 + minute * 60 + second
@@ -137,8 +144,12 @@ def parse_moments(texts: pl.Series, order: str) -> Array:
     distinct = minutes.drop_nulls().unique()
     micros = [moment and moment.micros for moment in (parse_moment(m, order) for m in distinct)]
     whole = minutes.replace_strict(distinct, pl.Series(micros, dtype=pl.Int64), default=None)
-    seconds = parts["seconds"].str.replace("[,:]", ".").cast(pl.Float64, strict=False).fill_null(0)
-    return whole.cast(pl.Float64).to_numpy() + (seconds * MICRO + 1e-4).floor().to_numpy()
+    digits = parts["fraction"]
+    if (after_colon := parts["mark"] == ":").any():
+        counts = after_colon & digits.str.contains(_MILLISECONDS)
+        digits = digits.str.tail(3).str.zfill(3).zip_with(counts, digits)
+    within = parts["seconds"] + digits.fill_null("").str.head(6).str.pad_end(6, "0")
+    return (whole + within.cast(pl.Int64, strict=False).fill_null(0)).cast(pl.Float64).to_numpy()
 
 
 def as_datetime(seconds: float, zone: tzinfo | None) -> datetime | None:

@@ -26,6 +26,12 @@ _ODD_TICKS = (1e4, 2.0**15, 1e7)
 SPREADSHEET_1970 = 25569 * 86400.0
 _WINDOWS_TICKS = 1e7
 _WINDOWS_EPOCHS = {".NET ticks": (-62135596800.0, None), "Windows file time": (-11644473600.0, UTC)}
+_QUANTITY = re.compile(
+    r"([^\d\n]{0,60})(?<![\d.])(\d{1,6}(?:\.\d+)?)(?![\d.]* ?mhz|\d) ?(?:(k?)(hz))?"
+)
+_OTHER_RATES = re.compile(
+    r"\b(baud|bit|heart|pulse|cpu|error|frame|filter|bandwidth|cut ?off|(low|high)? ?pass|notch)\b"
+)
 _WEARABLE_RATES = (20, 25, 30, 32, 40, 50, 60, 64, 100, 128, 200)
 
 
@@ -79,7 +85,7 @@ def timebase(
         raise InputError(
             f"the time in column {column} of {sheet.name} is too coarse to show a rate; give --rate"
         )
-    if not unit and (per_second := _ticks_per_second(pace, stated_rate(sheet))):
+    if not unit and (per_second := sheet.ticks or _ticks_per_second(pace, stated_rate(sheet))):
         elapsed = Timebase(per_second, None, None, f"{column}, {per_second:,.0f} ticks a second")
         return _dated_by_another(elapsed, sheet, clocks)
     if not unit and not _is_date(level) and _may_be_minutes(sheet, pace):
@@ -190,12 +196,18 @@ def first_stamp(stamps: Array, pace: Pace) -> float:
 
 
 def stated_rate(sheet: Sheet) -> float:
-    """The rate in Hz, or 0."""
-    rates = set(re.findall(r"(?i)(?<![\d.])(\d{1,6}(?:\.\d+)?) ?Hz", sheet.preamble))
-    keyed = re.search(
-        r"(?i)(?:rate|frequency)(?: ?\(hz\))?\W{1,4}(\d{1,6}(?:\.\d+)?)", sheet.preamble
-    )
-    return float(keyed[1] if keyed else rates.pop() if len(rates) == 1 else 0)
+    """The rate in Hz, or 0. A preamble may also give a baud rate or a filter's bandwidth."""
+    named, bare = list[tuple[bool, bool, int, float]](), set[float]()
+    for lead, number, prefix, hertz in _QUANTITY.findall(sheet.preamble.lower()):
+        words, rate = re.findall(r"[a-z]+", lead)[-5:], float(number) * (1e3 if prefix else 1)
+        is_sampling = any(word.startswith("sampl") for word in words[-3:])
+        if not is_sampling and _OTHER_RATES.search(" ".join(words)):
+            continue
+        if re.search(r"(rate|frequency)( ?[(\[]hz[)\]])?\W{1,4}$", lead):
+            named.append((not is_sampling, not (hertz or "hz" in words), len(named), rate))
+        elif hertz:
+            bare.add(rate)
+    return min(named)[-1] if named else bare.pop() if len(bare) == 1 else 0.0
 
 
 def stated_start(sheet: Sheet, order: str | None) -> dates.Moment | None:

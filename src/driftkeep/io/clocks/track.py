@@ -24,6 +24,7 @@ from driftkeep.io.spool import Spool
 _STAMPS_FOR_PACE = 20_000
 _MOST_ROWS_TO_SORT = 10_000_000
 _IDLE_SECONDS = 3.0
+_MOST_LOST = 1 << 16
 
 
 class Piece(NamedTuple):
@@ -104,6 +105,17 @@ class Track:
             numbers = np.arange(first, first := first + piece.stamps.shape[0], dtype=float)
             self.pieces[index] = piece._replace(stamps=spool.keep(numbers)[0])
         self.last_stamp, self.widest_step = first - 1.0, 1.0
+
+    def follow_counter(self, spool: Spool) -> None:
+        """Number the rows from 0 by stamps that count packets, and may go round or restart."""
+        pieces, self.pieces, last = self.pieces, [], np.nan
+        for piece in pieces:
+            counts = np.r_[last, np.asarray(piece.stamps)]
+            steps, last = np.diff(counts), counts[-1]
+            steps = np.where((steps > 1) & (steps < _MOST_LOST), steps, 1)
+            stamps = steps.cumsum() + (self.last_stamp if self.pieces else -1)
+            self._follow(stamps)
+            self.pieces.append(piece._replace(stamps=spool.keep(stamps)[0]))
 
     def follow_zone(self, spool: Spool, zone: tzinfo, per_second: float, epoch: float) -> None:
         """Make stamps in local time count true time across the zone's changes of summer time."""

@@ -19,6 +19,8 @@ the mean and the spread of its vectors' lengths, its least mean of an axis, and 
 gravity that the device gives beside it."""
 
 _USUAL_SIZES = [UNITS["acc"][unit] for unit in ("g", "m/s2", "mg")]
+_ODD_COUNTS = (100.0, 2**15 / 24, 2**15 / 12)
+"""Hundredths of a g, and 16 bits over ranges that are no power of two."""
 _WILD_BLOCKS = 2
 """So many of the liveliest blocks may be faults."""
 
@@ -56,6 +58,16 @@ class Motion:
         return self.quantile(LENGTH, 0.1) < 0.2
 
     @cached_property
+    def _calm(self) -> Array:
+        return np.sort(self.blocks[LENGTH, self.blocks[WOBBLE] < 0.1 * self.blocks[LENGTH]])
+
+    @property
+    def at_rest(self) -> float:
+        """The vector's usual length where it keeps that length, or 0 if it seldom does."""
+        often = len(calm := self._calm) and len(calm) >= 0.1 * self.blocks.shape[1]
+        return calm.item(len(calm) // 2) if often and not self.is_weightless else 0.0
+
+    @cached_property
     def one_g(self) -> float | None:
         """What gravity reads, if the signal holds it in a usual unit or as a converter's counts.
 
@@ -66,13 +78,11 @@ class Motion:
             return None
         if not math.isnan(vertical := self.quantile(VERTICAL, 0.5)):
             return _size(vertical, 0.55, 1.6)
-        calm = np.sort(self.blocks[LENGTH, self.blocks[WOBBLE] < 0.1 * self.blocks[LENGTH]])
-        if len(calm) >= 0.1 * self.blocks.shape[1] and (
-            size := _size(calm[len(calm) // 2], 0.75, 1.3)
-        ):
+        if (rest := self.at_rest) and (size := _size(rest, 0.75, 1.3)):
             return size
         level, length = self.quantile(LEVEL, 0.5), self.quantile(LENGTH, 0.5)
-        if 2 * len(calm) > self.blocks.shape[1]:
+        # Counts at rest that fit no unit must not pass for mg by the looser tests below.
+        if rest > 64 or 2 * len(self._calm) > self.blocks.shape[1]:
             return None
         if level > 0.3 * self.quantile(SPREAD, 0.5) and (size := _size(level, 0.55, 1.6)):
             return size
@@ -101,7 +111,9 @@ def _size(gravity: float, least: float, most: float) -> float | None:
     if usual := [size for size in _USUAL_SIZES if least < gravity / size < most]:
         return usual[0]
     counts = 2.0 ** round(math.log2(max(gravity, 1)))
-    return counts if 64 <= counts <= 16384 and abs(gravity / counts - 1) < 0.2 else None
+    if 64 <= counts <= 16384 and abs(gravity / counts - 1) < 0.2:
+        return counts
+    return next((size for size in _ODD_COUNTS if abs(gravity / size - 1) < 0.05), None)
 
 
 def turn_per_g(motions: Mapping[Sensor, Motion]) -> float | None:

@@ -33,8 +33,9 @@ class Owner(NamedTuple):
 
 
 class Part(NamedTuple):
-    """One owner's rows. `stamps` is None without a clock, and `values` is `(columns, rows)`.
+    """One owner's rows. `values` is `(columns, rows)`.
 
+    `stamps` is None where there is neither a clock nor a counter.
     `offsets` are the seconds by which the stamps are written ahead of UTC, where they say.
     """
 
@@ -121,7 +122,8 @@ class Splitter:
     def split(self, batch: pl.DataFrame) -> Iterator[Part]:
         """The rows of each owner in `batch`, in order of appearance."""
         roles = self.roles
-        stamps = roles.clocks[0].read(batch) if roles.clocks else None
+        counts = batch[roles.counter].to_numpy() if roles.counter else None
+        stamps = roles.clocks[0].read(batch) if roles.clocks else counts
         values = np.empty((len(roles.values), len(batch)), np.float32)
         for row, column in zip(values, roles.values, strict=True):
             _copy(batch.get_column(column), row)

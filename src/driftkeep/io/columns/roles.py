@@ -18,6 +18,7 @@ from driftkeep.io.sheets import Schema, Sheet, listing
 from driftkeep.limits import MAX_CHANNELS
 
 _MOST_TURNS = 16
+_COUNTERS = frozenset({"packet", "counter", "seq", "sequence"})
 _LONG_KEYS = ("axis", "channel", "variable", "field", "signal", "component", "metric", "name")
 
 
@@ -30,6 +31,8 @@ class Roles:
     label: str | None = None
     sensor: str | None = None
     clocks: list[Stamps] = field(default_factory=list)
+    counter: str | None = None
+    """Where there is no clock, a column that numbers the packets, and so shows lost ones."""
     sensors: list[Sensor] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
 
@@ -57,7 +60,8 @@ class Roles:
     def schema(self) -> Schema:
         """How to read the columns that are used."""
         texts = filter(None, (*self.owners, self.label))
-        clock = self.clocks[0].schema if self.clocks else {}
+        counter = {self.counter: pl.Float64} if self.counter else {}
+        clock = self.clocks[0].schema if self.clocks else counter
         return {**dict.fromkeys(texts), **clock, **dict.fromkeys(self.values, pl.Float32)}
 
 
@@ -107,6 +111,10 @@ def assign_roles(sheet: Sheet, options: Options) -> Roles:
         roles.recording = _interleaving(sheet, roles, [c for c in free if c not in values])
         if roles.recording and not roles.sensors[0].kind:
             _refuse_unnamed_sensors(sheet, roles.recording, values)
+    if sheet.file and not (roles.clocks or options.time_column):
+        roles.counter = next(
+            (c for c in free if c not in picked and _counts_packets(sheet, c)), None
+        )
     otherwise = "not asked for" if picked else "no header says what it is"
     schema = roles.schema
     unused = (column for column in free if column not in schema)
@@ -226,6 +234,7 @@ def _numbers_without_header(
     """The columns that may be the signal, once any subject and label are set apart."""
     head = sheet.head[2:] if stated_in_rows(sheet) else sheet.head
     texts = [column for column in free if head[column].dtype == pl.String]
+    texts = [column for column in texts if not head[column].str.ends_with(":").all()]  # a prompt
     if len(texts) == 1 and not options.label_column:
         roles.label = texts[0]
     numeric = [c for c in free if head[c].dtype.is_numeric() and head[c].count()]
@@ -233,7 +242,20 @@ def _numbers_without_header(
     while len(numeric) > 3 and _is_code(head[numeric[0]]):
         if (column := numeric.pop(0)) == head.columns[0] and not options.subject_column:
             roles.subject = column
+    axes = [head.columns.index(column) for column in numeric[:3]]
+    between = head.columns[axes[0] : axes[-1]] if axes and not options.channels else []
+    if any(head[column].n_unique() > 2 for column in between if column in texts):
+        raise InputError(
+            f"{sheet.name} has no header, and words stand among its numbers; print plain rows, "
+            "or pairs such as ax=0.12"
+        )
     return numeric
+
+
+def _counts_packets(sheet: Sheet, column: str) -> bool:
+    values = sheet.head[column]
+    is_named = sheet.name_of(column).has(_COUNTERS) and values.dtype.is_numeric()
+    return is_named and (values.diff() == 1).sum() > 0.8 * len(values)
 
 
 def _is_code(values: pl.Series) -> bool:

@@ -47,6 +47,7 @@ class Recipe:
     terms: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     gravity: bool | None = None
     reasons: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     unused: list[Sensor] = field(default_factory=list)
     dead: list[Sensor] = field(default_factory=list)
     """Those of the unused that read only 0."""
@@ -163,8 +164,13 @@ def _identified(reading: Reading) -> Reading:
     if not reading.one_g or (unnamed and reading.one_g not in UNITS["acc"].values()):
         raise InputError(
             f"{sensor.source}: nothing says which sensor {', '.join(sensor.columns)} come from, "
-            "and they hold no gravity; give --sensor with --acc-unit or --gyro-unit, or name "
-            "the columns with --columns"
+            + (
+                f"though they could hold gravity at {reading.one_g:,.0f} counts; if so, give "
+                "--sensor acc, "
+                if reading.one_g
+                else "and they hold no gravity; give --sensor with --acc-unit or --gyro-unit, "
+            )
+            + "or name the columns with --columns"
         )
     return replace(reading, sensor=replace(sensor, kind="acc"))
 
@@ -198,6 +204,11 @@ def _add_acceleration(
     if not gravity and len(chosen.rows) == 3 and pull and pull.one_g and same_axes:
         parts.append((pull, sign * pull.one_g))
         gravity = True
+    if why == _BY_NAME and chosen.sensor.canonical and not gravity and chosen.pooled.blocks.size:
+        recipe.notes.append(
+            f"{chosen.sensor.source}: no gravity shows the unit of {prefix}acc, so it is taken as "
+            "g; if it is m/s2, give --acc-unit"
+        )
     gravity = gravity if options.gravity is None else options.gravity
     recipe.gravity = gravity if recipe.gravity is None else recipe.gravity
     state = {True: ", with gravity", False: ", gravity-free", None: ""}[gravity]
@@ -237,6 +248,11 @@ def _acc_unit(reading: Reading, pull: Reading | None, options: Options) -> tuple
     peak = reading.pooled.quantile(PEAK, 0.9, reading.pooled.moving(2 * _MOVING_G))
     if (by_convention and peak < 16) or not reading.pooled.blocks.size:
         return 1.0, _BY_NAME
+    if sensor.kind == "acc" and len(reading.rows) == 3 and (rest := reading.pooled.at_rest):
+        raise InputError(
+            f"{sensor.source}: {', '.join(sensor.columns)} read about {rest:.4g} at rest, which is "
+            "1 g in no known unit; divide them by what 1 g reads, or give --acc-unit"
+        )
     raise InputError(
         f"{sensor.source}: {', '.join(sensor.columns)} give no unit, and hold no gravity to tell "
         "it by; give --acc-unit (g, m/s2 or mg)"

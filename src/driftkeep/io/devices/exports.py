@@ -26,6 +26,8 @@ def describe(sheet: Sheet, options: Options) -> None:
     elif "loggingtime(txt)" in columns:
         # SensorLog's activity(txt) is the phone's own guess, and label(N) is the owner's.
         sheet.stated["label_column"] = columns.get("label(n)", "-")
+    elif "sampletimefine" in columns:
+        _xsens(sheet, sheet.head[columns["sampletimefine"]])
     elif "actigraph" in sheet.preamble.lower():
         _actigraph(sheet, options)
     elif events := sheet.file.beside("meta/time.csv") or sheet.file.beside("Metadata Time.csv"):
@@ -68,6 +70,13 @@ def _sensor_logger(sheet: Sheet, file: File, options: Options) -> None:
     annotations = _table(file.beside("Annotation.csv"))
     if len(annotations) and {"time", "text"} <= set(annotations.columns):
         sheet.stated["labels"] = annotations.select("time", label="text")
+
+
+def _xsens(sheet: Sheet, stamps: pl.Series) -> None:
+    """The MT series counts at 10 kHz. The DOT counts microseconds, so its steps are far longer."""
+    steps = np.diff(stamps.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    if len(steps) and 1 < np.median(steps) <= 1000:
+        sheet.ticks = 1e4
 
 
 def _actigraph(sheet: Sheet, options: Options) -> None:

@@ -13,6 +13,7 @@ from driftkeep.io.clocks.mending import with_pauses
 from driftkeep.io.clocks.timebase import EPOCH_RANGE, SPREADSHEET_1970, SPREADSHEET_RANGE
 from driftkeep.io.recording import Recording
 
+_NEGLIGIBLE_SECONDS, _AS_WELL = 1.0, 0.98
 _ZONE_OFFSETS = sorted(np.arange(-12, 14.5, 0.5) * 3600, key=abs)
 
 
@@ -29,15 +30,22 @@ class Times:
     zone: tzinfo | None = None
     short: bool = False
     may_count_rows: bool = False
+    may_count_ms: bool = False
+    has_true_lengths: bool = False
+    """Whether the durations are in seconds, however the `short` starts are read."""
 
 
 def line_up(
-    readings: Sequence[Times], recording: Recording, start: float, zone: tzinfo | None
+    readings: Sequence[Times],
+    recording: Recording,
+    start: float,
+    zone: tzinfo | None,
+    remarks: list[str],
 ) -> tuple[Array, bool]:
     """The intervals in the recording's time as they fit best, and whether they name dates.
 
     `start` is what the recording's own clock reads at time 0, and `zone` is the user's word on
-    times that name none.
+    times that name none. `remarks` gets a sentence if that clock and time 0 both fit.
     """
     origin, times = recording.origin, readings[0]
     if times.kind == "elapsed":
@@ -72,7 +80,38 @@ def line_up(
             f"as seconds, its times run far past the end of {recording.name}; give their unit in "
             "the columns' names: start_s, start_ms or start_sample, and the same for the end"
         )
-    return best, is_dated
+    if is_dated or abs(start) < _NEGLIGIBLE_SECONDS:
+        return best, is_dated
+    return _on_the_better_clock(best, [way for way, _ in ways], recording, start, remarks), False
+
+
+def _on_the_better_clock(
+    best: Array, ways: Sequence[Array], recording: Recording, start: float, remarks: list[str]
+) -> Array:
+    """The same numbers may be on the recording's own clock, or count from its first row."""
+    for shift in (start, -start):
+        other = best + shift
+        if not any(np.allclose(way, other, rtol=0, atol=1e-3) for way in ways):
+            continue
+        own, its = (_fit(way, recording.duration) for way in (best, other))
+        if its > own / _AS_WELL and _lies_within(other, recording.duration):
+            best, shift = other, -shift
+        elif its < own * _AS_WELL:
+            break
+        how = "on the clock" if shift == start else "from the first row"
+        doubt = (
+            f"its times fit in two ways, and are counted {how} of {recording.name}, whose clock "
+            f"begins at {start:g} s; for the other way, make them {abs(shift):g} s "
+            + ("later" if shift > 0 else "earlier")
+        )
+        remarks += [doubt] * (not remarks or "two ways" not in remarks[-1])
+        break
+    return best
+
+
+def _lies_within(times: Array, duration: float) -> bool:
+    outside = abs(times - times.clip(0, duration))
+    return bool((outside[np.isfinite(times)] < _NEGLIGIBLE_SECONDS).all())
 
 
 def _too_long_for_seconds(times: Array, recording: Recording) -> bool:
@@ -99,11 +138,16 @@ def _elapsed(times: Times, recording: Recording, start: float) -> Iterator[Array
     sizes = [] if times.kind == "date" else [1.0, 60.0] if times.short else [1.0]
     if times.kind == "number" and recording.origin is None and recording.track.per_second >= 1e3:
         sizes.append(recording.track.per_second)
+    if times.may_count_ms and not (times.seconds % 1).any():
+        sizes.append(1e3)
     if len(recording.track.pauses) and times.kind != "date":
         yield with_pauses(times.seconds, recording.track.pauses) - start
     for size in sizes:
-        yield times.seconds / size - start
-        yield times.seconds / size
+        seconds = times.seconds / size
+        if size == 60 and times.has_true_lengths:
+            seconds[1] = seconds[0] + (times.seconds[1] - times.seconds[0])
+        both = [seconds - start, seconds]
+        yield from reversed(both) if size == 60 else both  # m:ss is read off a stopwatch or video.
     if times.may_count_rows and not (times.seconds % 1).any():
         yield _times_of_rows(times.seconds, recording)
 

@@ -10,7 +10,7 @@ import polars as pl
 from driftkeep.contract import Array
 from driftkeep.errors import InputError
 from driftkeep.io.clocks import dates
-from driftkeep.io.columns.names import mentions
+from driftkeep.io.columns.names import mentions, unit_named
 from driftkeep.io.columns.roles import find_role
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet, frame_sheet, listing
@@ -45,12 +45,15 @@ def unpacked(sheet: Sheet) -> Sheet:
     return frame_sheet(pl.DataFrame(spans), Options(), sheet.name)
 
 
-def span_columns(sheet: Sheet) -> dict[str, str]:
-    """The column of each role that the table has. "edge" says if a row starts or stops a label."""
+def span_columns(sheet: Sheet, tiers: Sequence[str] = ()) -> dict[str, str]:
+    """The column of each role that the table has. "edge" says if a row starts or stops a label.
+
+    `tiers` are the columns that the user chose for the label.
+    """
     head = sheet.head
-    free = [c for c in head.columns if not _numbers_rows(sheet, c)]
+    free = [c for c in head.columns if not _numbers_rows(sheet, c) and c not in tiers]
     free = [column for column in free if not _OF_NO_INTERVAL.match(sheet.name_of(column).clean)]
-    roles = _named(sheet, free)
+    roles = _named(sheet, free) | ({"label": tiers[0]} if tiers else {})
     free = [column for column in free if column not in roles.values() and head[column].count()]
     timed = [column for column in free if _holds_times(head[column])]
     words = [column for column in free if column not in timed]
@@ -60,6 +63,9 @@ def span_columns(sheet: Sheet) -> dict[str, str]:
         roles = _by_position(sheet, timed, words) | roles
     elif not roles.keys() & {"end", "duration"} and _are_ends(head, roles["start"], timed):
         roles["end"] = timed[0]
+    elif not roles.keys() & {"end", "duration"}:
+        lengths = [column for column in timed if unit_named(column) in ("min", "h")]
+        roles |= {"duration": lengths[0]} if len(lengths) == 1 else {}
     days = [column for column in days if not head[column].dtype.is_numeric()]
     if days and "start" in roles and _holds_times_of_day(head[roles["start"]]):
         roles["date"] = days[0]
@@ -76,7 +82,8 @@ def span_columns(sheet: Sheet) -> dict[str, str]:
         found = listing(head.columns) if sheet.has_header else "no header to name them"
         raise InputError(
             f"{sheet.name} needs the columns start, end and label, or file and label, and has "
-            f"{found}. Labels for single samples go in a column of the signal"
+            f"{found}. --tier names a column of labels. Labels for single samples go in a column "
+            "of the signal"
         )
     return roles
 
@@ -98,8 +105,9 @@ def _by_position(sheet: Sheet, timed: Sequence[str], words: Sequence[str]) -> di
     """The roles of columns of times whose names say nothing."""
     if sheet.has_header and len(timed) > 1:
         timed = [column for column in timed if sheet.head[column].n_unique() > 1] or timed
-    if len(timed) == 3 and words and _are_lengths(sheet.head, *timed):
-        timed = timed[:2]
+    if len(timed) in (3, 4) and words and _are_lengths(sheet.head, *timed[:3]):
+        # As ELAN writes them: a tier, three times, and a label that may be a code.
+        return dict(zip(("start", "end", "length", "label"), timed, strict=False))
     numbered_labels = len(timed) == 3 and not words and not sheet.has_header
     fits = len(timed) < 3 or numbered_labels
     return dict(zip(("start", "end", "label"), timed, strict=False)) if fits else {}

@@ -31,24 +31,19 @@ class Spans:
     def __init__(self, sheet: Sheet, options: Options, vocabulary: Vocabulary) -> None:
         self._may_count_rows = (given := sheet) is not (sheet := unpacked(given))
         self._sheet, self._options, self._vocabulary = sheet, options, vocabulary
-        self._roles = roles = span_columns(sheet)
-        table = _with_owners_filled(_whole(sheet), roles)
         # A table may give its tiers as columns, side by side.
-        side_by_side = {column.lower(): column for column in table.columns}
+        side_by_side = {column.lower(): column for column in sheet.head.columns}
         tiers = [tier for tier in options.tier or () if tier.lower() not in side_by_side]
         picked = [side_by_side[tier.lower()] for tier in options.tier or () if tier not in tiers]
+        self._roles = roles = span_columns(sheet, picked)
+        table = _with_owners_filled(_whole(sheet), roles)
         if picked:
-            roles["label"], joined = (
-                picked[0],
-                pl.concat_str(picked, separator="+", ignore_nulls=True),
-            )
-            table = table.with_columns(joined)
-        self._unused = [
-            c
-            for c in table.columns
-            if c not in (*roles.values(), *picked)
-            and role_rank(sheet.name_of(c), "label")
-            and table[c].dtype == pl.String
+            table = table.with_columns(pl.concat_str(picked, separator="+", ignore_nulls=True))
+        used = (*roles.values(), *picked)
+        self._remarks = [
+            f"the labels in {column!r} are left out; --tier chooses one column or several"
+            for column in table.columns
+            if column not in used and not picked and _has_labels(sheet, table, column, roles)
         ]
         chosen = _in_tiers(table, tiers, sheet.name)
         if {"start", "end"} <= roles.keys() and table[roles["start"]].equals(table[roles["end"]]):
@@ -115,10 +110,7 @@ class Spans:
             f"{self._where(rows.argmax())}: {fault} ({rows.sum():,} in all)"
             for fault, rows in faults.items()
             if rows.any()
-        ] + [
-            f"{self._sheet.name}: the labels in {c!r} are left out; --tier chooses a column"
-            for c in self._unused
-        ]
+        ] + [f"{self._sheet.name}: {remark}" for remark in dict.fromkeys(self._remarks)]
 
     def _numbers_its_rows(self, recordings: Sequence[Recording]) -> bool:
         """Whether a column called id counts the intervals, and so names no subject."""
@@ -134,7 +126,7 @@ class Spans:
             for times in self._readings
         ]
         try:
-            return line_up(readings, recording, start, self._options.zone)
+            return line_up(readings, recording, start, self._options.zone, self._remarks)
         except InputError as error:
             raise InputError(f"{self._sheet.name}: {error}") from None
 
@@ -189,7 +181,11 @@ class Spans:
             raise InputError(
                 f"{self._where(backward.argmax())}: the interval ends before it starts"
             )
-        return replace(starts, seconds=np.array([starts.seconds[0], ends]))
+        by_length = starts.short and "end" not in self._roles and not np.isnan(ends).any()
+        is_true = by_length and not self._column("duration", order).short
+        return replace(
+            starts, seconds=np.array([starts.seconds[0], ends]), has_true_lengths=is_true
+        )
 
     def _ends(self, starts: Times, order: str) -> Array:
         """In the unit of the starts. NaN where none is given."""
@@ -202,6 +198,11 @@ class Spans:
             if starts.kind == "rows" and times.kind not in ("rows", "number"):
                 raise InputError(f"{self._sheet.name}: give starts and durations in one unit")
             size = 1 if times.kind == "number" else _ticks_per_second(starts)
+            if times.short and not starts.short:
+                in_seconds = starts.kind not in ("date", "time") or (begins % 60).any()
+                size /= 60 if in_seconds else 1
+                taken = "minutes and seconds" if in_seconds else "hours and minutes"
+                self._remarks.append(f"its durations are taken as {taken}; h:mm:ss is clear")
             ends[given] = begins[given] + times.seconds[0] * size
         elif (starts.kind, times.kind) == ("date", "time") and starts.zone is None:
             ends[given] = begins[given] + (times.seconds[0] - begins[given]) % 86400
@@ -239,6 +240,7 @@ class Spans:
                 numbers[None],
                 "rows" if counts_rows else "number",
                 may_count_rows=self._may_count_rows,
+                may_count_ms="length" in self._roles,
             )
         found = [dates.parse_moment(text or "", order) for text in texts]
         if None in found:
@@ -255,6 +257,17 @@ class Spans:
             (m.micros / dates.MICRO, dates.offset_at(0, m.zone)) for m in stamps if m.zone
         )
         return Times(seconds, "date" if stamps[0].dated else "time", zone, short)
+
+
+def _has_labels(sheet: Sheet, table: pl.DataFrame, column: str, roles: dict[str, str]) -> bool:
+    """Whether a column is named for labels, or has words only where the label is empty."""
+    if table[column].dtype != pl.String:
+        return False
+    filled, labelled = (
+        table[c].cast(pl.String).fill_null("") != "" for c in (column, roles["label"])
+    )
+    takes_turns = (filled & ~labelled).any() and not filled.all()
+    return bool(role_rank(sheet.name_of(column), "label") or takes_turns)
 
 
 def _with_owners_filled(table: pl.DataFrame, roles: dict[str, str]) -> pl.DataFrame:

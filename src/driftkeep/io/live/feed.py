@@ -118,12 +118,14 @@ class Feed:
         stamps = np.arange(float(len(rows))) if base.counts_rows else rows.time
         raw_pace = Pace.of(stamps, rows.values.T) or Pace(1.0)
         pace = raw_pace.in_seconds(base.per_second)
-        must |= len(rows) > _PATIENCE_SECONDS * pace.rate
+        # A sensor may give zeros while it wakes, and those say nothing of its unit.
+        awake = rows.values[np.nan_to_num(rows.values).any(axis=1)]
+        must |= len(awake) > _PATIENCE_SECONDS * pace.rate
         size = max(8, int(BLOCK_SECONDS * pace.rate))
-        too_little = len(rows) < size or not np.nan_to_num(rows.values[-8:]).any()
+        too_little = len(awake) < size
         if too_little and not must and any(sensor.axes for sensor in roles.sensors):
             return
-        latest = rows.values[len(rows) % size if len(rows) > size else 0 :]
+        latest = awake[len(awake) % size :] if len(awake) >= size else rows.values
         motions = [Motion([blocks]) for blocks in measure(roles.sensors, latest.T, pace.rate)]
         try:
             recipe = make_recipe(roles.sensors, [(m, m) for m in motions], options)

@@ -17,7 +17,7 @@ from driftkeep.io.live.feeds import Feeds
 from driftkeep.io.live.phones import Phone
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet, frame_sheet, polars_errors, renamed
-from driftkeep.io.text.printouts import is_json, record_in, unwrapped
+from driftkeep.io.text.printouts import is_json, record_in, samples_in, unwrapped
 from driftkeep.io.text.rows import RowParser, Span, span_in
 from driftkeep.io.text.sheet import TextSheet
 from driftkeep.limits import MAX_LINE_BYTES
@@ -153,6 +153,7 @@ class LiveReader:
         texts = ["" if is_json(line) else line for line in self._head_lines]
         if 2 * len(records) <= sum(not record_in(text) for text in texts if text):
             return TextSheet(_NAME, "\n".join(texts).encode(errors="replace"), self._options)
+        records = [sample for record in records for sample in samples_in(record)]
         keys = dict.fromkeys(key for record in records for key in record)
         table = {key: np.array([record.get(key) for record in records], object) for key in keys}
         return frame_sheet(table, self._options, _NAME)
@@ -166,7 +167,8 @@ class LiveReader:
                 if not self._table:
                     raise ValueError("no message")
                 self._table.meet(parsed)
-                self._feeds.take_row(self._table, parsed)
+                for sample in samples_in(parsed):
+                    self._feeds.take_row(self._table, sample)
         except _NOT_A_ROW as error:
             self._skip(line, error)
         if key:

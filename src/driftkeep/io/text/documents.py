@@ -14,7 +14,14 @@ from driftkeep.errors import InputError
 from driftkeep.io.devices.sensor_logger import is_pushed, pushed_readings
 from driftkeep.io.files import File, NoSignalError, parsing
 from driftkeep.io.text.opening_lines import ASIDE
-from driftkeep.io.text.printouts import RECEIVED, Record, flattened, record_in, unwrapped
+from driftkeep.io.text.printouts import (
+    RECEIVED,
+    Record,
+    flattened,
+    record_in,
+    samples_in,
+    unwrapped,
+)
 from driftkeep.io.text.rows import RowParser, Span
 from driftkeep.limits import MAX_COLUMNS
 
@@ -40,7 +47,8 @@ def as_document(file: File, encoding: str | None) -> Document | None:
             return Document("a workbook", _workbook(file))
     text = first.decode(encoding := encoding or json.detect_encoding(first), "replace")
     lines = [line.strip() for line in text.splitlines() if line.strip() and not ASIDE.match(line)]
-    text, later = "\n".join(lines), lines[:-1][len(lines[:-1]) // 2 :][-8:]
+    text, lines = "\n".join(lines), [line for line in lines[:-1] if line.strip("=-*_~")]
+    later = lines[len(lines) // 2 :][-8:]
     if is_pushed(text):
         return _pushed(file, file.lines(encoding))
     if re.match(r'\W*\[\s*\{\s*"|\W*\{.*"payload"\s*:\s*\{.*"interval_ms"', text, re.S):
@@ -72,7 +80,7 @@ class _Table:
             self.keys.update(dict.fromkeys(record))
             if len(self.keys) > MAX_COLUMNS:
                 raise InputError(f"the records name more than {MAX_COLUMNS:,} columns")
-            self._body.write(_line(map(record.get, self.keys)))
+            self._body.writelines(_line(map(row.get, self.keys)) for row in samples_in(record))
 
     def text(self) -> bytes:
         return _line(self.keys) + self._body.getvalue()

@@ -3,8 +3,9 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 from driftkeep.io.columns.names import NAMING_ROLES, WORN_AT, parse_name, role_rank, unit_named
@@ -25,13 +26,18 @@ _PAIR = re.compile(
     re.VERBOSE,
 )
 _NUMBER = r"([-+]?\d{1,9}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,3})?)"
+_NAME = r"\b([A-Za-z]{3,20}) ?(?:\(([^()]{1,12})\) ?)?"
 _VECTOR = re.compile(
-    rf"\b([A-Za-z]{{3,20}}) ?[:=]\s{{0,9}}\(?{_NUMBER}[,\s]{{1,9}}{_NUMBER}[,\s]{{1,9}}{_NUMBER}\b"
+    rf"{_NAME}(?:[:=]\s{{0,9}}[(\[]?|\[)\s{{0,9}}{_NUMBER}[,\s]{{1,9}}{_NUMBER}[,\s]{{1,9}}{_NUMBER}\b"
 )
+_BOXED = re.compile(rf"{_NAME}\[\s{{0,9}}{_NUMBER}\s{{0,9}}]")
+_RANGE = re.compile(r"(\d[\d:.]{0,12})[-–](\d[\d:.]{0,12}?)[:,]?\s+([^\W\d].*)")
 
 
 def unwrapped(line: str) -> str:
     """Without brackets or quotes round the whole row, and with a terminal's stamp as a cell."""
+    if interval := _RANGE.fullmatch(line):  # as a person types a label
+        return "\t".join(interval.groups())
     stamp = _STAMP.match(line)
     row = line[stamp.end() :] if stamp else line
     if wrapped := _WRAPPED.fullmatch(row):
@@ -48,9 +54,9 @@ def record_in(line: str) -> Record:
             if len(flat := dict(flattened(json.loads(line, parse_float=str)))) <= MAX_COLUMNS:
                 return flat
         return {}
-    if "=" not in line and ":" not in line:
+    if "=" not in line and ":" not in line and "[" not in line:
         return {}
-    line = _VECTOR.sub(_as_pairs, line)
+    line = _BOXED.sub(r"\1=\3", _VECTOR.sub(_as_pairs, line))
     if len(pairs := _PAIR.findall(line)) < 2:
         return {}
     # A table may have such pairs in a cell, but then it has numbers outside them.
@@ -77,7 +83,14 @@ def _names_rows(key: str) -> bool:
 
 
 def _as_pairs(vector: re.Match[str]) -> str:
-    return vector.expand(r"\1 x=\2 y=\3 z=\4") if parse_name(vector[1]).kind else vector[0]
+    sensor, unit, *values = vector.groups()
+    if not parse_name(sensor).kind:
+        return vector[0]
+    if unit := unit and unit_named(unit):
+        keys = [f"{sensor}_{axis}_{unit.replace('/', 'per')}" for axis in "xyz"]
+    else:
+        keys = [f"{sensor} x", "y", "z"]
+    return " ".join(map("{}={}".format, keys, values))
 
 
 def is_json(line: str) -> bool:
@@ -86,9 +99,14 @@ def is_json(line: str) -> bool:
 
 
 def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The values of a nested record, under names that join the keys above them."""
+    """The values of a nested record, under names that join the keys above them.
+
+    A packet of several samples of one sensor gives a tuple for each axis.
+    """
     for key, value in record.items():
-        if isinstance(value, list):
+        if isinstance(value, list) and parse_name(key).kind and (axes := _axes_of(value)):
+            value = axes
+        elif isinstance(value, list):
             is_vector = len(value) == 3 and parse_name(key).kind
             keys = "xyz" if is_vector else map(str, range(1, len(value) + 1))
             value = dict(zip(keys, value, strict=True))
@@ -96,3 +114,22 @@ def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield from flattened(value, f"{prefix}{key}_")
         else:
             yield prefix + key, value
+
+
+def _axes_of(packet: list[Any]) -> dict[str, tuple[Any, ...]]:
+    if len(packet) > MAX_COLUMNS:
+        return {}
+    if all(isinstance(sample, list) and len(sample) == 3 for sample in packet):
+        return dict(zip("xyz", zip(*packet, strict=True), strict=False))
+    if all(isinstance(one, dict) and "".join(sorted(one)).lower() == "xyz" for one in packet):
+        return {axis: tuple(sample.get(axis) for sample in packet) for axis in packet[0]}
+    return {}
+
+
+def samples_in(record: Record) -> Iterable[Record]:
+    """A record for each sample of a packet. They share its other values, such as its time."""
+    if tuple not in map(type, record.values()):
+        return [record]
+    packed = {key: values for key, values in record.items() if isinstance(values, tuple)}
+    each = zip_longest(*packed.values())
+    return ({**record, **dict(zip(packed, values, strict=True))} for values in each)
