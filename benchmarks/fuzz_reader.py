@@ -87,6 +87,13 @@ def texts():
     forms += [
         "".join("t = {} | AcX = {} | AcY = {} | AcZ = {}\n".format(*row) for row in rows),
         "".join("10:20:{:06.3f} -> ({}, {}, {})\n".format(*row) for row in rows),
+        "".join("Acc (g) [ {1}, {2}, {3} ], t [ {0} ]\n".format(*row) for row in rows),
+        "".join(
+            json.dumps({"t": rows[n][0], "acc": [row[1:] for row in rows[n : n + 4]]}) + "\n"
+            for n in range(0, len(rows), 4)
+        ),
+        "Baud rate: 9600\nRate: 50 Hz\n" + bare.drop("time").with_row_index("seq").write_csv(),
+        dated.write_csv(datetime_format="%H:%M:%S:%3f"),
         plain.write_ndjson(),
         ",acc,,,gyro,,\ntime,x,y,z,x,y,z\n" + plain[:, :7].write_csv(include_header=False),
         (plain[:, :7] * 2048).cast(int).rename({"gyro_x": "GyX"}).write_csv(),
@@ -96,6 +103,7 @@ def texts():
     forms += [
         plain.write_csv() + late,
         plain.write_ndjson() + late,
+        plain.write_csv() + plain.sample(99, seed=0).sort("time").write_csv() + late,
         bare[:, 1:].write_csv().replace("\n0.", "\n\n0."),
     ]
     return [form.encode() for form in forms]
@@ -137,6 +145,9 @@ LABELS = [
     b"start,end,label\n0,2,walk\n2.5,4,sit\n",
     b"subject;Activity;From;To\nann;walk;2023-11-14 22:13:20;2023-11-14 22:13:23\n",
     b"date,start,duration,label\n11/12/2023,22:13:20,0:02,walk\n14/11/2023,22:13:22,1:00,sit\n",
+    b"0:00-0:02 walk\n0:02-0:04 sit\n",
+    b"a\t\t0\t2000\t2000\t1\na\t\t2500\t4000\t1500\t2\n",
+    b"start,minutes,legs,posture\n0:00,0.03,walk,\n0:02,0.03,,sit\n",
     b"0:00\twalk\n0:02\tsit\n",
     b"a\t\t0:00.0\t0.0\t0:02.0\t2.0\twalk\na\t\t0:02.5\t2.5\t0:04.0\t4.0\tsit\n",
     b"time,label,status\n0,walk,START\n2,walk,STOP\n3,start sit,START\n",

@@ -1,6 +1,7 @@
 """What loggers and sketches write, where a careless reading would be wrong in silence."""
 
 import json
+import shutil
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,11 @@ def saved(tmp_path, lines):
         "Resting heart rate: 62\nSampling frequency (Hz): 50",
         "Low-pass filter: 21 Hz\nRecorded at 50 Hz",
         "Filter on, sample rate = 0.05 kHz",
+        "Sampling frequency: 50\nGPS sample rate: 1 Hz",
+        "Rate: 50 Hz\nMagnetometer sample rate: 10 Hz",
+        "Data rate: 50\nI2C frequency: 400 kHz",
+        "Resolution: 16 bit, Filter: none, Rate: 50,0 Hz",
+        "Gyro rate: 100 Hz\nAccel rate: 50 Hz",
         "Flow rate: 3\nUpdate rate: 50.0Hz",
     ],
 )
@@ -38,7 +44,10 @@ def test_the_sampling_rate_is_told_from_other_rates(walk, write, preamble):
     assert walk.is_in(read(write("a.csv", preamble + "\nx,y,z", walk.acc)), ACC)
 
 
-@pytest.mark.parametrize("preamble", ["CPU frequency: 240 MHz", "Filter bandwidth set to: 21 Hz"])
+@pytest.mark.parametrize(
+    "preamble",
+    ["CPU frequency: 240 MHz", "Rate: 20 Hz\nRate: 50 Hz", "Filter bandwidth set to: 21 Hz"],
+)
 def test_another_rate_is_no_sampling_rate(walk, write, preamble):
     with pytest.raises(InputError, match="--rate"):
         read(write("a.csv", preamble + "\nx,y,z", walk.acc))
@@ -63,10 +72,13 @@ def test_clocks_padded_to_any_width(walk, write, form):
     assert parse_moments(pl.Series(stamps), "dmy").tolist() == one_by_one
 
 
-def test_a_packet_counter_shows_what_was_lost_and_may_go_round(walk, write):
+@pytest.mark.parametrize("lap", [256, 65_536])
+def test_a_packet_counter_shows_what_was_lost_and_may_go_round(walk, write, lap):
     kept = np.r_[:200, 300:600]
     header = "// Update Rate: 50Hz\nPacketCounter,Acc_X,Acc_Y,Acc_Z"
-    data = read(write("a.txt", header, (kept + 65_500) % 65_536, walk.acc[kept]))
+    counts = (kept + lap - 250) % lap
+    counts[50] = 77  # garbled on its way
+    data = read(write("a.txt", header, counts, walk.acc[kept]))
     np.testing.assert_allclose(data.to_frame()["time"], walk.time[kept])
     assert len(data[0].tally.gaps) == 1
 
@@ -105,11 +117,17 @@ def test_a_prompt_before_counts_is_no_label(walk, write):
     assert read(path, rate=50, sensor="acc")[0].labelled_seconds() == {}
 
 
-@pytest.mark.parametrize("sample", [list, lambda axes: dict(zip("xyz", axes, strict=True))])
-@pytest.mark.parametrize("size", [3, 8])
-def test_a_packet_holds_samples_and_not_sensors(walk, tmp_path, sample, size):
+def by_axis(values):
+    return dict(zip("xyz", values.tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "packed", [np.ndarray.tolist, lambda rows: [*map(by_axis, rows)], lambda rows: by_axis(rows.T)]
+)
+@pytest.mark.parametrize("size", [3, 8, 150])
+def test_a_packet_holds_samples_and_not_sensors(walk, tmp_path, packed, size):
     packets = (
-        {"Timestamp": 20 * n, "ArrayAcc": list(map(sample, G * walk.acc[n : n + size]))}
+        {"Timestamp": 20 * n, "ArrayAcc": packed(G * walk.acc[n : n + size])}
         for n in range(0, 600, size)
     )
     path = saved(tmp_path, map(json.dumps, packets))
@@ -138,3 +156,55 @@ def test_a_unit_that_only_a_name_gives_is_said(walk):
     frame = walk.frame().with_columns(pl.col(ACC) - pl.col(ACC).mean())
     assert "taken as g" in read(frame).notes[0]
     assert read(frame, acc_unit="g").notes == read(walk.frame()).notes == []
+
+
+def test_a_counter_that_sensors_share_is_no_clock(walk, write):
+    rows = np.stack([walk.acc, walk.gyro], axis=1).reshape(-1, 3)
+    path = write("a.csv", "seq,sensor,x,y,z", np.arange(1200), ["acc", "gyro"] * 600, rows)
+    assert walk.is_in(read(path, rate=50))
+
+
+@pytest.mark.parametrize("cut", [2, 4])
+def test_a_fraction_of_fixed_width_after_a_colon(walk, write, cut):
+    path = write("a.csv", "time,x,y,z", walk.stamps("%H:%M:%S:%f", cut), walk.acc)
+    assert walk.is_in(read(path), ACC)
+    np.testing.assert_allclose(live_values(path.read_text()), walk.acc, atol=1e-5)
+
+
+def test_shimmers_prefix_is_no_unit(walk, write):
+    names = ["Timestamp_Unix", *(f"Accel_WR_{axis}" for axis in "XYZ")]
+    header = ",".join(f"S_9F46_{name}_CAL" for name in names) + "\nms" + ",m/(s^2)" * 3
+    assert walk.is_in(
+        read(write("a.csv", header, 1e3 * (walk.epoch + walk.time), G * walk.acc)), ACC
+    )
+
+
+def test_a_late_label_after_a_reboot_lands_on_one_pass(walk, tmp_path):
+    both = enumerate(np.vstack([walk.acc, walk.acc[::-1]]))
+    rows = [f"{1000 + n % 600 * 20},{x},{y},{z}" for n, (x, y, z) in both]
+    path = saved(tmp_path, ["millis,ax,ay,az", *rows, "4000,9000,running"])
+    labelled = read(path).to_frame()["label"].is_not_null().arg_true()
+    assert labelled.to_list() == list(range(750, 1000))
+
+
+def test_clips_padded_with_nan_keep_their_own_rows(walk):
+    clips = np.hstack([walk.acc, walk.gyro]).reshape(3, 200, 6)
+    clips[:, 140:] = np.nan
+    data = read(clips, rate=50, labels=list("abc"))
+    assert [list(clip.labelled_seconds()) for clip in data] == [["a"], ["b"], ["c"]]
+    np.testing.assert_allclose(data[2:].to_frame().select(ACC), clips[2, :, :3], atol=1e-6)
+
+
+def test_the_folders_of_a_zip_name_its_subjects(tmp_path, cli):
+    for seed, name in enumerate(("ann", "bob")):
+        (folder := tmp_path / "unpacked" / "study" / name).mkdir(parents=True)
+        wearer([("walking", 20)], seed=seed).write_csv(folder / "walk.csv")
+    path = shutil.make_archive(tmp_path / "study", "zip", tmp_path / "unpacked")
+    assert [own.subject for own in read(path, subject_from="folder")] == ["ann", "bob"]
+    cli("learn", path, "--subject-from", "folder", "--personal", "--model", tmp_path / "models")
+    assert sorted(model.stem for model in (tmp_path / "models").glob("*.dk")) == ["ann", "bob"]
+
+
+def test_a_score_after_the_label_is_no_label(walk, tmp_path):
+    with pytest.raises(InputError, match="no header"):
+        read(walk.frame(), labels=saved(tmp_path, ["0,6,6,walking,1", "6,10,4,sitting,1"]))

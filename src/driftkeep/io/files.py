@@ -61,6 +61,8 @@ class File:
     subject: str | None = None
     root: PurePath = field(default=PurePath(), compare=False)
     """What the user named."""
+    holds_subjects: bool = field(default=False, compare=False)
+    """Whether it is a zip whose folders may be named for subjects."""
     archive: zipfile.ZipFile | None = field(default=None, compare=False, repr=False)
     tables: Mapping[str | None, bytes] = field(default_factory=dict, compare=False, repr=False)
     """By member, the text that it and the tables beside it were rewritten as."""
@@ -68,7 +70,14 @@ class File:
     """What it was rewritten from, if it was."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return File, (self.path, self.member, self.chosen, self.subject, self.root)
+        return File, (
+            self.path,
+            self.member,
+            self.chosen,
+            self.subject,
+            self.root,
+            self.holds_subjects,
+        )
 
     def __str__(self) -> str:
         return str(self.place)
@@ -206,7 +215,10 @@ def find_files(paths: Sequence[Path], subject_from: str | None = None) -> list[F
                 raise InputError(f"{root} is not a file or a folder; `watch` reads from a pipe")
             for path in _walk(root) if root.is_dir() else [root]:
                 subject = _subject(path, root, subject_from, len(paths) > 1)
-                found.setdefault(path.resolve(), File(path, None, path == root, subject, root))
+                is_study = subject_from == "folder" and list(paths) == [path]
+                is_study &= path.suffix.lower() == ".zip"
+                file = File(path, None, path == root, subject, root, is_study)
+                found.setdefault(path.resolve(), file)
     return list(found.values())
 
 
@@ -222,11 +234,23 @@ def unzipped(file: File, stack: ExitStack) -> list[File]:
     is_whole = file.path.suffix.lower() != ".zip" and any(map(_WHOLE.fullmatch, archive.namelist()))
     if is_whole:
         return [file]
-    return [
+    members = [
         replace(file, member=member, chosen=False, archive=archive)
         for member in sorted(archive.namelist(), key=_natural)
         if not member.endswith("/") and not any(map(_hidden, PurePath(member).parts))
     ]
+    return _by_folder(members) if file.holds_subjects else members
+
+
+def _by_folder(members: list[File]) -> list[File]:
+    """Their subjects are the first folders that differ, unless those name places on the body."""
+    folders = {own: PurePath(str(own.member)).parts[:-1] for own in members if own.is_table}
+    levels = zip(*filter(None, folders.values()), strict=False)
+    depth = next((n for n, level in enumerate(levels) if len(set(level)) > 1), None)
+    names = {own: parts[depth] for own, parts in folders.items() if parts and depth is not None}
+    if all(WORN_AT.issuperset(parse_name(name).words) for name in names.values()):
+        return members
+    return [replace(own, subject=names.get(own, own.subject)) for own in members]
 
 
 def _walk(root: Path) -> Iterator[Path]:

@@ -23,7 +23,7 @@ class FileGroup:
     @property
     def subject(self) -> str | None:
         """The subject that `subject_from` gave them."""
-        return self.files[0].subject
+        return None if self.files[0].holds_subjects else self.files[0].subject
 
     def __iter__(self) -> Iterator[Path]:
         return (file.path for file in self.files)

@@ -28,6 +28,7 @@ from driftkeep.io.columns.roles import Roles
 from driftkeep.io.columns.sensors import Sensor
 from driftkeep.io.files import NoSignalError
 from driftkeep.io.labels.late import LateLabels
+from driftkeep.io.labels.timeline import Labeller
 from driftkeep.io.labels.vocabulary import Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
 from driftkeep.io.recording import WEARER
@@ -38,8 +39,8 @@ from driftkeep.io.text.rows import Span
 _FEWEST_IN_BURST = 16
 _MOST_OFFSETS = 64
 _OTHER_UNIT = 15
-_Late = dict[Track, list[tuple[Span, float]]]
-"""The late labels of each track, with its last stamp above each."""
+_Late = dict[Track, list[tuple[Span, float, int]]]
+"""The late labels of each track, with its last stamp and the number of its pieces above each."""
 
 
 def ingest(
@@ -54,7 +55,8 @@ def ingest(
     if not tracks:
         raise NoSignalError(f"{sheet.name} has no rows of samples")
     for track in tracks if roles.counter else ():
-        track.follow_counter(spool)
+        # Several sensors or people may share one counter.
+        (track.number_rows if tracks[1:] else track.follow_counter)(spool)
     base = base or _timebase(sheet, roles, tracks, options, spool)
     if began := sheet.began:
         base = replace(base, epoch=began.micros / MICRO, zone=began.zone)
@@ -62,11 +64,12 @@ def ingest(
     if options.zone and base.epoch is not None and not (base.zone or began or base.counts_rows):
         for track in tracks:
             track.follow_zone(spool, options.zone, base.per_second, base.epoch)
-    parents = {part: track for track in tracks for part in _by_sensor_rows(track, spool)}
+    parents = {part: track for track in tracks for part in _by_sensor_rows(track, sheet, spool)}
     tracks = list(parents)
     longest = max(tracks, key=lambda track: track.tally.rows)
     usual = longest.pace_of(longest.some_stamps()) or Pace(1.0)
     for track in tracks:
+        track.is_written = bool(roles.clocks) and not roles.clocks[0].numeric
         _set_clock(track, base, usual, options)
         if not track.tally.restarts:
             continue
@@ -85,16 +88,30 @@ def ingest(
         if sheet.holds:
             track.find_idle()
         if (spans := late.get(parents[track])) and options.reads_label_column:
-            own = base
-            if track.was_local:  # The stamps above the labels were not made true time.
-                own, spans = (
-                    base.zoned(track.origin, track.zero),
-                    [(s, track.last_stamp) for s, _ in spans],
-                )
-            placer = LateLabels(own, track.zero, options, vocabulary)
-            track.late = placer.labeller(spans, sheet.name, sheet.notes)
+            track.late = _late_labeller(track, spans, base, options, vocabulary)
     _measure_motion(tracks)
     return tracks, base
+
+
+def _late_labeller(
+    track: Track,
+    spans: Sequence[tuple[Span, float, int]],
+    base: Timebase,
+    options: Options,
+    vocabulary: Vocabulary,
+) -> Labeller:
+    assert track.sheet
+    # After a restart the same stamps come again, so labels go by the mended time, as when live.
+    restarted = bool(track.tally.restarts) and spans[-1][2] <= len(track.pieces)
+    mended, arrivals = track.readings() if restarted else [], []
+    for span, stamp, pieces in spans:
+        stamp = track.last_stamp if track.was_local else stamp  # It was not made true time.
+        now = mended[pieces - 1] if restarted else ((stamp - track.zero) / base.per_second, 0.0)
+        arrivals.append((span, *now))
+    own = base.zoned(track.origin, track.zero) if track.was_local else base
+    placer = LateLabels(own, track.zero, options, vocabulary)
+    labeller = placer.labeller(arrivals, track.sheet.name, track.sheet.notes)
+    return replace(labeller, by_stamps=not restarted)
 
 
 def _on_summer_time(track: Track, base: Timebase) -> Iterator[str]:
@@ -143,7 +160,7 @@ def _gather(sheet: Sheet, splitter: Splitter, spool: Spool) -> tuple[list[Track]
                 continue
             for track in tracks.values():
                 if (track.subject, track.recording) == (named[0].subject, named[0].recording):
-                    late.setdefault(track, []).append((batch, track.last_stamp))
+                    late.setdefault(track, []).append((batch, track.last_stamp, len(track.pieces)))
             continue
         for owner, stamps, values, codes, offsets in batch:
             if owner not in tracks:
@@ -259,9 +276,9 @@ def _note_sorted(sheet: Sheet) -> None:
         sheet.notes.append(note)
 
 
-def _by_sensor_rows(track: Track, spool: Spool) -> list[Track]:
+def _by_sensor_rows(track: Track, sheet: Sheet, spool: Spool) -> list[Track]:
     """A track for each sensor, where they take turns and leave each other's cells empty."""
-    if len(track.sensors) == 1 or track.tally.missing < track.tally.rows / 2:
+    if sheet.cuts or len(track.sensors) == 1 or track.tally.missing < track.tally.rows / 2:
         return [track]
     parts = []
     for sensor, rows in zip(track.sensors, sensor_rows(track.sensors), strict=True):

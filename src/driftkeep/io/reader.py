@@ -335,6 +335,9 @@ def _guesses(sheet: Sheet, roles: Roles, clock: str) -> dict[str, Any]:
 def _mended(recordings: Sequence[Recording]) -> list[str]:
     counts = {text: sum(getattr(r.tally, key) for r in recordings) for key, text in _MENDED.items()}
     counts["gaps, which no window spans"] = sum(len(r.tally.gaps) for r in recordings)
+    counts["recordings of one row, which may be lines that hold no sample"] = sum(
+        r.rows == 1 for r in recordings
+    )
     idle = [end - start for r in recordings for start, end in r.tally.idle]
     counts["seconds of idle sleep, in which a sample is repeated and no label holds"] = round(
         sum(idle)

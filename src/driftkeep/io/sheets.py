@@ -278,6 +278,8 @@ def _as_frame(table: Any) -> pl.DataFrame | pl.LazyFrame:
 
 def _series(name: str, column: Any) -> pl.Series:
     """Column by column, because Polars needs pyarrow to convert a pandas frame whole."""
+    if hasattr(column, "columns"):
+        raise ValueError(f"{name!r} is a table and not a column; join the tables on their time")
     if zone := getattr(getattr(column, "dtype", None), "tz", None):
         if not hasattr(zone, "key"):
             return _series(name, column.astype(str))

@@ -15,6 +15,7 @@ from driftkeep.io.clocks.timestamps import Stamps, stated_order
 from driftkeep.io.columns.names import FAST_BODY, UNITS
 from driftkeep.io.options import OR_A_TABLE, Options
 from driftkeep.io.sheets import Sheet
+from driftkeep.io.text.rows import as_number
 
 EPOCH_RANGE = (9.4e8, 2.6e9)
 """Seconds since 1970 that are taken for dates: the years 2000 to 2052."""
@@ -27,10 +28,12 @@ SPREADSHEET_1970 = 25569 * 86400.0
 _WINDOWS_TICKS = 1e7
 _WINDOWS_EPOCHS = {".NET ticks": (-62135596800.0, None), "Windows file time": (-11644473600.0, UTC)}
 _QUANTITY = re.compile(
-    r"([^\d\n]{0,60})(?<![\d.])(\d{1,6}(?:\.\d+)?)(?![\d.]* ?mhz|\d) ?(?:(k?)(hz))?"
+    r"([^\d\n]{0,60})(?<![\d.])(\d{1,6}(?:\.\d+|,\d{1,3}(?= ?k?hz))?)"
+    r"(?![\d.]* ?mhz|\d) ?(?:(k?)(hz))?"
 )
 _OTHER_RATES = re.compile(
-    r"\b(baud|bit|heart|pulse|cpu|error|frame|filter|bandwidth|cut ?off|(low|high)? ?pass|notch)\b"
+    r"\b(baud|bit rate|heart|pulse|cpu|bus|spi|error|gps|gnss|mag|baro|temp|pressure|"
+    r"filter(?!.*sampl)|bandwidth|cut.?off|(low|high).?pass|d?[lh]pf|notch)"
 )
 _WEARABLE_RATES = (20, 25, 30, 32, 40, 50, 60, 64, 100, 128, 200)
 
@@ -169,7 +172,7 @@ def counted_timebase(sheet: Sheet, options: Options) -> Timebase:
         empty = [c.name for c in sheet.head if sheet.name_of(c.name).is_time and not c.count()]
         lack = f"an empty time column, {empty[0]!r}," if empty else "no time column"
         raise InputError(
-            f"{sheet.name} has {lack} and states no rate; give --rate in Hz, "
+            f"{sheet.name} has {lack} and states no clear rate; give --rate in Hz, "
             f"or --time-column. {OR_A_TABLE}"
         )
     start = stated_start(sheet, options.date_order)
@@ -196,18 +199,19 @@ def first_stamp(stamps: Array, pace: Pace) -> float:
 
 
 def stated_rate(sheet: Sheet) -> float:
-    """The rate in Hz, or 0. A preamble may also give a baud rate or a filter's bandwidth."""
-    named, bare = list[tuple[bool, bool, int, float]](), set[float]()
-    for lead, number, prefix, hertz in _QUANTITY.findall(sheet.preamble.lower()):
-        words, rate = re.findall(r"[a-z]+", lead)[-5:], float(number) * (1e3 if prefix else 1)
-        is_sampling = any(word.startswith("sampl") for word in words[-3:])
-        if not is_sampling and _OTHER_RATES.search(" ".join(words)):
-            continue
-        if re.search(r"(rate|frequency)( ?[(\[]hz[)\]])?\W{1,4}$", lead):
-            named.append((not is_sampling, not (hertz or "hz" in words), len(named), rate))
-        elif hertz:
-            bare.add(rate)
-    return min(named)[-1] if named else bare.pop() if len(bare) == 1 else 0.0
+    """The rate in Hz, or 0 if none stands out among those of filters, ports and other sensors."""
+    ranked: dict[tuple[bool, ...], set[float]] = {}
+    for lead, number, prefix, hertz in _QUANTITY.findall(
+        sheet.preamble.lower().replace("i2c", "bus")
+    ):
+        is_named = re.search(r"(rate|frequency)( ?[(\[]hz[)\]])?\W{1,4}$", lead)
+        phrase = re.split(r"[,;|\t]", re.sub(r"\W+$", "", lead))[-1]
+        if (is_named or hertz) and not _OTHER_RATES.search(phrase):
+            signs = (is_named, "acc" in phrase, "sampl" in phrase, hertz or "hz" in phrase)
+            rate = as_number(number) * (1e3 if prefix else 1)
+            ranked.setdefault(tuple(map(bool, signs)), set()).add(rate)
+    rates = ranked[max(ranked)] if ranked else set()
+    return rates.pop() if len(rates) == 1 else 0.0
 
 
 def stated_start(sheet: Sheet, order: str | None) -> dates.Moment | None:

@@ -17,6 +17,8 @@ from driftkeep.io.options import Options
 from driftkeep.io.sheets import Schema, Sheet
 from driftkeep.io.text.rows import as_number
 
+_THIRD_COLON = r"(\d:\d\d?:\d\d?):(\d+)"
+
 
 @dataclass(frozen=True)
 class Stamps:
@@ -29,6 +31,8 @@ class Stamps:
     zone: tzinfo | None = None
     order: str | None = "dmy"
     """None where nothing tells the day from the month."""
+    colon_is_point: bool = False
+    """Whether the digits after a third colon are a decimal fraction, and not milliseconds."""
 
     @classmethod
     def of(cls, sheet: Sheet, columns: Sequence[str], options: Options) -> "Stamps | None":
@@ -48,6 +52,7 @@ class Stamps:
         found = [moment for text in some if (moment := dates.parse_moment(text, order or "mdy"))]
         if 2 * len(found) <= len(some):
             return None
+        stamps = replace(stamps, colon_is_point=":" in some[0] and _colon_is_point(texts))
         return replace(stamps, dated=found[0].dated, zone=found[0].zone, order=order)
 
     @property
@@ -58,7 +63,8 @@ class Stamps:
     def texts(self, batch: pl.DataFrame) -> pl.Series:
         """Each row's stamp as it is written."""
         first, *others = (batch[column].cast(pl.String) for column in self.columns)
-        return first + " " + others[0] if others else first
+        texts = first + " " + others[0] if others else first
+        return texts.str.replace(_THIRD_COLON, "${1}.${2}") if self.colon_is_point else texts
 
     def written_offsets(self, batch: pl.DataFrame) -> pl.Series | None:
         """The end of each row's stamp, if the first ends in an offset from UTC."""
@@ -83,6 +89,7 @@ class Stamps:
         if self.numeric:
             return as_number(record[self.columns[0]], marks.get(self.columns[0], "."))
         text = " ".join(record[column] for column in self.columns)
+        text = re.sub(_THIRD_COLON, r"\1.\2", text) if self.colon_is_point else text
         if (moment := dates.parse_moment(text, self.order or "mdy")) is None:
             raise ValueError("no time")
         return moment.micros
@@ -95,6 +102,12 @@ class Stamps:
         for batch in sheet.batches(self.schema):
             days.update(self.texts(batch).str.extract(r"(\d+[-/]\d+[-/]\d+)").drop_nulls().unique())
         return replace(self, order=dates.date_order(days))
+
+
+def _colon_is_point(texts: pl.Series) -> bool:
+    """Whether all stamps have as many digits there, and those are no milliseconds padded with 0."""
+    digits = texts.str.extract(_THIRD_COLON, 2).drop_nulls()
+    return digits.str.len_bytes().n_unique() == 1 and not digits.str.starts_with("0").all()
 
 
 def find_clocks(sheet: Sheet, options: Options, free: Sequence[str]) -> list[Stamps]:

@@ -63,6 +63,8 @@ class Track:
     """From when, in seconds since 1970, its stamps were written with each offset from UTC."""
     was_local: bool = False
     """Whether its stamps were local times that summer time changed, and now count true time."""
+    is_written: bool = False
+    """Whether its stamps are times such as 1:30.5, and not plain numbers."""
     last_stamp: float = 0.0
     widest_step: float = math.inf
     """Between stamps. Infinite unless they all clearly rise."""
@@ -112,6 +114,10 @@ class Track:
         for piece in pieces:
             counts = np.r_[last, np.asarray(piece.stamps)]
             steps, last = np.diff(counts), counts[-1]
+            laps = np.where(counts[:-1] < 256, 256, _MOST_LOST)
+            steps = np.where((steps < 0) & (counts[1:] > 1), steps % laps, steps)
+            (garbled,) = np.nonzero((counts[2:] - counts[:-2]) % laps[:-1] == 2)
+            steps[garbled] = steps[garbled + 1] = 1
             steps = np.where((steps > 1) & (steps < _MOST_LOST), steps, 1)
             stamps = steps.cumsum() + (self.last_stamp if self.pieces else -1)
             self._follow(stamps)
@@ -160,18 +166,32 @@ class Track:
     def chunks(self, labeller: Labeller | None = None) -> Iterator[Samples]:
         """The rows with mended times."""
         clock, idle = None if self.is_sound else Clock(self.pace), np.ravel(self.tally.idle)
+        labellers = list(filter(None, (self.late, labeller)))
         for piece in self.pieces:
             rows = Samples(
                 self._time(piece), np.asarray(piece.values).T, np.asarray(piece.codes), self.names
             )
-            for each in filter(None, (self.late, labeller)):
+            for each in labellers:
                 rows = each(rows) if each.by_stamps else rows
             if rows := clock.push(rows, last=piece is self.pieces[-1]) if clock else rows:
-                rows = labeller(rows) if labeller and not labeller.by_stamps else rows
+                for each in labellers:
+                    rows = rows if each.by_stamps else each(rows)
                 if len(idle) and rows.codes.max() != UNLABELLED:
                     is_idle = idle.searchsorted(rows.time, "right") % 2 == 1
                     rows = replace(rows, codes=np.where(is_idle, UNLABELLED, rows.codes))
                 yield rows
+
+    def readings(self) -> list[tuple[float, float]]:
+        """After each piece: the mended time, and what restarts have added to the clock's own."""
+        clock, latest, found = Clock(self.pace), 0.0, []
+        for piece in self.pieces:
+            latest = float(clock.push(self._bare(piece)).time.max(initial=latest))
+            found.append((latest, clock.shift))
+        return found
+
+    def _bare(self, piece: Piece) -> Samples:
+        time = self._time(piece)
+        return Samples(time, np.empty((len(time), 0), np.float32), np.empty(len(time), np.int8))
 
     def find_idle(self) -> None:
         """Note the stretches in which every row is the one before it again."""
@@ -209,9 +229,8 @@ class Track:
         clock, tally = Clock(self.pace), self.tally
         tally.gaps, latest = [], np.empty(0)
         for piece in self.pieces:
-            time = self._time(piece)
-            bare = Samples(time, np.empty((len(time), 0), np.float32), np.empty(len(time), np.int8))
-            time = np.concatenate([latest, clock.push(bare, last=piece is self.pieces[-1]).time])
+            mended = clock.push(self._bare(piece), last=piece is self.pieces[-1])
+            time = np.concatenate([latest, mended.time])
             before = np.flatnonzero(time[1:] - time[:-1] > longest_step(self.pace.rate))
             tally.gaps += zip(time[before].tolist(), time[before + 1].tolist(), strict=True)
             latest = time[-1:]

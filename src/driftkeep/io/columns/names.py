@@ -211,7 +211,8 @@ def _without_unit(text: str) -> tuple[str, str | None]:
     glued = re.search(r"(?<=[a-z])(Ms|Ns|Us|Millis|Nanos|Micros|Sec|Seconds)$", text)
     if glued:
         return text[: glued.start()], unit_named(glued[0])
-    leading = unit_named(re.split(r"[\s_]", text)[0])
+    first = re.split(r"[\s_]", text)[0]
+    leading = unit_named(first) if first[1:] or first == text else None  # Shimmer's names begin S_.
     return text, leading if leading in UNITS["time"] else None
 
 

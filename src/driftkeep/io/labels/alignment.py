@@ -147,7 +147,8 @@ def _elapsed(times: Times, recording: Recording, start: float) -> Iterator[Array
         if size == 60 and times.has_true_lengths:
             seconds[1] = seconds[0] + (times.seconds[1] - times.seconds[0])
         both = [seconds - start, seconds]
-        yield from reversed(both) if size == 60 else both  # m:ss is read off a stopwatch or video.
+        # Unless the clock is written so too, m:ss is read off a stopwatch or a video.
+        yield from reversed(both) if size == 60 and not recording.track.is_written else both
     if times.may_count_rows and not (times.seconds % 1).any():
         yield _times_of_rows(times.seconds, recording)
 

@@ -105,7 +105,8 @@ def _by_position(sheet: Sheet, timed: Sequence[str], words: Sequence[str]) -> di
     """The roles of columns of times whose names say nothing."""
     if sheet.has_header and len(timed) > 1:
         timed = [column for column in timed if sheet.head[column].n_unique() > 1] or timed
-    if len(timed) in (3, 4) and words and _are_lengths(sheet.head, *timed[:3]):
+    is_coded = len(timed) == 4 and sheet.head.columns[-4:] == list(timed)
+    if (len(timed) == 3 or is_coded) and words and _are_lengths(sheet.head, *timed[:3]):
         # As ELAN writes them: a tier, three times, and a label that may be a code.
         return dict(zip(("start", "end", "length", "label"), timed, strict=False))
     numbered_labels = len(timed) == 3 and not words and not sheet.has_header

@@ -98,15 +98,13 @@ class LateLabels:
         return ways
 
     def labeller(
-        self, spans: Sequence[tuple[Span, float]], name: str, notes: list[str]
+        self, spans: Sequence[tuple[Span, float, float]], name: str, notes: list[str]
     ) -> Labeller:
-        """For a saved stream's late labels, each with the last stamp above it."""
+        """For a saved stream's late labels, each with the `latest` and `shift` of `place`."""
         placed: list[list[float]] = []
-        for span, stamp in spans:
+        for span, now, shift in spans:
             try:
-                start, end, code, remark = self.place(
-                    span, now := stamp / self._base.per_second - self._start
-                )
+                start, end, code, remark = self.place(span, now, shift)
                 # A label that reaches into the future lasts only until the next one starts.
                 for other in placed[-_MOST_OPEN:]:
                     if other[0] < start < other[1]:

@@ -18,12 +18,13 @@ from driftkeep.io.text.printouts import (
     RECEIVED,
     Record,
     flattened,
+    is_json,
     record_in,
     samples_in,
     unwrapped,
 )
 from driftkeep.io.text.rows import RowParser, Span
-from driftkeep.limits import MAX_COLUMNS
+from driftkeep.limits import MAX_COLUMNS, MAX_LINE_BYTES
 
 _WORKBOOK = re.compile(
     rb"\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types]|mimetype|docProps|xl/|_rels/)", re.S
@@ -48,6 +49,9 @@ def as_document(file: File, encoding: str | None) -> Document | None:
     text = first.decode(encoding := encoding or json.detect_encoding(first), "replace")
     lines = [line.strip() for line in text.splitlines() if line.strip() and not ASIDE.match(line)]
     text, lines = "\n".join(lines), [line for line in lines[:-1] if line.strip("=-*_~")]
+    if not lines and is_json(text):  # One packet may be longer than `first`.
+        with file.open() as stream:
+            lines = stream.read(MAX_LINE_BYTES).decode(encoding, "replace").split("\n")[:-1][:2]
     later = lines[len(lines) // 2 :][-8:]
     if is_pushed(text):
         return _pushed(file, file.lines(encoding))

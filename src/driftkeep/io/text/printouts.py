@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import zip_longest
 from typing import Any
 
 from driftkeep.io.columns.names import NAMING_ROLES, WORN_AT, parse_name, role_rank, unit_named
@@ -103,8 +102,11 @@ def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
     A packet of several samples of one sensor gives a tuple for each axis.
     """
+    by_axis = all(isinstance(record.get(axis), list) for axis in "xyz")
     for key, value in record.items():
-        if isinstance(value, list) and parse_name(key).kind and (axes := _axes_of(value)):
+        if isinstance(value, list) and _is_series(prefix + key, value, by_axis):
+            value = tuple(value)
+        elif isinstance(value, list) and parse_name(key).kind and (axes := _axes_of(value)):
             value = axes
         elif isinstance(value, list):
             is_vector = len(value) == 3 and parse_name(key).kind
@@ -114,6 +116,12 @@ def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield from flattened(value, f"{prefix}{key}_")
         else:
             yield prefix + key, value
+
+
+def _is_series(key: str, values: list[Any], by_axis: bool) -> bool:
+    name, is_flat = parse_name(key), not any(isinstance(one, list | dict) for one in values)
+    is_named = name.is_time or (name.axis and (name.kind or by_axis))
+    return bool(is_named and is_flat and 0 < len(values) <= MAX_COLUMNS)
 
 
 def _axes_of(packet: list[Any]) -> dict[str, tuple[Any, ...]]:
@@ -127,9 +135,16 @@ def _axes_of(packet: list[Any]) -> dict[str, tuple[Any, ...]]:
 
 
 def samples_in(record: Record) -> Iterable[Record]:
-    """A record for each sample of a packet. They share its other values, such as its time."""
+    """A record for each sample of a packet. They share its other values, such as its time.
+
+    The samples of a slower sensor are spread among them.
+    """
     if tuple not in map(type, record.values()):
         return [record]
     packed = {key: values for key, values in record.items() if isinstance(values, tuple)}
-    each = zip_longest(*packed.values())
-    return ({**record, **dict(zip(packed, values, strict=True))} for values in each)
+    count = max(map(len, packed.values()))
+    places = {
+        key: {n * count // len(values): value for n, value in enumerate(values)}
+        for key, values in packed.items()
+    }
+    return ({**record, **{key: own.get(n) for key, own in places.items()}} for n in range(count))
