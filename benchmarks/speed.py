@@ -20,7 +20,8 @@ METHOD = (
     "A day is 4.32 million labelled rows at 50 Hz: MotionSense's recordings three times over, with "
     "fresh noise, as 1,100 recordings of 74 people. The 45 channels are shifted copies; the 200 "
     "classes are made by numbering recordings. Each case runs once, in a new process with its "
-    "kernels compiled. *Python* is `learn` and `save`, or `predict`, once the package is imported; "
+    "kernels compiled. A minute is the median of 15 runs, for River too. "
+    "*Python* is `learn` and `save`, or `predict`, once the package is imported; "
     "*command* is the whole of the command. `learn` answers every window before learning it, and "
     "`predict` watches the sensor and smooths. The peer is Polars, vectorised NumPy features and "
     "River's 10-tree forest, timed on its first 1,500 windows, when its trees are smallest. The "
@@ -46,6 +47,10 @@ TEN_DAYS = {
 }
 
 
+def medians(runs):
+    return {name: float(np.median([run[name] for run in runs])) for name in runs[0]}
+
+
 def in_python(path):
     command = [sys.executable, "-m", "benchmarks.speed", path]
     return json.loads(subprocess.run(command, capture_output=True, check=True, cwd=ROOT).stdout)
@@ -63,7 +68,8 @@ def beside_peer(what, path, ours):
     from benchmarks.peer import windows_per_second
 
     model = path.with_suffix(".command.dk")
-    peers = {"River": windows_per_second(path)} | minirocket(path)
+    river = [windows_per_second(path) for _ in range(ours["runs"])]
+    peers = {"River": medians(river)} | minirocket(path)
     for job in ("learn", "predict"):
         rate, command = ours["windows"] / ours[job], command_time(job, path, "--model", model)
         yield Figure(
@@ -73,10 +79,11 @@ def beside_peer(what, path, ours):
             " and ".join(f"{rate / peer[job]:.1f}×" for peer in peers.values()) + " as fast",
         )
     model.unlink()
-    if ours["learn"] < 1:  # There the save, which no peer makes, is much of the time.
+    if ours["runs"] > 1:  # There the save, which no peer makes, is much of the time.
         ratio = ours["windows"] / ours["unsaved"] / peers["River"]["learn"]
         took = f"Python {ours['unsaved']:.3f} s"
         yield Figure(f"{what}: `learn` without the save", took, "River", f"{ratio:.1f}× as fast")
+        yield Figure(f"{what}: `learn`, the first of those runs", f"Python {ours['first']:.3f} s")
 
 
 def one_day(folder):
@@ -120,6 +127,16 @@ def measure():
             yield from ten_days(what, make_day, ending, folder)
 
 
+def once(source):
+    began, model = time.perf_counter(), dk.Recognizer()
+    windows = model.learn(source).predictions.height
+    facts = {"unsaved": time.perf_counter() - began, "windows": windows}
+    model.save(saved := source.with_suffix(".dk"))
+    facts |= {"learn": time.perf_counter() - began, "peak": peak_mebibytes()}
+    facts["predict"] = best_time(lambda: model.predict(source), 1)
+    return {**facts, "size": saved.stat().st_size}
+
+
 if __name__ == "__main__":
     from driftkeep.simulated import wearer
 
@@ -128,10 +145,6 @@ if __name__ == "__main__":
         warm.learn(wearer([("walking", 60), ("sitting", 10)], seed=seed))
     warm.predict(wearer([("walking", 10)]))
     del warm
-    began, model = time.perf_counter(), dk.Recognizer()
-    windows = model.learn(source).predictions.height
-    facts = {"unsaved": time.perf_counter() - began, "windows": windows}
-    model.save(saved := source.with_suffix(".dk"))
-    facts |= {"learn": time.perf_counter() - began, "peak": peak_mebibytes()}
-    facts["predict"] = best_time(lambda: model.predict(source), 1)
-    print(json.dumps({**facts, "size": saved.stat().st_size}))
+    runs = [once(source)]
+    runs += [once(source) for _ in range(14 if runs[0]["learn"] < 1 else 0)]
+    print(json.dumps({**medians(runs), "runs": len(runs), "first": runs[0]["learn"]}))
