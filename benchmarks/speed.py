@@ -19,8 +19,9 @@ TITLE = "File to model, and to answers"
 METHOD = (
     "A day is 4.32 million labelled rows at 50 Hz: MotionSense's recordings three times over, with "
     "fresh noise, as 1,100 recordings of 74 people. The 45 channels are shifted copies; the 200 "
-    "classes are made by numbering recordings. Each case runs once, in a new process with its "
-    "kernels compiled. A minute is the median of 15 runs, for River too. "
+    "classes are made by numbering recordings. Each run is a new process with its "
+    "kernels compiled. A time is the median of three runs that take turns with River's. A minute "
+    "is repeated 15 times in each, for River too. Ten days, MiniRocket and the command run once. "
     "*Python* is `learn` and `save`, or `predict`, once the package is imported; "
     "*command* is the whole of the command. `learn` answers every window before learning it, and "
     "`predict` watches the sensor and smooths. The peer is Polars, vectorised NumPy features and "
@@ -32,6 +33,7 @@ METHOD = (
     "motions to search."
 )
 ROOT = Path(__file__).parents[1]
+TURNS = 3
 HOUR = days.DAY // 24
 CASES = {
     "A minute, 6 channels, CSV": (3000, 6, 5, "csv"),
@@ -64,12 +66,19 @@ def minirocket(path):
     return {"MiniRocket": json.loads(rates)}
 
 
-def beside_peer(what, path, ours):
+def in_turns(path):
+    """Our times and River's rates. They alternate, since the machine's speed wanders."""
     from benchmarks.peer import windows_per_second
 
-    model = path.with_suffix(".command.dk")
-    river = [windows_per_second(path) for _ in range(ours["runs"])]
-    peers = {"River": medians(river)} | minirocket(path)
+    ours, river = [], []
+    for _ in range(TURNS):
+        ours.append(in_python(path))
+        river += [windows_per_second(path) for _ in range(ours[-1]["runs"])]
+    return medians(ours), medians(river)
+
+
+def beside_peer(what, path, ours, river):
+    model, peers = path.with_suffix(".command.dk"), {"River": river} | minirocket(path)
     for job in ("learn", "predict"):
         rate, command = ours["windows"] / ours[job], command_time(job, path, "--model", model)
         yield Figure(
@@ -88,7 +97,8 @@ def beside_peer(what, path, ours):
 
 def one_day(folder):
     days.day().write_parquet(path := folder / "day.parquet")
-    yield from beside_peer("A day, 6 channels, Parquet", path, one := in_python(path))
+    one, river = in_turns(path)
+    yield from beside_peer("A day, 6 channels, Parquet", path, one, river)
     size = f"{one['peak']:.0f} MiB; {one['size'] / 1e6:.1f} MB"
     yield Figure("Its `learn`: peak memory and model", size)
     rows = np.ones((4096, 1344), np.float32)
@@ -102,9 +112,9 @@ def ten_days(what, make_day, ending, folder):
     for number, part in enumerate(parts):
         make_day(number).write_parquet(part)
     facts = []
-    for chosen in (parts[:1], parts):
+    for chosen, turns in ((parts[:1], TURNS), (parts, 1)):
         getattr(pl.scan_parquet(chosen), f"sink_{ending}")(path := folder / f"days.{ending}")
-        facts.append(in_python(path))
+        facts.append(medians([in_python(path) for _ in range(turns)]))
         path.unlink()
     one, ten = facts
     for aspect, key, unit in (
@@ -122,7 +132,7 @@ def measure():
         for what, (rows, channels, classes, ending) in CASES.items():
             frame = days.reshaped(days.day(rows=rows), channels, classes)
             getattr(frame, f"write_{ending}")(path := folder / f"case.{ending}")
-            yield from beside_peer(what, path, in_python(path))
+            yield from beside_peer(what, path, *in_turns(path))
         for what, (make_day, ending) in TEN_DAYS.items():
             yield from ten_days(what, make_day, ending, folder)
 
