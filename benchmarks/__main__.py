@@ -7,8 +7,6 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from threadpoolctl import threadpool_info
-
 PAGE = Path(__file__).parents[1] / "docs" / "figures.md"
 NAMES = (
     "timelines",
@@ -43,8 +41,8 @@ HEAD = """# Figures
 does one section. It needs the `dev` extra, and the [public data sets](#data) in the folder that
 `DRIFTKEEP_DATA` names. Speeds hold as ratios to the peer in the same run.
 
-Hardware: {processor}, {cores} cores, {system}, Python {python}. OpenBLAS ran its {kernels}
-kernels in the latest run. Leave `OPENBLAS_CORETYPE` unset for timings: older kernels slow `learn`.
+Hardware: {processor}, {cores} cores, {system}, Python {python}. Timings are taken with
+`OPENBLAS_CORETYPE` unset, since it can force older and slower kernels.
 """
 DATA_SETS = """## Data
 
@@ -94,9 +92,6 @@ def rewrite(name, text):
         cores=os.cpu_count(),
         system=platform.system(),
         python=platform.python_version(),
-        kernels=next(
-            (own["architecture"] for own in threadpool_info() if "architecture" in own), "own"
-        ),
     )
     parts = [head, *(sections[name] for name in NAMES if name in sections), DATA_SETS]
     PAGE.write_text("\n".join(parts), encoding="utf-8")
