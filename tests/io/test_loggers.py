@@ -208,3 +208,16 @@ def test_the_folders_of_a_zip_name_its_subjects(tmp_path, cli):
 def test_a_score_after_the_label_is_no_label(walk, tmp_path):
     with pytest.raises(InputError, match="no header"):
         read(walk.frame(), labels=saved(tmp_path, ["0,6,6,walking,1", "6,10,4,sitting,1"]))
+
+
+@pytest.mark.parametrize("name", ["hr", "chest_hr"])
+def test_heart_rate_is_not_hours(walk, name):
+    assert read(walk.frame(**{name: 70 + np.sin(walk.time)})).channels[6:] == (name,)
+
+
+def test_a_list_of_times_gives_rows_only_beside_a_packet(walk, tmp_path):
+    time, acc = walk.time.tolist(), walk.acc.tolist()
+    in_parts = ({"time": [time[n], 7], "acc": acc[n]} for n in range(600))
+    packets = ({"time": time[n : n + 4], "acc": acc[n : n + 4]} for n in range(0, 600, 4))
+    for records in (in_parts, packets):
+        assert walk.is_in(read(saved(tmp_path, map(json.dumps, records))), ACC)

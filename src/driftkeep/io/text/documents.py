@@ -157,7 +157,7 @@ def _json(file: File, text: str) -> Document:
         return _pushed(file, map(json.dumps, content))
     for record in content if isinstance(content, list) else _edge_impulse(file, content["payload"]):
         if record:
-            tables[""].add(dict(flattened(record)))
+            tables[""].add(flattened(record))
     return Document("JSON", {name: table.text() for name, table in tables.items()})
 
 

@@ -50,7 +50,7 @@ def record_in(line: str) -> Record:
     """The values that a line names, as JSON or as pairs. Empty if it names none."""
     if is_json(line):
         with suppress(ValueError, RecursionError):
-            if len(flat := dict(flattened(json.loads(line, parse_float=str)))) <= MAX_COLUMNS:
+            if len(flat := flattened(json.loads(line, parse_float=str))) <= MAX_COLUMNS:
                 return flat
         return {}
     if "=" not in line and ":" not in line and "[" not in line:
@@ -97,14 +97,24 @@ def is_json(line: str) -> bool:
     return line.lstrip().startswith("{")
 
 
-def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flattened(record: Record) -> dict[str, Any]:
     """The values of a nested record, under names that join the keys above them.
 
-    A packet of several samples of one sensor gives a tuple for each axis.
+    A packet of several samples of one sensor gives a tuple for each axis. Only beside such a
+    packet is a list of times one for each sample.
     """
+    flat = dict(_leaves(record, "", timed=False))
+    return dict(_leaves(record, "", timed=True)) if _is_packet(flat) else flat
+
+
+def _is_packet(record: Record) -> bool:
+    return tuple in map(type, record.values())
+
+
+def _leaves(record: Record, prefix: str, timed: bool) -> Iterator[tuple[str, Any]]:
     by_axis = all(isinstance(record.get(axis), list) for axis in "xyz")
     for key, value in record.items():
-        if isinstance(value, list) and _is_series(prefix + key, value, by_axis):
+        if isinstance(value, list) and _is_series(prefix + key, value, by_axis, timed):
             value = tuple(value)
         elif isinstance(value, list) and parse_name(key).kind and (axes := _axes_of(value)):
             value = axes
@@ -113,14 +123,14 @@ def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
             keys = "xyz" if is_vector else map(str, range(1, len(value) + 1))
             value = dict(zip(keys, value, strict=True))
         if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key}_")
+            yield from _leaves(value, f"{prefix}{key}_", timed)
         else:
             yield prefix + key, value
 
 
-def _is_series(key: str, values: list[Any], by_axis: bool) -> bool:
+def _is_series(key: str, values: list[Any], by_axis: bool, timed: bool) -> bool:
     name, is_flat = parse_name(key), not any(isinstance(one, list | dict) for one in values)
-    is_named = name.is_time or (name.axis and (name.kind or by_axis))
+    is_named = (timed and name.is_time) or (name.axis and (name.kind or by_axis))
     return bool(is_named and is_flat and 0 < len(values) <= MAX_COLUMNS)
 
 
@@ -139,7 +149,7 @@ def samples_in(record: Record) -> Iterable[Record]:
 
     The samples of a slower sensor are spread among them.
     """
-    if tuple not in map(type, record.values()):
+    if not _is_packet(record):
         return [record]
     packed = {key: values for key, values in record.items() if isinstance(values, tuple)}
     count = max(map(len, packed.values()))
