@@ -59,7 +59,7 @@ def _by_subject(group: FileGroup, options: Options) -> Iterator[FileGroup]:
 
 
 def _first_subjects(file: File, options: Options) -> set[str]:
-    if name := options.subject or (not file.holds_subjects and file.subject):
+    if name := options.subject or file.sole_subject:
         return {label_key(as_text(name))}
     try:
         sheet, roles = screened(file, options, alone=False)

@@ -88,6 +88,11 @@ class File:
         return self.path / self.member.lstrip("/") if self.member else self.path
 
     @property
+    def sole_subject(self) -> str | None:
+        """Whose all of it is, where that is known before it is opened."""
+        return None if self.holds_subjects else self.subject
+
+    @property
     def stem(self) -> str:
         """Its name without the endings of a table."""
         return _TABLE_SUFFIX.sub("", self.place.name)
@@ -208,6 +213,7 @@ def parsing(what: object, kind: str) -> Iterator[None]:
 def find_files(paths: Sequence[Path], subject_from: str | None = None) -> list[File]:
     """The files at and under `paths`, each once, with zips unopened."""
     found: dict[Path, File] = {}
+    by_folder = subject_from == "folder" and len(paths) == 1
     for root in paths:
         with reading(root):
             root.stat()
@@ -215,8 +221,7 @@ def find_files(paths: Sequence[Path], subject_from: str | None = None) -> list[F
                 raise InputError(f"{root} is not a file or a folder; `watch` reads from a pipe")
             for path in _walk(root) if root.is_dir() else [root]:
                 subject = _subject(path, root, subject_from, len(paths) > 1)
-                is_study = subject_from == "folder" and list(paths) == [path]
-                is_study &= path.suffix.lower() == ".zip"
+                is_study = by_folder and path == root and path.suffix.lower() == ".zip"
                 file = File(path, None, path == root, subject, root, is_study)
                 found.setdefault(path.resolve(), file)
     return list(found.values())

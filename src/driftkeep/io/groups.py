@@ -23,7 +23,7 @@ class FileGroup:
     @property
     def subject(self) -> str | None:
         """The subject that `subject_from` gave them."""
-        return None if self.files[0].holds_subjects else self.files[0].subject
+        return self.files[0].sole_subject
 
     def __iter__(self) -> Iterator[Path]:
         return (file.path for file in self.files)

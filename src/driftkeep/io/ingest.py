@@ -27,8 +27,7 @@ from driftkeep.io.columns.owners import NO_OFFSET, Owner, Part, Splitter
 from driftkeep.io.columns.roles import Roles
 from driftkeep.io.columns.sensors import Sensor
 from driftkeep.io.files import NoSignalError
-from driftkeep.io.labels.late import LateLabels
-from driftkeep.io.labels.timeline import Labeller
+from driftkeep.io.labels.late import saved_labeller
 from driftkeep.io.labels.vocabulary import Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
 from driftkeep.io.recording import WEARER
@@ -88,30 +87,9 @@ def ingest(
         if sheet.holds:
             track.find_idle()
         if (spans := late.get(parents[track])) and options.reads_label_column:
-            track.late = _late_labeller(track, spans, base, options, vocabulary)
+            track.late = saved_labeller(track, spans, base, options, vocabulary)
     _measure_motion(tracks)
     return tracks, base
-
-
-def _late_labeller(
-    track: Track,
-    spans: Sequence[tuple[Span, float, int]],
-    base: Timebase,
-    options: Options,
-    vocabulary: Vocabulary,
-) -> Labeller:
-    assert track.sheet
-    # After a restart the same stamps come again, so labels go by the mended time, as when live.
-    restarted = bool(track.tally.restarts) and spans[-1][2] <= len(track.pieces)
-    mended, arrivals = track.readings() if restarted else [], []
-    for span, stamp, pieces in spans:
-        stamp = track.last_stamp if track.was_local else stamp  # It was not made true time.
-        now = mended[pieces - 1] if restarted else ((stamp - track.zero) / base.per_second, 0.0)
-        arrivals.append((span, *now))
-    own = base.zoned(track.origin, track.zero) if track.was_local else base
-    placer = LateLabels(own, track.zero, options, vocabulary)
-    labeller = placer.labeller(arrivals, track.sheet.name, track.sheet.notes)
-    return replace(labeller, by_stamps=not restarted)
 
 
 def _on_summer_time(track: Track, base: Timebase) -> Iterator[str]:

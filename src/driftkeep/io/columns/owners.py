@@ -16,7 +16,7 @@ from driftkeep.io.columns.units import blank_absurd
 from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary, as_text, label_key
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet
-from driftkeep.io.text.printouts import Record
+from driftkeep.io.text.records import Record
 from driftkeep.io.text.rows import as_number
 from driftkeep.limits import MAX_COLUMNS
 

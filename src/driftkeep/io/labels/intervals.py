@@ -39,11 +39,10 @@ class Spans:
         table = _with_owners_filled(_whole(sheet), roles)
         if picked:
             table = table.with_columns(pl.concat_str(picked, separator="+", ignore_nulls=True))
-        used = (*roles.values(), *picked)
         self._remarks = [
             f"the labels in {column!r} are left out; --tier chooses one column or several"
-            for column in table.columns
-            if column not in used and not picked and _has_labels(sheet, table, column, roles)
+            for column in (() if picked else table.columns)
+            if column not in roles.values() and _has_labels(sheet, table, column, roles)
         ]
         chosen = _in_tiers(table, tiers, sheet.name)
         if {"start", "end"} <= roles.keys() and table[roles["start"]].equals(table[roles["end"]]):

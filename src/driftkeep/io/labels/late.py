@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from driftkeep.errors import InputError
 from driftkeep.io.clocks.dates import MICRO, offset_at, offset_when, parse_moment
 from driftkeep.io.clocks.timebase import Timebase
+from driftkeep.io.clocks.track import Track
 from driftkeep.io.labels.timeline import Labeller
 from driftkeep.io.labels.vocabulary import UNLABELLED, Vocabulary
 from driftkeep.io.options import Options
@@ -100,7 +102,7 @@ class LateLabels:
     def labeller(
         self, spans: Sequence[tuple[Span, float, float]], name: str, notes: list[str]
     ) -> Labeller:
-        """For a saved stream's late labels, each with the `latest` and `shift` of `place`."""
+        """For several labels, each with the `latest` and `shift` of `place`."""
         placed: list[list[float]] = []
         for span, now, shift in spans:
             try:
@@ -115,3 +117,25 @@ class LateLabels:
             notes += [f"{name}: {remark}"] if remark else []
         table = np.reshape(placed, (-1, 3)).T
         return Labeller.of(table[:2], table[2].astype(int), self._vocabulary, True, "first")
+
+
+def saved_labeller(
+    track: Track,
+    spans: Sequence[tuple[Span, float, int]],
+    base: Timebase,
+    options: Options,
+    vocabulary: Vocabulary,
+) -> Labeller:
+    """For a saved stream's late labels, each with the last stamp and count of pieces above it."""
+    assert track.sheet
+    # After a restart the same stamps come again, so labels go by the mended time, as when live.
+    restarted = bool(track.tally.restarts) and spans[-1][2] <= len(track.pieces)
+    mended, arrivals = track.readings() if restarted else [], []
+    for span, stamp, pieces in spans:
+        stamp = track.last_stamp if track.was_local else stamp  # It was not made true time.
+        now = mended[pieces - 1] if restarted else ((stamp - track.zero) / base.per_second, 0.0)
+        arrivals.append((span, *now))
+    own = base.zoned(track.origin, track.zero) if track.was_local else base
+    placer = LateLabels(own, track.zero, options, vocabulary)
+    labeller = placer.labeller(arrivals, track.sheet.name, track.sheet.notes)
+    return replace(labeller, by_stamps=not restarted)

@@ -18,7 +18,7 @@ from driftkeep.io.options import Options
 from driftkeep.io.recording import WEARER
 from driftkeep.io.samples import Samples
 from driftkeep.io.sheets import Sheet, listing, polars_errors
-from driftkeep.io.text.printouts import Record
+from driftkeep.io.text.records import Record
 from driftkeep.io.text.rows import Span
 
 _MOST_FAILURES = 5

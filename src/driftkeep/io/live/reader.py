@@ -17,7 +17,8 @@ from driftkeep.io.live.feeds import Feeds
 from driftkeep.io.live.phones import Phone
 from driftkeep.io.options import Options
 from driftkeep.io.sheets import Sheet, frame_sheet, polars_errors, renamed
-from driftkeep.io.text.printouts import is_json, record_in, samples_in, unwrapped
+from driftkeep.io.text.printouts import is_json, record_in, unwrapped
+from driftkeep.io.text.records import samples_in
 from driftkeep.io.text.rows import RowParser, Span, span_in
 from driftkeep.io.text.sheet import TextSheet
 from driftkeep.limits import MAX_LINE_BYTES

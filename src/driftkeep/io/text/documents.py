@@ -14,15 +14,8 @@ from driftkeep.errors import InputError
 from driftkeep.io.devices.sensor_logger import is_pushed, pushed_readings
 from driftkeep.io.files import File, NoSignalError, parsing
 from driftkeep.io.text.opening_lines import ASIDE
-from driftkeep.io.text.printouts import (
-    RECEIVED,
-    Record,
-    flattened,
-    is_json,
-    record_in,
-    samples_in,
-    unwrapped,
-)
+from driftkeep.io.text.printouts import RECEIVED, is_json, record_in, unwrapped
+from driftkeep.io.text.records import Record, flattened, samples_in
 from driftkeep.io.text.rows import RowParser, Span
 from driftkeep.limits import MAX_COLUMNS, MAX_LINE_BYTES
 

@@ -11,7 +11,8 @@ from driftkeep.io.clocks.dates import parse_moment
 from driftkeep.io.columns.names import parse_name, role_rank
 from driftkeep.io.text.dialect import GROUPED, MISSING, Dialect, is_number
 from driftkeep.io.text.opening_lines import ASIDE
-from driftkeep.io.text.printouts import Record, is_json, record_in
+from driftkeep.io.text.printouts import is_json, record_in
+from driftkeep.io.text.records import Record
 
 _FAULTS = ("err", "error", "ovf", "overflow", "fail", "timeout")
 """What firmware prints in place of a reading."""
